@@ -1,0 +1,1 @@
+"""Putting an animated face into the plate."""

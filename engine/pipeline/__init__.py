@@ -1,0 +1,1 @@
+"""From a job to frames on disk."""

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from facecast import assets
+
+
+@pytest.fixture(scope="session", autouse=True)
+def facecast_home(tmp_path_factory):
+    """Keep the tests' job history out of the user's, while sharing the downloads."""
+    downloads = assets.home() / "assets"
+    for asset in assets.ASSETS:
+        assets.fetch(asset)
+    home = tmp_path_factory.mktemp("home")
+    (home / "assets").symlink_to(downloads, target_is_directory=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACECAST_HOME", str(home))
+        yield home
+
+
+@pytest.fixture(scope="session")
+def sample_portrait():
+    return assets.fetch(assets.SAMPLE_PORTRAIT)
+
+
+@pytest.fixture(scope="session")
+def sample_clip():
+    return assets.fetch(assets.SAMPLE_CLIP)
+
+
+@pytest.fixture(scope="session")
+def media():
+    """The folder of real clips and portraits, which not every machine has."""
+    if "FACECAST_TEST_MEDIA" not in os.environ:
+        pytest.skip("FACECAST_TEST_MEDIA is not set")
+    return Path(os.environ["FACECAST_TEST_MEDIA"])
