@@ -1,0 +1,84 @@
+"""The occlusion-aware generator. FOMM, MoTrans and RIA-Net share it."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .blocks import ConvBlock, DownBlock, Pyramid, ResidualBlock, UpBlock
+from .dense_motion import DenseMotion, DenseMotionConfig, Field
+from .geometry import resized, warp
+from .network import Motion
+
+VOX_MOTION = DenseMotionConfig()
+VOX_ENCODER = Pyramid(64, 512, 2)
+
+
+@dataclass(frozen=True)
+class GeneratorConfig:
+    """The defaults are those of FOMM's published VoxCeleb model."""
+
+    size: int = 256
+    """The side of the crops that the weights are trained on."""
+    motion: DenseMotionConfig = VOX_MOTION
+    encoder: Pyramid = VOX_ENCODER
+    residual_blocks: int = 6
+    kernel: int = 7
+    """Of the first and final convolutions."""
+    skips: bool = False
+    """Blend the warped source back in at every scale, as MoTrans does."""
+    align_corners: bool = True
+
+
+class Source(NamedTuple):
+    """What the generator needs of a portrait, whatever the driving frame."""
+
+    image: Tensor
+    small: Tensor
+    """The image at the size of the flow."""
+    features: list[Tensor]
+    """The encoder's, finest first."""
+    motion: Motion
+
+
+class Generator(nn.Module):
+    def __init__(self, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.config = config
+        widths = config.encoder.widths
+        self.dense_motion_network = DenseMotion(config.motion, config.align_corners)
+        self.first = ConvBlock(3, widths[0], config.kernel)
+        self.down_blocks = nn.ModuleList(DownBlock(*pair) for pair in pairwise(widths))
+        self.bottleneck = nn.Sequential(
+            OrderedDict((f"r{index}", ResidualBlock(widths[-1])) for index in range(config.residual_blocks))
+        )
+        self.up_blocks = nn.ModuleList(UpBlock(*pair) for pair in pairwise(reversed(widths)))
+        self.final = nn.Conv2d(widths[0], 3, config.kernel, padding=config.kernel // 2)
+
+    def encode(self, image: Tensor, motion: Motion) -> Source:
+        """`image` is (B, 3, size, size) in 0..1. A source with B = 1 serves any number of driving frames."""
+        features = [self.first(image)]
+        for block in self.down_blocks:
+            features.append(block(features[-1]))
+        return Source(image, self.dense_motion_network.down(image), features, motion)
+
+    def forward(
+        self, source: Source, driving: Motion, background: Tensor | None = None
+    ) -> tuple[Tensor, Field]:
+        """The source in the driving pose, and how it got there. `background` is a (B, 2, 3) affine."""
+        field = self.dense_motion_network(source.small, source.motion, driving, background)
+        deepest = source.features[-1]
+        features = warp(deepest, field.flow, self.config.align_corners) * resized(field.occlusion, deepest)
+        features = self.bottleneck(features)
+        for block, skip in zip([*self.up_blocks, self.final], reversed(source.features), strict=True):
+            features = block(self._blend(features, skip, field))
+        return self._blend(features.sigmoid(), source.image, field), field
+
+    def _blend(self, decoded: Tensor, skip: Tensor, field: Field) -> Tensor:
+        if not self.config.skips:
+            return decoded
+        warped = warp(skip, field.flow, self.config.align_corners)
+        return torch.lerp(decoded.float(), warped, resized(field.occlusion, skip))
