@@ -84,15 +84,23 @@ class Hourglass(nn.Module):
 class Reduce(nn.Module):
     """Blur an RGB image and keep every `stride`th pixel. A checkpoint brings its own kernel, of any size."""
 
-    weight: Tensor
+    weight: Tensor | None
 
     def __init__(self, stride: int) -> None:
         super().__init__()
         self.stride = stride
-        radius = 2 * (stride - 1)
-        bell = torch.exp(-8 * torch.linspace(-1, 1, 2 * radius + 1) ** 2)  # out to four sigmas
+        four_sigmas = 2 * (stride - 1)
+        bell = torch.exp(-8 * torch.linspace(-1, 1, 2 * four_sigmas + 1, device="cpu") ** 2)
         kernel = torch.outer(bell, bell) / bell.sum() ** 2
-        self.register_buffer("weight", kernel.repeat(3, 1, 1, 1), persistent=stride > 1)
+        self.register_buffer("weight", kernel.repeat(3, 1, 1, 1) if stride > 1 else None)
+        self.register_load_state_dict_pre_hook(Reduce._make_room)
+
+    def _make_room(self, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+        if self.weight is not None and f"{prefix}weight" in state:
+            side = state[f"{prefix}weight"].shape[-1]
+            self.weight = self.weight.new_empty(3, 1, side, side)
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.weight is None:
+            return images
         return F.conv2d(images, self.weight, stride=self.stride, padding=self.weight.shape[-1] // 2, groups=3)
