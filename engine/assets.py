@@ -31,28 +31,32 @@ class Asset:
 
 
 def _mediapipe(member: str, sha256: str) -> Asset:
-    return Asset("mediapipe==0.10.21", f"mediapipe/modules/{member}.tflite", sha256, "Apache-2.0, Google")
+    return Asset("mediapipe==0.10.21", f"mediapipe/{member}", sha256, "Apache-2.0, Google")
 
 
 FACE_DETECTOR = _mediapipe(
-    "face_detection/face_detection_full_range_sparse",
+    "modules/face_detection/face_detection_full_range_sparse.tflite",
     "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
 )
 FACE_LANDMARKS = _mediapipe(
-    "face_landmark/face_landmark", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
+    "modules/face_landmark/face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
 )
 IRIS_LANDMARKS = _mediapipe(
-    "iris_landmark/iris_landmark", "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f"
+    "modules/iris_landmark/iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f"
 )
 PALM_DETECTOR = _mediapipe(
-    "palm_detection/palm_detection_lite", "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
+    "modules/palm_detection/palm_detection_lite.tflite", "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
 )
 HAND_LANDMARKS = _mediapipe(
-    "hand_landmark/hand_landmark_lite", "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+    "modules/hand_landmark/hand_landmark_lite.tflite", "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
 )
 PERSON_MATTE = _mediapipe(
-    "selfie_segmentation/selfie_segmentation",
+    "modules/selfie_segmentation/selfie_segmentation.tflite",
     "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
+)
+FACE_TOPOLOGY = _mediapipe(
+    "python/solutions/face_mesh_connections.py",
+    "cc7171e44d0612db38720cb2fd2516c395992cdd7457efe341543be6f3c22d87",
 )
 SAMPLE_PORTRAIT = Asset(
     "scikit-image==0.26.0",
@@ -67,7 +71,7 @@ SAMPLE_CLIP = Asset(
     "Pexels licence, Wolfgang Langer",
 )
 
-TRACKER_MODELS = (FACE_DETECTOR, FACE_LANDMARKS, IRIS_LANDMARKS, PALM_DETECTOR, HAND_LANDMARKS, PERSON_MATTE)
+TRACKER_MODELS = (FACE_DETECTOR, FACE_LANDMARKS, FACE_TOPOLOGY, IRIS_LANDMARKS, PALM_DETECTOR, HAND_LANDMARKS, PERSON_MATTE)
 ASSETS = (*TRACKER_MODELS, SAMPLE_PORTRAIT, SAMPLE_CLIP)
 
 

@@ -1,0 +1,101 @@
+"""Similarity transforms in the plane and in space.
+
+Pixel coordinates are x then y, y down, with the top left pixel's centre at (0.5, 0.5).
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+def as_complex(points: np.ndarray) -> np.ndarray:
+    return points[..., 0] + 1j * points[..., 1].astype(np.float64)
+
+
+def as_points(numbers: np.ndarray) -> np.ndarray:
+    return np.stack([numbers.real, numbers.imag], -1)
+
+
+class Similarity(NamedTuple):
+    """z -> spin * z + shift, on points written x + iy. A crop is the one from -1..1 to the image's pixels."""
+
+    spin: complex = 1
+    shift: complex = 0
+
+    @classmethod
+    def fit(cls, source: np.ndarray, target: np.ndarray) -> "Similarity":
+        """The least-squares transform between (N, 2) points; a plain shift if either set has no extent."""
+        before, after = as_complex(source), as_complex(target)
+        spread = before - before.mean()
+        spin = np.vdot(spread, after) / max(np.vdot(spread, spread).real, 1e-12)
+        if abs(spin) < 1e-6:
+            spin = 1
+        return cls(complex(spin), complex(after.mean() - spin * before.mean()))
+
+    @property
+    def scale(self) -> float:
+        return abs(self.spin)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return as_points(self.spin * as_complex(points) + self.shift)
+
+    def __matmul__(self, first: "Similarity") -> "Similarity":
+        return Similarity(self.spin * first.spin, self.spin * first.shift + self.shift)
+
+    def inverse(self) -> "Similarity":
+        return Similarity(1 / self.spin, -self.shift / self.spin)
+
+    def matrix(self) -> np.ndarray:
+        """(2, 3)"""
+        spin, shift = self
+        return np.array([[spin.real, -spin.imag, shift.real], [spin.imag, spin.real, shift.imag]])
+
+
+def unit_square(size: int) -> Similarity:
+    """From -1..1 to the pixels of a square image."""
+    return Similarity(size / 2, size / 2 * (1 + 1j))
+
+
+def cut_out(image: np.ndarray, crop: Similarity, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """The square that `crop` covers, at `size` pixels and free of aliasing."""
+    samples = size * max(1, int(2 * crop.scale / size + 0.7))
+    to_index, from_index = Similarity(1, -0.5 - 0.5j), Similarity(1, 0.5 + 0.5j)
+    matrix = (to_index @ crop @ unit_square(samples).inverse() @ from_index).matrix()
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    square = cv2.warpAffine(image, matrix, (samples, samples), flags=flags, borderMode=border)
+    return square if samples == size else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+
+
+class Pose(NamedTuple):
+    """A head's place: rotation, scale and shift from its own frame to pixels, with z away from the camera."""
+
+    rotation: np.ndarray
+    scale: float
+    shift: np.ndarray
+
+    @classmethod
+    def fit(cls, source: np.ndarray, target: np.ndarray) -> "Pose":
+        """The least-squares pose between (N, 3) points."""
+        before, after = source - source.mean(0), target - target.mean(0)
+        left, strengths, right = np.linalg.svd(after.T @ before)
+        signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
+        rotation, scale = left * signs @ right, float(strengths @ signs / np.square(before).sum())
+        return cls(rotation, scale, target.mean(0) - scale * rotation @ source.mean(0))
+
+    def place(self, shape: np.ndarray) -> np.ndarray:
+        return self.scale * shape @ self.rotation.T + self.shift
+
+    def remove(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.shift) @ self.rotation / self.scale
+
+
+def scale_rotation(rotation: np.ndarray, strength: float) -> np.ndarray:
+    """The (3, 3) rotation about the same axis by `strength` times the angle."""
+    return cv2.Rodrigues(strength * cv2.Rodrigues(rotation)[0])[0]
+
+
+def smoothstep(value: np.ndarray, start: float, end: float) -> np.ndarray:
+    """0 at `start`, 1 at `end`, and level beyond both."""
+    share = np.clip((value - start) / (end - start), 0, 1)
+    return share * share * (3 - 2 * share)

@@ -1,0 +1,108 @@
+"""Finding faces and their landmarks in one uint8 RGB image."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from .. import assets
+from ..geometry import Similarity, as_complex, as_points, unit_square
+from .lite import model_input, run_model
+from .topology import IRISES, LOWER_LIDS, MESH_POINTS, UPPER_LIDS
+
+DETECTOR_SIZE = LANDMARK_SIZE = 192
+DETECTOR_CELLS = 48
+IRIS_SIZE = 64
+FACE_MARGIN = 1.5
+EYE_MARGIN = 2.3
+
+
+def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
+    """Overlapping square crops that cover an image, each `1 / zoom` of its longer side."""
+    side = max(width, height) / zoom
+
+    def centres(length: int) -> np.ndarray:
+        count = int(np.ceil((length - side) / (0.8 * side))) + 1
+        return np.linspace(side / 2, length - side / 2, count) if count > 1 else np.array([length / 2])
+
+    return (Similarity(turn * side / 2, complex(x, y)) for y in centres(height) for x in centres(width))
+
+
+def detect_faces(image: np.ndarray, view: Similarity) -> list[Similarity]:
+    """A crop, ready for `fit_face`, for each face in `view`, the surest first."""
+    square = model_input(image, view, DETECTOR_SIZE, cv2.BORDER_CONSTANT)
+    boxes, logits = run_model(assets.FACE_DETECTOR, square * 2 - 1)
+    crops: list[Similarity] = []
+    for cell in sorted(np.flatnonzero(logits > 0), key=lambda cell: -logits[cell, 0]):
+        offset, size, left_eye, right_eye = as_complex(boxes[cell, :8].reshape(4, 2))
+        row, column = divmod(cell, DETECTOR_CELLS)
+        centre = complex(column + 0.5, row + 0.5) * DETECTOR_SIZE / DETECTOR_CELLS + offset
+        spin = np.exp(1j * np.angle(right_eye - left_eye)) * FACE_MARGIN * max(size.real, size.imag) / 2
+        crop = view @ unit_square(DETECTOR_SIZE).inverse() @ Similarity(spin, centre)
+        if not any(same_place(crop, other) for other in crops):
+            crops.append(crop)
+    return crops
+
+
+def same_place(crop: Similarity, other: Similarity) -> bool:
+    return abs(crop.shift - other.shift) < 0.4 * max(crop.scale, other.scale)
+
+
+def bounding_crop(points: np.ndarray, rightwards: complex, margin: float) -> Similarity:
+    """The square around (N, 2 or more) points, `margin` times their longer side, turned to `rightwards`."""
+    turn = np.exp(1j * np.angle(rightwards))
+    level = as_points(as_complex(points) / turn)
+    low, high = level.min(0), level.max(0)
+    return Similarity(turn * margin * max(*(high - low), 1) / 2, turn * complex(*(low + high)) / 2)
+
+
+def landmark_crop(landmarks: np.ndarray) -> Similarity:
+    left, right = as_complex(landmarks[[UPPER_LIDS[0, 0], UPPER_LIDS[1, -1]]])
+    return bounding_crop(landmarks[:MESH_POINTS], right - left, FACE_MARGIN)
+
+
+def fit_face(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
+    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
+    for _ in range(3):
+        points, presence = run_model(assets.FACE_LANDMARKS, model_input(image, crop, LANDMARK_SIZE))
+        to_image = crop @ unit_square(LANDMARK_SIZE).inverse()
+        points = points.reshape(-1, 3)
+        landmarks = np.column_stack([to_image(points), points[:, 2] * to_image.scale])
+        # The model is only accurate on a face that is centred and level.
+        tried, crop = crop, landmark_crop(landmarks)
+        if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
+            break
+    return _with_eyes(image, landmarks) if presence.item() > 0 else None
+
+
+def _with_eyes(image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    """Replace the mesh's lids, which barely blink, and add the irises."""
+    landmarks = np.concatenate([mesh, np.empty((10, 3))]).astype(np.float32)
+    # The model knows one eye, and lists each lid from the outer corner; the other eye is shown mirrored.
+    for upper, lower, iris, side in zip(UPPER_LIDS, LOWER_LIDS, IRISES, (1, -1), strict=True):
+        left, right = as_complex(mesh[upper[[0, -1]]])
+        crop = Similarity(EYE_MARGIN * (right - left) / 2, (left + right) / 2)
+        contours, rim = run_model(assets.IRIS_LANDMARKS, model_input(image, crop, IRIS_SIZE)[:, ::side])
+        points = np.concatenate([contours.reshape(-1, 3)[:16], rim.reshape(-1, 3)])
+        found = np.concatenate([lower[::side], upper[::side][1:-1], np.arange(iris, iris + 5)])
+        landmarks[found, :2] = crop(unit_square(IRIS_SIZE).inverse()(points) * (side, 1))
+        landmarks[iris : iris + 5, 2] = mesh[upper, 2].mean()
+    return landmarks
+
+
+def find_faces(image: np.ndarray) -> list[np.ndarray]:
+    """The landmarks of every face in a still, from left to right, however small or turned."""
+    height, width = image.shape[:2]
+    found: list[np.ndarray] = []
+    for turn in (1, 1j, -1j, -1):
+        for view in (view for zoom in (0.6, 1, 2, 4) for view in views(width, height, zoom, turn)):
+            for crop in detect_faces(image, view):
+                if is_new(crop, found) and (face := fit_face(image, crop)) is not None:
+                    found += [face] if is_new(landmark_crop(face), found) else []
+        if found:
+            break
+    return sorted(found, key=lambda face: face[:, 0].mean())
+
+
+def is_new(crop: Similarity, faces: list[np.ndarray]) -> bool:
+    return not any(same_place(crop, landmark_crop(face)) for face in faces)
