@@ -3,12 +3,11 @@
 from functools import cache
 
 import torch
-from golden import seeded
-
 from facecast.models.blocks import Pyramid
 from facecast.models.dense_motion import DenseMotionConfig
 from facecast.models.fomm import Detector, DetectorConfig
 from facecast.models.generator import Generator, GeneratorConfig
+from golden import seeded
 
 TINY_DETECTOR = DetectorConfig(hourglass=Pyramid(4, 16, 2))
 TINY_GENERATOR = GeneratorConfig(

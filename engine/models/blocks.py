@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +18,7 @@ class ConvBlock(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        return F.relu(self.norm(self.conv(features)))
+        return self.norm(self.conv(features)).relu_()
 
 
 class DownBlock(ConvBlock):
@@ -41,8 +42,8 @@ class ResidualBlock(nn.Module):
         self.conv2 = nn.Conv2d(width, width, 3, padding=1)
 
     def forward(self, features: Tensor) -> Tensor:
-        hidden = self.conv1(F.relu(self.norm1(features)))
-        return features + self.conv2(F.relu(self.norm2(hidden)))
+        hidden = self.conv1(self.norm1(features).relu_())
+        return features + self.conv2(self.norm2(hidden).relu_())
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,25 @@ class Hourglass(nn.Module):
         top, *lower = pyramid.widths
         self.outputs = top + inputs
         joined = [lower[-1], *(2 * width for width in lower[-2::-1])]
-        self.encoder = nn.Module()
-        self.encoder.down_blocks = nn.ModuleList(DownBlock(*pair) for pair in pairwise([inputs, *lower]))
-        self.decoder = nn.Module()
-        self.decoder.up_blocks = nn.ModuleList(map(UpBlock, joined, pyramid.widths[-2::-1]))
+        down_blocks = nn.ModuleList(DownBlock(*pair) for pair in pairwise([inputs, *lower]))
+        up_blocks = nn.ModuleList(map(UpBlock, joined, pyramid.widths[-2::-1]))
+        self.encoder = nn.ModuleDict({"down_blocks": down_blocks})
+        self.decoder = nn.ModuleDict({"up_blocks": up_blocks})
+
+    @property
+    def down_blocks(self) -> nn.ModuleList:
+        return cast(nn.ModuleList, self.encoder["down_blocks"])
+
+    @property
+    def up_blocks(self) -> nn.ModuleList:
+        return cast(nn.ModuleList, self.decoder["up_blocks"])
 
     def forward(self, features: Tensor) -> Tensor:
         skips = []
-        for block in self.get_submodule("encoder.down_blocks").children():
+        for block in self.down_blocks:
             skips.append(features)
             features = block(features)
-        for block in self.get_submodule("decoder.up_blocks").children():
+        for block in self.up_blocks:
             features = torch.cat([block(features), skips.pop()], dim=1)
         return features
 

@@ -1,5 +1,6 @@
 """From a checkpoint file to a model that can be trained, or a network that is ready to run."""
 
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,7 @@ def open_model(path: Path, config: Path | None = None) -> tuple[str, Any]:
         return "ria-net", build(weights)
     except (LookupError, RuntimeError, TypeError, ValueError) as error:
         raise FacecastError(
-            f"{path} holds a network that Facecast does not know: choose a FOMM, MoTrans or RIA-Net checkpoint"
+            f"{path} holds an unknown kind of network: choose a FOMM, MoTrans or RIA-Net checkpoint"
         ) from error
 
 
@@ -75,6 +76,14 @@ def load_model(model: str, checkpoint: Path | None) -> Any:
 def load_network(model: str, checkpoint: Path | None, device: torch.device) -> Network:
     path = checkpoint_path(model, checkpoint)
     with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(sha256, path)
+        digest = pool.submit(_digest, path)
         loaded = load_model(model, path)
         return Runtime(loaded.kp_detector, loaded.generator, loaded.label, digest.result(), device)
+
+
+def _digest(path: Path) -> str:
+    """The file's sha256. A YAML beside it changes the pictures, and so the digest."""
+    config = store.config_beside(path)
+    if not config.is_file():
+        return sha256(path)
+    return hashlib.sha256(f"{sha256(path)} {sha256(config)}".encode()).hexdigest()

@@ -43,7 +43,7 @@ class Detector(nn.Module):
                 self.predictor.outputs, 4 * config.jacobian_maps, config.kernel, padding=config.padding
             )
             nn.init.zeros_(self.jacobian.weight)
-            self.jacobian.bias = nn.Parameter(torch.eye(2).flatten().repeat(config.jacobian_maps))
+            self.jacobian.bias = nn.Parameter(torch.tensor([1.0, 0.0, 0.0, 1.0] * config.jacobian_maps))
 
     def forward(self, crops: Tensor, landmarks: Tensor | None = None) -> Motion:
         """`landmarks` is for estimators that use them; this one does not."""

@@ -1,17 +1,22 @@
 """The occlusion-aware generator. FOMM, MoTrans and RIA-Net share it."""
 
+import math
 from collections import OrderedDict
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from .blocks import ConvBlock, DownBlock, Pyramid, ResidualBlock, UpBlock
 from .dense_motion import DenseMotion, DenseMotionConfig, Field
-from .geometry import resized, warp
+from .geometry import Warp, resized
 from .network import Motion
+
+Window = tuple[slice, slice]
+"""Rows and columns of the image."""
 
 VOX_MOTION = DenseMotionConfig()
 VOX_ENCODER = Pyramid(64, 512, 2)
@@ -52,6 +57,7 @@ class Generator(nn.Module):
         self.dense_motion_network = DenseMotion(config.motion, config.align_corners)
         self.first = ConvBlock(3, widths[0], config.kernel)
         self.down_blocks = nn.ModuleList(DownBlock(*pair) for pair in pairwise(widths))
+        self.warp = Warp(config.align_corners)
         self.bottleneck = nn.Sequential(
             OrderedDict((f"r{index}", ResidualBlock(widths[-1])) for index in range(config.residual_blocks))
         )
@@ -70,15 +76,42 @@ class Generator(nn.Module):
     ) -> tuple[Tensor, Field]:
         """The source in the driving pose, and how it got there. `background` is a (B, 2, 3) affine."""
         field = self.dense_motion_network(source.small, source.motion, driving, background)
+        return self.decode(source, field), field
+
+    def decode(self, source: Source, field: Field, window: Window | None = None) -> Tensor:
+        """The image. Given a `window`, each layer computes only what can reach those rows and columns."""
         deepest = source.features[-1]
-        features = warp(deepest, field.flow, self.config.align_corners) * resized(field.occlusion, deepest)
-        features = self.bottleneck(features)
+        features = self.warp(deepest, field.flow) * resized(field.occlusion, deepest)
+        margins = iter(self._margins(source))
+        for block in self.bottleneck:
+            features = self._around(window, next(margins), block, features)
         for block, skip in zip([*self.up_blocks, self.final], reversed(source.features), strict=True):
-            features = block(self._blend(features, skip, field))
-        return self._blend(features.sigmoid(), source.image, field), field
+            features = self._around(window, next(margins), block, self._blend(features, skip, field))
+        return self._blend(features.sigmoid(), source.image, field)
+
+    def _margins(self, source: Source) -> list[int]:
+        """For each layer of the decoder, how far away in the image an input can be and still matter."""
+        finest, *coarser = (self.config.size // level.shape[-1] for level in source.features)
+        deepest = self.config.size // source.features[-1].shape[-1]
+        reaches = [(self.config.kernel // 2 + 1) * finest, *coarser, *[2 * deepest] * len(self.bottleneck)]
+        return list(accumulate(reaches))[::-1]
+
+    def _around(self, window: Window | None, margin: int, layer: nn.Module, features: Tensor) -> Tensor:
+        """`layer(features)`, with zeros further than `margin` from the window."""
+        if window is None:
+            return layer(features)
+        side = features.shape[-1]
+        pixel = self.config.size // side
+        spans = (span.indices(self.config.size) for span in window)
+        (top, bottom), (left, right) = (
+            (max(0, (start - margin) // pixel), min(side, math.ceil((stop + margin) / pixel)))
+            for start, stop, _ in spans
+        )
+        part = layer(features[..., top:bottom, left:right])
+        growth = part.shape[-1] // (right - left)
+        return F.pad(part, [growth * gap for gap in (left, side - right, top, side - bottom)])
 
     def _blend(self, decoded: Tensor, skip: Tensor, field: Field) -> Tensor:
         if not self.config.skips:
             return decoded
-        warped = warp(skip, field.flow, self.config.align_corners)
-        return torch.lerp(decoded.float(), warped, resized(field.occlusion, skip))
+        return torch.lerp(decoded.float(), self.warp(skip, field.flow), resized(field.occlusion, skip))

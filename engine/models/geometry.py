@@ -1,7 +1,7 @@
 """Coordinates for the keypoint networks: x then y, with -1 and 1 at the centres of the outer pixels."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 SMALLEST_DETERMINANT = 1e-6
@@ -30,7 +30,15 @@ def resized(maps: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(maps, size=like.shape[-2:], mode="bilinear", align_corners=False)
 
 
-def warp(source: Tensor, flow: Tensor, align_corners: bool) -> Tensor:
-    """Sample (B or 1, C, H, W) along (B, h, w, 2), which is first resized to (H, W). Outside is zero."""
-    grid = resized(flow.permute(0, 3, 1, 2), source).permute(0, 2, 3, 1)
-    return F.grid_sample(source.expand(len(flow), -1, -1, -1), grid, align_corners=align_corners)
+class Warp(nn.Module):
+    """Sample (B or 1, C, H, W) along a (B, h, w, 2) flow that is resized to match. Outside is zero."""
+
+    def __init__(self, align_corners: bool) -> None:
+        super().__init__()
+        self.align_corners = align_corners
+
+    def forward(self, source: Tensor, flow: Tensor) -> Tensor:
+        return self.sample(source, resized(flow.permute(0, 3, 1, 2), source).permute(0, 2, 3, 1))
+
+    def sample(self, source: Tensor, grid: Tensor) -> Tensor:
+        return F.grid_sample(source.expand(len(grid), -1, -1, -1), grid, align_corners=self.align_corners)

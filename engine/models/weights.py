@@ -108,8 +108,8 @@ def _diagnosis(head: bytes, error: Exception) -> str:
         return "is a Git LFS pointer, not the checkpoint: fetch the file itself with `git lfs pull`"
     if re.search(rb"<(!doctype|html|\?xml)", head, re.IGNORECASE):
         return "is a web page saved under a checkpoint's name: download the checkpoint again in a browser"
+    if head and not (head.startswith(PICKLE_AND_ZIP_SIGNATURES) or _is_safetensors(head)):
+        return "is not a checkpoint: choose a .pth.tar or .safetensors file"
     if isinstance(error, pickle.UnpicklingError) and (refused := re.search(r"GLOBAL (\S+)", str(error))):
         return f"holds a Python object ({refused[1]}) that could run code: use a copy with tensors only"
-    if not head or head.startswith(PICKLE_AND_ZIP_SIGNATURES) or _is_safetensors(head):
-        return "is cut short, damaged or not a checkpoint: download it again, and use it without unpacking"
-    return "is not a checkpoint: choose a .pth.tar or .safetensors file"
+    return "is cut short, damaged or not a checkpoint: download it again"

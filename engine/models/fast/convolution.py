@@ -1,0 +1,74 @@
+"""Convolutions with fixed weights, on channels-last images."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def has_onednn(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.mkldnn.is_available()
+
+
+def as_table(images: Tensor) -> Tensor:
+    """(B, C, H, W) as (B * H * W, C), which for a channels-last image is no copy."""
+    return images.permute(0, 2, 3, 1).contiguous().flatten(0, 2)
+
+
+class Direct(nn.Module):
+    """`F.conv2d`, but oneDNN's copy of the weights is laid out once instead of at every call."""
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, padding: int, stride: int = 1, groups: int = 1
+    ) -> None:
+        super().__init__()
+        self.onednn = has_onednn(weight.device)
+        self.weight = weight.data if self.onednn else weight.contiguous(memory_format=torch.channels_last)
+        self.bias = bias
+        self.padding, self.stride, self.groups = [padding] * 2, [stride] * 2, groups
+        self.laid_out_for = torch.Size()
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = images.contiguous(memory_format=torch.channels_last)
+        if not self.onednn:
+            return F.conv2d(images, self.weight, self.bias, self.stride, self.padding, groups=self.groups)
+        geometry = self.padding, self.stride, [1, 1], self.groups
+        # The best layout depends on the input's size, and with any other oneDNN is ten times slower.
+        if images.shape[1:] != self.laid_out_for[1:] or len(images) > self.laid_out_for[0]:
+            self.weight = torch.ops.mkldnn._reorder_convolution_weight(
+                self.weight.to_dense(), *geometry, images.shape
+            )
+            self.laid_out_for = images.shape
+        return torch.ops.mkldnn._convolution_pointwise(
+            images, self.weight, self.bias, *geometry, "none", [], ""
+        )
+
+
+class Phased(nn.Module):
+    """A convolution that makes a 2x2 block of output pixels at each step, as four groups of channels.
+
+    `kernels` is (2, 2, outputs, inputs, k, k), with k even. The first block straddles the top left corner.
+    With a `stride` of 1 the image doubles, and with 2 it keeps its size.
+    """
+
+    def __init__(self, kernels: Tensor, bias: Tensor, stride: int) -> None:
+        super().__init__()
+        self.scale = 2 // stride
+        self.convolve = Direct(kernels.flatten(0, 2), bias.repeat(4), kernels.shape[-1] // 2, stride)
+
+    def forward(self, images: Tensor) -> Tensor:
+        height, width = (self.scale * length for length in images.shape[-2:])
+        blocks = self.convolve(images).permute(0, 2, 3, 1).unflatten(3, (2, 2, -1))
+        pixels = blocks.transpose(2, 3).flatten(3, 4).flatten(1, 2)
+        return pixels[:, 1 : height + 1, 1 : width + 1].permute(0, 3, 1, 2)
+
+
+def upsampling_kernels(weight: Tensor) -> Tensor:
+    """The 2x2 kernels for `Phased` that equal doubling every pixel and then applying the 3x3 `weight`."""
+    merges = weight.new_tensor([[[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 1]]])
+    return torch.einsum("pqabyx,oiyx->pqoiab", torch.einsum("pay,qbx->pqabyx", merges, merges), weight)
+
+
+def shifted_kernels(weight: Tensor) -> Tensor:
+    """`weight` at four offsets, for `Phased`. A layer with few outputs then fills the vector registers."""
+    shifted = [F.pad(weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
+    return torch.stack(shifted).unflatten(0, (2, 2))
