@@ -39,16 +39,20 @@ FACE_DETECTOR = _mediapipe(
     "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
 )
 FACE_LANDMARKS = _mediapipe(
-    "modules/face_landmark/face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
+    "modules/face_landmark/face_landmark.tflite",
+    "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
 )
 IRIS_LANDMARKS = _mediapipe(
-    "modules/iris_landmark/iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f"
+    "modules/iris_landmark/iris_landmark.tflite",
+    "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
 )
 PALM_DETECTOR = _mediapipe(
-    "modules/palm_detection/palm_detection_lite.tflite", "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
+    "modules/palm_detection/palm_detection_lite.tflite",
+    "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
 )
 HAND_LANDMARKS = _mediapipe(
-    "modules/hand_landmark/hand_landmark_lite.tflite", "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+    "modules/hand_landmark/hand_landmark_lite.tflite",
+    "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
 )
 PERSON_MATTE = _mediapipe(
     "modules/selfie_segmentation/selfie_segmentation.tflite",
@@ -71,7 +75,15 @@ SAMPLE_CLIP = Asset(
     "Pexels licence, Wolfgang Langer",
 )
 
-TRACKER_MODELS = (FACE_DETECTOR, FACE_LANDMARKS, FACE_TOPOLOGY, IRIS_LANDMARKS, PALM_DETECTOR, HAND_LANDMARKS, PERSON_MATTE)
+TRACKER_MODELS = (
+    FACE_DETECTOR,
+    FACE_LANDMARKS,
+    FACE_TOPOLOGY,
+    IRIS_LANDMARKS,
+    PALM_DETECTOR,
+    HAND_LANDMARKS,
+    PERSON_MATTE,
+)
 ASSETS = (*TRACKER_MODELS, SAMPLE_PORTRAIT, SAMPLE_CLIP)
 
 

@@ -90,11 +90,6 @@ class Pose(NamedTuple):
         return (points - self.shift) @ self.rotation / self.scale
 
 
-def scale_rotation(rotation: np.ndarray, strength: float) -> np.ndarray:
-    """The (3, 3) rotation about the same axis by `strength` times the angle."""
-    return cv2.Rodrigues(strength * cv2.Rodrigues(rotation)[0])[0]
-
-
 def smoothstep(value: np.ndarray, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end`, and level beyond both."""
     share = np.clip((value - start) / (end - start), 0, 1)

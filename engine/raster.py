@@ -55,3 +55,15 @@ def fill_outline(outline: np.ndarray, height: int, width: int) -> np.ndarray:
     vertices = np.round((outline * samples - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
     cv2.fillPoly(canvas, [vertices], (255,), shift=SUBPIXEL_BITS)
     return cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+
+
+def convex_hull(points: np.ndarray) -> np.ndarray:
+    """The (N, 2) outline around points."""
+    return cv2.convexHull(np.ascontiguousarray(points[:, :2], np.float32))[:, 0]
+
+
+def box_around(points: np.ndarray, margin: float, width: int, height: int) -> tuple[slice, slice] | None:
+    """The rows and columns of an image within `margin` of the points' extent; None if there are none."""
+    ends = [np.floor(points[:, :2].min(0) - margin), np.ceil(points[:, :2].max(0) + margin)]
+    (left, top), (right, bottom) = np.clip(ends, 0, (width, height)).astype(int).tolist()
+    return (slice(top, bottom), slice(left, right)) if top < bottom and left < right else None

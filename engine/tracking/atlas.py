@@ -8,12 +8,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..geometry import cut_out, unit_square
+from ..geometry import cut_out, smoothstep, unit_square
 from ..raster import fill_outline, interpolate_triangles
 from .head import face_crop, far_to_near, mean_face, ring_triangles, rings
 from .topology import MESH_POINTS, closed_triangles
 
-SIZE = 96
+SIZE = 128
 WIDTHS = 1.4
 """The square's side in face widths."""
 MARGIN = (1.25, 2.2)
@@ -24,7 +24,9 @@ def _with_margin(landmarks: np.ndarray) -> np.ndarray:
 
 
 def _triangles(landmarks: np.ndarray) -> np.ndarray:
-    return np.concatenate([ring_triangles(MESH_POINTS, len(MARGIN)), far_to_near(closed_triangles(), landmarks)])
+    return np.concatenate(
+        [ring_triangles(MESH_POINTS, len(MARGIN)), far_to_near(closed_triangles(), landmarks)]
+    )
 
 
 @cache
@@ -52,7 +54,7 @@ def spread(values: np.ndarray) -> np.ndarray:
 
 def unwrap(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """(SIZE, SIZE, C): the face in `image`."""
-    crop, side = face_crop(landmarks, 1.8), 160
+    crop, side = face_crop(landmarks, 1.8), 192
     x, y = spread((unit_square(side) @ crop.inverse())(landmarks) - 0.5)
     return cv2.remap(cut_out(image, crop, side), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
@@ -61,20 +63,29 @@ def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
     """(2, H, W): each pixel's atlas coordinates, for (N, 3) landmarks in those pixels."""
     triangles = _triangles(landmarks)
     beyond = np.full((2, height, width), 2, np.float32)
-    return interpolate_triangles(_with_margin(landmarks)[triangles, :2], _with_margin(layout())[triangles], beyond)
+    return interpolate_triangles(
+        _with_margin(landmarks)[triangles, :2], _with_margin(layout())[triangles], beyond
+    )
 
 
-def visibility(landmarks: np.ndarray) -> np.ndarray:
-    """(SIZE, SIZE): how much of the picture each spot takes up, against a frontal view's 1."""
-    x, y = spread(face_crop(landmarks, WIDTHS).inverse()(landmarks) * SIZE / 2)
-    (x_down, x_across), (y_down, y_across) = np.gradient(x), np.gradient(y)
-    return x_across * y_down - x_down * y_across
+def visibility(landmarks: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(SIZE, SIZE) in 0..1: 0 where the face is turned away from the camera or outside the picture."""
+    x, y = spread(landmarks[:, :2])
+    crop = face_crop(landmarks, WIDTHS)
+    rightwards = crop.spin / crop.scale**2 * SIZE / 2
+    stretch = np.gradient(cv2.blur(x * rightwards.real + y * rightwards.imag, (5, 5)), axis=1)
+    in_picture = (x > 0) & (x < width) & (y > 0) & (y < height)
+    return smoothstep(stretch, 0.1, 0.35) * in_picture
 
 
 def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0) -> np.ndarray:
     """(SIZE, SIZE) in 0..1: inside any of these loops of landmarks, grown and softened by face widths."""
     pixels, width = unit_square(SIZE)(layout()), SIZE / WIDTHS
-    inside = (np.max([fill_outline(pixels[outline], SIZE, SIZE) for outline in outlines], 0) > 0.3).astype(np.uint8)
+    inside = (np.max([fill_outline(pixels[outline], SIZE, SIZE) for outline in outlines], 0) > 0.3).astype(
+        np.uint8
+    )
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
-    mask = np.clip(grow * width + 0.5 + np.where(inside, depth - 0.5, 0.5 - distance), 0, 1).astype(np.float32)
+    mask = np.clip(grow * width + 0.5 + np.where(inside, depth - 0.5, 0.5 - distance), 0, 1).astype(
+        np.float32
+    )
     return cv2.GaussianBlur(mask, (0, 0), soften * width) if soften else mask

@@ -1,11 +1,13 @@
-"""Telling a cut from motion, a flash or a fade."""
+"""Telling a cut from a pan, a flash or a fade."""
 
 import cv2
 import numpy as np
 
-THUMBNAIL = (32, 24)
-MIN_CHANGE = 0.3
-JUMP = 3.0
+THUMBNAIL = (48, 36)
+PAN = 8
+"""The fastest pan allowed for, in thumbnail pixels a frame."""
+MIN_CHANGE = 0.4
+JUMP = 2.0
 
 
 class CutDetector:
@@ -13,7 +15,7 @@ class CutDetector:
 
     def __init__(self) -> None:
         self._pattern: np.ndarray | None = None
-        self._usual_change = 0.0
+        self._recent_change = 0.0
 
     def starts_scene(self, image: np.ndarray) -> bool:
         """Call with each uint8 frame in turn. The first starts a scene."""
@@ -22,7 +24,11 @@ class CutDetector:
         previous, self._pattern = self._pattern, (thumbnail - thumbnail.mean()) / (thumbnail.std() + 4)
         if previous is None:
             return True
-        change = float(np.abs(self._pattern - previous).mean())
-        is_cut = change > max(MIN_CHANGE, JUMP * self._usual_change)
-        self._usual_change = (self._usual_change + min(change, self._usual_change + MIN_CHANGE / 2)) / 2
-        return is_cut
+        centre = self._pattern[PAN:-PAN, PAN:-PAN]
+        change = np.sqrt(max(cv2.matchTemplate(previous, centre, cv2.TM_SQDIFF).min(), 0) / centre.size)
+        if change > max(MIN_CHANGE, JUMP * self._recent_change):
+            self._recent_change = MIN_CHANGE / JUMP
+            return True
+        # A fading peak, not a mean, so that the move after repeated frames is no surprise.
+        self._recent_change = max(change, 0.8 * self._recent_change)
+        return False

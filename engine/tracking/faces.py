@@ -77,7 +77,7 @@ def fit_face(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
 
 def _with_eyes(image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     """Replace the mesh's lids, which barely blink, and add the irises."""
-    landmarks = np.concatenate([mesh, np.empty((10, 3))]).astype(np.float32)
+    landmarks = np.concatenate([mesh, np.zeros((10, 3))]).astype(np.float32)
     # The model knows one eye, and lists each lid from the outer corner; the other eye is shown mirrored.
     for upper, lower, iris, side in zip(UPPER_LIDS, LOWER_LIDS, IRISES, (1, -1), strict=True):
         left, right = as_complex(mesh[upper[[0, -1]]])

@@ -32,15 +32,19 @@ def head_pose(landmarks: np.ndarray) -> Pose:
     return Pose.fit(mean_face()[RIGID], landmarks[RIGID].astype(np.float64))
 
 
+def shape_of(landmarks: np.ndarray) -> np.ndarray:
+    return head_pose(landmarks).remove(landmarks)
+
+
 def turn_away(pose: Pose) -> float:
     """Degrees between the way a head faces and the camera."""
     return float(np.degrees(np.arccos(np.clip(pose.rotation[2, 2], -1, 1))))
 
 
-def face_crop(landmarks: np.ndarray, widths: float, level: bool = True) -> Similarity:
+def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:
     """A square of so many face widths that follows the skull and ignores the expression."""
     pose = head_pose(landmarks)
-    turn = np.exp(1j * np.angle(as_complex(pose.rotation[:, 0]))) if level else 1
+    turn = np.exp(1j * np.angle(as_complex(pose.rotation[:, 0])))
     return Similarity(complex(turn * pose.scale * widths / 2), complex(as_complex(pose.shift)))
 
 
@@ -56,12 +60,6 @@ def ring_triangles(first_vertex: int, count: int) -> np.ndarray:
     loops = [OUTLINE, *(first_vertex + np.arange(count * len(OUTLINE)).reshape(count, -1))]
     closed = [np.append(loop, loop[0]) for loop in loops]
     return np.concatenate([ribbon(closed[ring + 1], closed[ring]) for ring in reversed(range(count))])
-
-
-def facing(corners: np.ndarray) -> np.ndarray:
-    """For (T, 3, 3) triangles: 1 where they face the camera, 0 edge-on, and negative from behind."""
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    return normals[:, 2] / np.maximum(np.linalg.norm(normals, axis=1), 1e-12)
 
 
 def far_to_near(triangles: np.ndarray, points: np.ndarray) -> np.ndarray:

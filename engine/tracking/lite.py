@@ -2,8 +2,8 @@
 
 import os
 import threading
-from contextlib import contextmanager
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -30,7 +30,9 @@ def run_model(asset: assets.Asset, image: np.ndarray) -> list[np.ndarray]:
     return [interpreter.get_tensor(output)[0] for output in outputs]
 
 
-def model_input(image: np.ndarray, crop: Similarity, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+def model_input(
+    image: np.ndarray, crop: Similarity, size: int, border: int = cv2.BORDER_REPLICATE
+) -> np.ndarray:
     """A crop of uint8 RGB as float32 in 0..1, brightened if it is dark."""
     square = cut_out(image, crop, size, border)
     highlights = np.partition(square[::8, ::8].max(2).ravel(), -16)[-16]

@@ -1,17 +1,17 @@
 """Gathering what is known of each face that was followed without a break."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from ..geometry import Similarity, cut_out, unit_square
 from . import atlas
-from .follow import Frame
 from .head import face_crop, head_pose, turn_away
 from .topology import RIGID
 
-MAX_TEXTURES = 32
+MAX_TEXTURES = 24
 FLOW_SIZE = 128
 THUMBNAIL_SIZE = 128
 
@@ -25,54 +25,68 @@ class Run:
     """(T, 478, 3)"""
     steps: np.ndarray
     """(T, 2) complex: the `Similarity` by which the face's pixels moved since the frame before."""
-    look: np.ndarray
-    """The face as it usually is: a uint8 atlas."""
+    textures: np.ndarray
+    """(K, SIZE, SIZE, 4) uint8: atlases of evenly spaced frames, whose alpha is their visibility."""
+    texture_frames: np.ndarray
     thumbnail: np.ndarray
 
     @property
     def frames(self) -> range:
         return range(self.first, self.first + len(self.landmarks))
 
+    @cached_property
+    def look(self) -> np.ndarray:
+        return usual_look(self.textures)
 
-@dataclass
+
 class RunBuilder:
-    first: int
-    landmarks: list[np.ndarray] = field(default_factory=list)
-    steps: list[Similarity] = field(default_factory=list)
-    textures: list[np.ndarray] = field(default_factory=list)
-    texture_interval: int = 1
+    def __init__(self, first: int) -> None:
+        self.first = first
+        self.landmarks: list[np.ndarray] = []
+        self._steps: list[Similarity] = []
+        self._textures: list[np.ndarray] = []
+        self._texture_interval = 2
+        self._least_turn = np.inf
 
-    def add(self, frame: Frame, previous: Frame | None, landmarks: np.ndarray) -> None:
-        if previous and self.landmarks:
-            self.steps.append(_measure_step(previous.image, frame.image, self.landmarks[-1], landmarks))
+    def add(self, image: np.ndarray, previous_image: np.ndarray, landmarks: np.ndarray) -> None:
+        if self.landmarks:
+            self._steps.append(_measure_step(previous_image, image, self.landmarks[-1], landmarks))
         else:
-            self.steps.append(Similarity())
-        if len(self.landmarks) % self.texture_interval == 0:
-            self._sample(frame.image, landmarks)
+            self._steps.append(Similarity())
+        if len(self.landmarks) % self._texture_interval == 0:
+            self._sample(image, landmarks)
         self.landmarks.append(landmarks)
 
     def _sample(self, image: np.ndarray, landmarks: np.ndarray) -> None:
-        self.textures.append(atlas.unwrap(image, landmarks))
-        turn = turn_away(head_pose(landmarks))
-        if not self.landmarks or turn < self._thumbnail_turn - 5:
-            self._thumbnail_turn: float = turn
-            self._thumbnail = thumbnail(image, landmarks)
-        if len(self.textures) > MAX_TEXTURES:
-            self.textures, self.texture_interval = self.textures[::2], 2 * self.texture_interval
+        visible = atlas.visibility(landmarks, image.shape[1], image.shape[0])
+        self._textures.append(np.dstack([atlas.unwrap(image, landmarks), (255 * visible).astype(np.uint8)]))
+        if len(self._textures) > MAX_TEXTURES:
+            self._textures, self._texture_interval = self._textures[::2], 2 * self._texture_interval
+        if (turn := turn_away(head_pose(landmarks)) + 200 * (1 - visible.mean())) < self._least_turn:
+            self._least_turn, self._thumbnail = turn, thumbnail(image, landmarks)
 
     def finish(self, enlargement: float) -> Run:
         """`enlargement` takes the analysed frames' pixels to the footage's."""
-        textures = np.array(self.textures, np.float32)
-        # Levelling the exposure first keeps the median from mixing bright frames with dark ones.
-        levels = textures.mean((1, 2, 3), keepdims=True) + 1
-        look = np.median(textures / levels, 0) * np.median(levels)
         return Run(
             self.first,
             np.array(self.landmarks) * np.float32(enlargement),
-            np.array(self.steps, complex) * (1, enlargement),
-            look.clip(0, 255).round().astype(np.uint8),
+            np.array(self._steps, complex) * (1, enlargement),
+            np.array(self._textures),
+            self.first + self._texture_interval * np.arange(len(self._textures)),
             self._thumbnail,
         )
+
+
+def usual_look(textures: np.ndarray) -> np.ndarray:
+    """The median of `Run.textures` where each was visible: a float32 RGB atlas in 0..1."""
+    colours, visible = textures[..., :3] * np.float32(1 / 255), textures[..., 3:] > 127
+    # Levelling the exposure first keeps the median from mixing bright frames with dark ones.
+    levels = colours[:, 32:-32, 32:-32].mean((1, 2, 3), keepdims=True) + 1e-3
+    seen = visible.sum(0)
+    ranked = np.sort(np.where(visible | (seen == 0), colours / levels, np.inf).transpose(1, 2, 3, 0).copy())
+    middle = np.where(seen, seen, len(textures))[..., None] // 2
+    look = np.take_along_axis(ranked, middle, 3)[..., 0] * np.median(levels)
+    return np.where((seen == 0) & (seen[:, ::-1] > 0), look[:, ::-1], look).clip(0, 1)
 
 
 def thumbnail(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

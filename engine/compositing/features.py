@@ -1,0 +1,74 @@
+"""Letting the actor's own eyes and mouth show through."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from ..geometry import Similarity
+from ..imaging import Grid, from_pixels, sample, to_unit, transform, upload
+from ..models.base import Generated
+from ..raster import box_around, fill_outline
+from ..tracking.topology import EYE_SOCKETS, LIPS, MOUTH
+
+
+class Feature(NamedTuple):
+    outline: np.ndarray
+    strength: float
+    softness: float
+    """A sigma in face widths."""
+    is_skin: bool
+
+
+def features_to_keep(generated: Generated, values: Mapping[str, float]) -> Iterator[Feature]:
+    yield Feature(MOUTH, generated.needs_mouth, 0.004, False)
+    yield Feature(LIPS, values["keep_mouth"], 0.012, True)
+    for socket, needed in zip(EYE_SOCKETS, generated.needs_eyes, strict=True):
+        yield Feature(socket, max(needed, values["keep_eyes"]), 0.016, True)
+
+
+def show_feature(
+    face: Tensor,
+    feature: Feature,
+    landmarks: np.ndarray,
+    width: float,
+    plate: np.ndarray,
+    actor: np.ndarray,
+    gain: Tensor | None = None,
+) -> None:
+    """Paint a feature of the actor's over `face`, whose `landmarks` and `width` are in its own pixels.
+
+    It is carried by one affine map, which cannot bend teeth.
+    """
+    outline, sigma = landmarks[feature.outline, :2], max(feature.softness * width, 0.5)
+    box = box_around(outline, 3 * sigma, face.shape[2], face.shape[1])
+    if box is None or feature.strength <= 0:
+        return
+    grid = Grid.over(box)
+    to_plate = _affine_between(outline, actor[feature.outline, :2])
+    corners = [
+        (columns, rows) for rows in (box[0].start, box[0].stop) for columns in (box[1].start, box[1].stop)
+    ]
+    plate_box = box_around(transform(to_plate, np.array(corners)), 1, plate.shape[1], plate.shape[0])
+    if plate_box is None:
+        return
+    patch = Grid.over(plate_box)
+    places = grid.positions(face.device, to_unit(patch.width, patch.height) @ patch.matrix @ to_plate)
+    pixels = sample(from_pixels(plate[plate_box][..., :3], face.device), places)
+    mask = cv2.GaussianBlur(fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma)
+    face[:, box[0], box[1]].lerp_(
+        pixels if gain is None else pixels * gain, upload(feature.strength * mask, face.device)
+    )
+
+
+def _affine_between(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(3, 3) by least squares, leaning on the similarity where the points, like shut lips, lie on a line."""
+    similar = Similarity.fit(source, target).matrix()[:, :2]
+    before, after = source - source.mean(0), target - target.mean(0)
+    stiffness = 0.01 * np.square(before).sum() + 1e-9
+    linear = (after.T @ before + stiffness * similar) @ np.linalg.inv(
+        before.T @ before + stiffness * np.eye(2)
+    )
+    return np.vstack([np.column_stack([linear, target.mean(0) - linear @ source.mean(0)]), (0, 0, 1)])

@@ -1,0 +1,38 @@
+"""The hull, occlusion and combined masks (eq. 12 to 14). Masks are (1, H, W) in 0..1; sigmas are in pixels."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..imaging import Grid, blur, upload
+from ..raster import convex_hull, fill_outline
+from ..tracking.topology import BROWS, LIPS, NOSTRILS, OUTLINE
+
+FEATURES = np.concatenate([*BROWS, NOSTRILS, LIPS])
+PAPER_SHRINK = 0.85
+
+
+def shrunk(points: np.ndarray, factor: float) -> np.ndarray:
+    centre = points.mean(0)
+    return centre + factor * (points - centre)
+
+
+def face_hull(landmarks: np.ndarray, shrink: float) -> np.ndarray:
+    """The shrunk outline of a face, kept around the features that a turn of the head brings to its edge."""
+    points = landmarks[:, :2]
+    features = shrunk(points[FEATURES], 1.04 * shrink / PAPER_SHRINK)
+    return convex_hull(np.concatenate([shrunk(points[OUTLINE], shrink), features]))
+
+
+def hull_mask(hull: np.ndarray, grid: Grid, sigma: float, device: torch.device) -> Tensor:
+    return blur(upload(fill_outline(grid.place(hull), grid.height, grid.width)[None], device), sigma)
+
+
+def occlusion_mask(occlusion: Tensor, threshold: float, sigma: float) -> Tensor:
+    return blur((occlusion >= threshold).float(), sigma)
+
+
+def combined_mask(hull: Tensor, occlusion: Tensor, sigma: float) -> Tensor:
+    mask = blur(hull * occlusion, sigma)
+    # The floor keeps the last trace of a face that is leaving the frame from being lifted to full strength.
+    return mask / mask.max().clamp(min=0.5)

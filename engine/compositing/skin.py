@@ -1,0 +1,57 @@
+"""Which parts of an unwrapped face are skin, and which are hair or background that the outline takes in.
+
+All maps are (SIZE, SIZE) float32 in the atlas.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from ..geometry import smoothstep, unit_square
+from ..tracking import atlas
+from ..tracking.topology import BROWS, EYE_SOCKETS, EYES, LIPS, NOSTRILS, OUTLINE
+
+
+@cache
+def bare_skin() -> np.ndarray:
+    """Where a face shows its light and nothing else."""
+    features = atlas.region(*BROWS, *EYES, LIPS, grow=0.03, soften=0.01)
+    return atlas.region(OUTLINE, grow=-0.03, soften=0.01) * (1 - features)
+
+
+@cache
+def _heights() -> np.ndarray:
+    """(SIZE, 1): 1 above the eyes, falling to 0 at the nose, below which dark means a beard."""
+    rows = unit_square(atlas.SIZE)(atlas.layout())[:, 1]
+    return 1 - smoothstep(np.arange(atlas.SIZE)[:, None], rows[EYES].mean(), rows[NOSTRILS].mean())
+
+
+def stray_hair(look: np.ndarray) -> np.ndarray:
+    """1 where something unlike the skin reaches in from beyond the outline. `look` is RGB in 0..1."""
+    logs = np.log(cv2.GaussianBlur(look, (0, 0), 0.7) + 0.03)
+    sure = bare_skin() * atlas.region(OUTLINE, grow=-0.15) * (1 - _above_brows())
+    support = cv2.GaussianBlur(sure, (0, 0), 14) + 1e-6
+    change = logs - cv2.GaussianBlur(logs * sure[..., None], (0, 0), 14) / support[..., None]
+    lightness = change.mean(2)
+    tint = np.linalg.norm(change - lightness[..., None], axis=2)
+    unlike = np.maximum(-lightness / 0.42 * _heights(), tint / 0.3)
+
+    features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, NOSTRILS, grow=0.02)
+    beyond = atlas.region(OUTLINE) < 0.5
+    candidates = ((unlike > 1) & (features < 0.5)) | beyond
+    _, labels = cv2.connectedComponents(candidates.astype(np.uint8))
+    # Shadow at the side of a face is skin all the same: hair also has to start with an edge or a texture.
+    return ((labels == labels[0, 0]) & ~beyond).astype(np.float32)
+
+
+@cache
+def _above_brows() -> np.ndarray:
+    rows = unit_square(atlas.SIZE)(atlas.layout())[:, 1]
+    return (np.arange(atlas.SIZE)[:, None] < rows[BROWS].min()).astype(np.float32)
+
+
+def grown(mask: np.ndarray, by: float) -> np.ndarray:
+    """The mask with a soft rim `by` face widths wide added."""
+    distance = cv2.distanceTransform((mask < 0.5).astype(np.uint8), cv2.DIST_L2, 5)
+    return (1 - smoothstep(distance, 0, by * atlas.SIZE / atlas.WIDTHS)).astype(np.float32)

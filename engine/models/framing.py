@@ -1,0 +1,73 @@
+"""What a network is shown of the portrait and of each frame.
+
+A square is the (3, 3) matrix from a crop's -1..1 to an image's pixels.
+"""
+
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from ..geometry import Similarity, cut_out
+from ..imaging import affine, to_unit
+from ..portrait import Portrait
+from ..tracking.analysis import Analysis
+from ..tracking.head import face_crop
+from ..tracking.performance import CROP_WIDTHS, Performance, upright
+
+
+class Framing(Protocol):
+    scenes: list[list[range]]
+    """For each scene with something to animate, its unbroken stretches of frames."""
+    portrait_square: np.ndarray
+    follows_face: bool
+
+    def square(self, frame: int) -> np.ndarray: ...
+
+    def landmarks(self, frame: int) -> np.ndarray | None:
+        """The actor's, if a face is tracked."""
+
+    def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray: ...
+
+
+class FaceFraming:
+    follows_face = True
+
+    def __init__(self, portrait: Portrait, performance: Performance) -> None:
+        self._performance = performance
+        self.scenes = [[take.frames for take in appearance.takes] for appearance in performance.appearances]
+        crop = face_crop(portrait.landmarks, CROP_WIDTHS)
+        self.portrait_square = affine(Similarity(crop.scale * upright(crop.spin), crop.shift))
+
+    def square(self, frame: int) -> np.ndarray:
+        return affine(self._performance.take_at(frame).crop(frame))
+
+    def landmarks(self, frame: int) -> np.ndarray:
+        return self._performance.take_at(frame).landmarks(frame)
+
+    def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray:
+        return cut_out(image, Similarity(complex(*square[:2, 0]), complex(*square[:2, 2])), size)
+
+
+class WholeFraming:
+    """Whole pictures, squeezed square, for bodies and cartoons."""
+
+    follows_face = False
+
+    def __init__(self, portrait: Portrait, analysis: Analysis) -> None:
+        self._performance = Performance(analysis, 1) if analysis.people else None
+        self._square = np.linalg.inv(to_unit(*analysis.size))
+        self.scenes = [[scene] for scene in analysis.scenes()]
+        self.portrait_square = np.linalg.inv(to_unit(*portrait.size))
+
+    def square(self, frame: int) -> np.ndarray:
+        return self._square
+
+    def landmarks(self, frame: int) -> np.ndarray | None:
+        if self._performance is None or frame not in self._performance:
+            return None
+        return self._performance.take_at(frame).landmarks(frame)
+
+    def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray:
+        reducing = image.shape[0] * image.shape[1] > size * size
+        return cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA if reducing else cv2.INTER_CUBIC)

@@ -1,0 +1,119 @@
+"""Posing the portrait's mesh on each frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from ...geometry import Pose, smoothstep
+from ...job import Face
+from ...portrait import Portrait
+from ...tracking.head import head_pose, shape_of
+from ...tracking.performance import Appearance, Performance
+from ...tracking.topology import POINTS_68
+from ..base import Cue, Generated
+from ..reference import choose_reference
+from .expression import Retargeter, eye_opening
+from .surface import MeshFace, Surface
+
+PIVOT = np.array([0, 0.45, 0.3])
+"""The top of the neck, in the head's frame."""
+MAX_TURN = np.radians(38)
+"""One picture cannot show a head from further round than this."""
+MAX_TRAVEL = 0.12
+"""In face widths. The shoulders stay still, so the head cannot go far."""
+
+
+class _Scene(NamedTuple):
+    reference: int
+    pose: Pose
+    retarget: Retargeter
+
+
+class MeshAnimator:
+    batch_size = 1
+    resolution = 1.0
+
+    def __init__(
+        self, face: Face, portrait: Portrait, performance: Performance, in_shot: bool, device: torch.device
+    ) -> None:
+        self._face, self._performance, self._in_shot, self._device = face, performance, in_shot, device
+        self._surface = Surface(portrait.landmarks.astype(np.float64))
+        self._scenes: dict[Appearance, _Scene] = {}
+
+    def reference(self, frame: int) -> int:
+        return self._scene(frame).reference
+
+    def generate(self, cues: Sequence[Cue]) -> list[Generated]:
+        return [self._generate(cue) for cue in cues]
+
+    def _generate(self, cue: Cue) -> MeshFace:
+        scene, take = self._scene(cue.frame), self._performance.take_at(cue.frame)
+        landmarks = take.smoothed(cue.frame, cue.ema_alpha, self._face.option("smoothing") == "causal")
+        actor = head_pose(landmarks)
+        expression = scene.retarget(actor.remove(landmarks), cue.expression, self._face.option("relative"))
+        pose = (
+            self._in_plate(actor, scene, cue.head)
+            if self._in_shot
+            else self._in_portrait(actor, scene, cue.head)
+        )
+        corners, values = self._surface.deform(expression, pose, anchored=not self._in_shot)
+        # A lid stretched over the whole eye is a smear of lashes, and a closed eye shows nobody's likeness.
+        left, right = (1 - smoothstep(expression.openness, 0.15, 0.45)).tolist()
+        posed = pose.place(expression.shape)[:, :2]
+        return MeshFace(
+            corners,
+            values,
+            self._device,
+            self._surface.pose.scale / pose.scale,
+            landmarks[POINTS_68, :2],
+            posed,
+            min(2 * cue.expression, 1),
+            (left, right),
+        )
+
+    def _in_plate(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
+        """The actor's pose. Only its turn away from the reference can be weakened: the rest pins it to the plate."""
+        turn = cv2.Rodrigues(scene.pose.rotation.T @ actor.rotation)[0].ravel() * (1, 1, 0)
+        return actor._replace(rotation=actor.rotation @ cv2.Rodrigues((strength - 1) * turn)[0])
+
+    def _in_portrait(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
+        own = self._surface.pose
+        start = scene.pose if self._face.option("relative") else own
+        turn = cv2.Rodrigues(start.rotation.T @ actor.rotation)[0].ravel()
+        rotation = own.rotation @ cv2.Rodrigues(_limit(strength * turn, MAX_TURN))[0]
+        travel = _limit(strength * scene.pose.remove(actor.place(PIVOT)) - strength * PIVOT, MAX_TRAVEL) * (
+            1,
+            1,
+            0,
+        )
+        return Pose(rotation, own.scale, own.place(PIVOT + travel) - own.scale * rotation @ PIVOT)
+
+    def _scene(self, frame: int) -> _Scene:
+        appearance = self._performance.appearance_at(frame)
+        if appearance not in self._scenes:
+            self._scenes[appearance] = self._study(appearance)
+        return self._scenes[appearance]
+
+    def _study(self, appearance: Appearance) -> _Scene:
+        own = self._surface
+        seen = {frame: take.landmarks(frame) for frame, take in appearance.frames()}
+        distances, openings = {}, []
+        for frame, landmarks in seen.items():
+            pose = head_pose(landmarks)
+            shape = pose.remove(landmarks)
+            openings.append(eye_opening(shape))
+            facing = pose.rotation[2] - own.pose.rotation[2]
+            distances[frame] = np.square(shape - own.shape)[POINTS_68, :2].sum() + 0.3 * facing @ facing
+        reference = choose_reference(self._face, distances)
+        retarget = Retargeter(
+            own.shape, shape_of(seen[reference]), np.percentile(openings, 65, 0), self._in_shot
+        )
+        return _Scene(reference, head_pose(seen[reference]), retarget)
+
+
+def _limit(vector: np.ndarray, longest: float) -> np.ndarray:
+    """The vector, eased so that it never passes `longest`."""
+    return vector / (1 + (np.linalg.norm(vector) / longest) ** 4) ** 0.25

@@ -1,0 +1,107 @@
+"""Giving the portrait's face the actor's expression. Shapes are (478, 3), in the head's own frame."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...geometry import smoothstep
+from ...tracking.head import mean_face
+from ...tracking.topology import (
+    IRISES,
+    LOWER_LIDS,
+    LOWER_LIP,
+    MESH_POINTS,
+    OUTLINE,
+    UPPER_LIDS,
+    UPPER_LIP,
+    skin_triangles,
+)
+
+SHUT = 0.1
+"""The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
+WIDEST = 1.3
+"""How much further than in the portrait an eye can open before it looks stretched."""
+
+
+class Expression(NamedTuple):
+    shape: np.ndarray
+    openness: np.ndarray
+    """(2,): each eye's opening against the portrait's."""
+    gaze: np.ndarray
+    """(2, 2): how far each iris has moved, right and down, in widths of its eye."""
+
+
+def eye_opening(shape: np.ndarray) -> np.ndarray:
+    """(2,): each eye's height over its width."""
+    height = (shape[LOWER_LIDS[:, 3:6], 1] - shape[UPPER_LIDS[:, 3:6], 1]).mean(1)
+    return height / _eye_widths(shape)
+
+
+def _eye_widths(shape: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(shape[UPPER_LIDS[:, -1]] - shape[UPPER_LIDS[:, 0]], axis=1) + 1e-6
+
+
+def _gaze(shape: np.ndarray) -> np.ndarray:
+    return (shape[IRISES, :2] - shape[UPPER_LIDS[:, [0, -1]], :2].mean(1)) / _eye_widths(shape)[:, None]
+
+
+@cache
+def _surface_distances() -> np.ndarray:
+    """(468, 468) along the skin, by which the upper lip is far from the lower one."""
+    face, triangles = mean_face(), skin_triangles()
+    start, end = triangles.ravel(), np.roll(triangles, 1, 1).ravel()
+    distances = np.full((MESH_POINTS, MESH_POINTS), np.inf, np.float32)
+    distances[start, end] = distances[end, start] = np.linalg.norm(face[start] - face[end], axis=1)
+    np.fill_diagonal(distances, 0)
+    for via in range(MESH_POINTS):
+        np.minimum(distances, distances[:, via, None] + distances[via], out=distances)
+    return distances
+
+
+def _influence(handles: np.ndarray, reach: float) -> np.ndarray:
+    """(468, N): how far the skin follows each of the N `handles`, dying away over `reach` face widths."""
+    distances = _surface_distances()[:, handles]
+    nearness = (distances + 1e-4) ** -4.0
+    return (
+        nearness
+        / nearness.sum(1, keepdims=True)
+        * (1 - smoothstep(distances.min(1, keepdims=True), 0, reach))
+    )
+
+
+class Retargeter:
+    """The portrait keeps its proportions, and changes as the actor has changed since the reference.
+
+    The gaps between lips and between lids are not left to that, or they would never quite close.
+    """
+
+    def __init__(
+        self, portrait: np.ndarray, reference: np.ndarray, usual_opening: np.ndarray, in_shot: bool
+    ) -> None:
+        self._portrait, self._reference = portrait, reference
+        self._usual_opening = np.maximum(usual_opening, SHUT + 0.08)
+        self._lips = _influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45)
+        self._lids = _influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
+        self._rest = portrait.copy()
+        if in_shot:
+            # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
+            pull = (reference - portrait)[OUTLINE]
+            self._rest[:MESH_POINTS] += _influence(OUTLINE, 0.3) @ pull
+
+    def __call__(self, actor: np.ndarray, strength: float, relative: bool) -> Expression:
+        shape = self._rest + actor - self._reference if relative else actor.copy()
+
+        excess = (shape[LOWER_LIP] - shape[UPPER_LIP]) - (actor[LOWER_LIP] - actor[UPPER_LIP])
+        shape[:MESH_POINTS] += self._lips @ np.concatenate([0.3 * excess, -0.7 * excess])
+
+        openness = np.clip((eye_opening(actor) - SHUT) / (self._usual_opening - SHUT), 0, WIDEST)
+        wanted = openness[:, None, None] * (self._portrait[LOWER_LIDS] - self._portrait[UPPER_LIDS])
+        excess = (shape[LOWER_LIDS] - shape[UPPER_LIDS] - wanted).reshape(-1, 3)
+        shape[:MESH_POINTS] += self._lids @ np.concatenate([0.8 * excess, -0.2 * excess])
+
+        return Expression(
+            self._rest + strength * (shape - self._rest),
+            np.clip(1 + strength * (openness - 1), 0, None),
+            strength * (_gaze(actor) - _gaze(self._portrait)),
+        )

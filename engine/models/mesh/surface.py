@@ -1,0 +1,115 @@
+"""The portrait as a sheet of triangles: the face, the eyeballs behind its lids, and all around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ...geometry import Pose, Similarity, smoothstep
+from ...imaging import Grid, upload
+from ...raster import interpolate_triangles
+from ...tracking.head import far_to_near, head_pose, ring_triangles, rings
+from ...tracking.topology import (
+    LOWER_LIDS,
+    LOWER_LIP,
+    MESH_POINTS,
+    OUTLINE,
+    UPPER_LIDS,
+    UPPER_LIP,
+    ribbon,
+    skin_triangles,
+)
+from ..base import Warp
+from .expression import Expression
+
+RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
+"""Sizes of the loops around the face. Nothing moves at the last."""
+JAW_PULL = (0.75, 0.4, 0.15, 0, 0, 0, 0)
+"""How far each follows the expression's change to the outline."""
+SKULL_DEPTH = 0.25
+"""Where hair, ears and neck are taken to lie in the head's frame."""
+NECK = (0.45, 1.15)
+"""The heights between which the head's motion dies away into the shoulders."""
+
+
+@dataclass
+class MeshFace:
+    """A `Generated`."""
+
+    corners: np.ndarray
+    """(T, 3, 2) on the canvas, in the order to paint them."""
+    values: np.ndarray
+    """(T, 3, 3): at each corner, how far off its portrait pixel is, and its occlusion."""
+    device: torch.device
+    spacing: float
+    keypoints: np.ndarray
+    landmarks: np.ndarray | None
+    needs_mouth: float
+    needs_eyes: tuple[float, float]
+    alignment: Similarity = Similarity()  # noqa: RUF009
+
+    def warp(self, grid: Grid) -> Warp:
+        corners = grid.place(self.corners.reshape(-1, 2)).reshape(self.corners.shape)
+        canvas = np.zeros((3, grid.height, grid.width), np.float32)
+        planes = upload(interpolate_triangles(corners, self.values, canvas), self.device)
+        return Warp(planes[:2] + grid.positions(self.device), planes[2:])
+
+    def paint(self, grid: Grid) -> None:
+        return None
+
+
+class Surface:
+    def __init__(self, landmarks: np.ndarray) -> None:
+        self.pose = head_pose(landmarks)
+        self.shape = self.pose.remove(landmarks)
+        around = rings(landmarks, RINGS)
+        sizes = np.repeat(RINGS, len(OUTLINE))
+        behind = self.pose.shift[2] + SKULL_DEPTH * self.pose.scale
+        around[:, 2] += smoothstep(sizes, 1.0, 1.55) * (behind - around[:, 2])
+        self._around = self.pose.remove(around)
+        self._follows = (1 - smoothstep(self._around[:, 1], *NECK)) * (1 - smoothstep(sizes, 2.4, RINGS[-1]))
+        self._source = np.concatenate([landmarks[:MESH_POINTS], around])[:, :2]
+
+        # The eyeballs have vertices of their own, so that the lids slide over them and do not squash them.
+        self._lids = np.stack([UPPER_LIDS, LOWER_LIDS])
+        eyeballs = len(self._source) + np.arange(self._lids.size).reshape(self._lids.shape)
+        openings = [ribbon(UPPER_LIP, LOWER_LIP), *map(ribbon, *eyeballs)]
+        self._behind = np.concatenate([ring_triangles(MESH_POINTS, len(RINGS)), *openings])
+
+    def deform(self, expression: Expression, pose: Pose, anchored: bool) -> tuple[np.ndarray, np.ndarray]:
+        """`MeshFace.corners` and `values`. If `anchored`, the shoulders stay where the portrait has them."""
+        face = pose.place(expression.shape[:MESH_POINTS])
+        if anchored:
+            jaw = np.concatenate([pull * (expression.shape - self.shape)[OUTLINE] for pull in JAW_PULL])
+            still = self.pose.place(self._around)
+            around = still + self._follows[:, None] * (pose.place(self._around + jaw) - still)
+        else:
+            around = rings(face, RINGS)
+        target = np.concatenate([face, around, face[self._lids.ravel()]])[:, :2]
+        source = np.concatenate([self._source, self._eyeballs(expression).reshape(-1, 2)])
+
+        skin = far_to_near(skin_triangles(), face)
+        triangles = np.concatenate([self._behind, skin])
+        occlusion = np.ones(len(source))
+        occlusion[:MESH_POINTS] = _coverage(skin, source / self.pose.scale, target / pose.scale)
+        return target[triangles], np.column_stack([source - target, occlusion])[triangles]
+
+    def _eyeballs(self, expression: Expression) -> np.ndarray:
+        """(2, 2, 9, 2): the portrait pixels that show at the upper and lower lids' edges."""
+        upper, lower = self._source[self._lids]
+        closing = (1 - np.clip(expression.openness, 0.05, 1))[:, None, None] * (lower - upper)
+        across = upper[:, -1:] - upper[:, :1]
+        # The iris slides, and the white stretches to stay in the corners.
+        bulge = np.minimum(1.5 * np.sin(np.linspace(0, np.pi, upper.shape[1])), 1)[:, None]
+        look = np.clip(expression.gaze[:, :1, None], -0.2, 0.2) * across * bulge
+        return np.stack([upper + 0.8 * closing, lower - 0.2 * closing]) - look
+
+
+def _coverage(triangles: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(468,) in 0..1: the portrait's area around each vertex over the area that it has to cover."""
+
+    def areas(points: np.ndarray) -> np.ndarray:
+        (ax, ay), (bx, by) = ((points[triangles[:, corner]] - points[triangles[:, 0]]).T for corner in (1, 2))
+        return np.bincount(triangles.ravel(), np.repeat(np.maximum(ax * by - ay * bx, 0), 3), MESH_POINTS)
+
+    return np.clip((areas(source) + 1e-3) / (areas(target) + 1e-3), 0, 1)

@@ -1,0 +1,185 @@
+"""Driving a keypoint network, FOMM or RIA-Net, with a shot's motion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..geometry import Similarity
+from ..imaging import Grid, from_pixels, moved, ramp, sample, to_unit, transform, upload
+from ..job import Face
+from ..params import PARAMETERS
+from ..portrait import Portrait
+from ..raster import box_around, convex_hull, fill_outline
+from ..tracking.performance import CROP_WIDTHS
+from .base import Cue, Generated, Warp
+from .describe import describe, view_of
+from .framing import Framing
+from .motion import pose_distances, relative, size_ratio, smoothed, weighted
+from .network import Motion, Network
+from .reference import choose_reference
+
+EDGE = 0.25
+"""The share of the way from a face crop's edge to its centre over which the network's work fades in."""
+
+
+@dataclass
+class NeuralFace:
+    """A `Generated`."""
+
+    image: Tensor
+    field: Tensor
+    """(3, h, w): how far off each place's portrait pixel is, and its occlusion."""
+    square: np.ndarray
+    fades: bool
+    alignment: Similarity
+    keypoints: np.ndarray
+    landmarks: np.ndarray | None
+    spacing: float = 1.0
+    needs_mouth: float = 0.0
+    needs_eyes: tuple[float, float] = (0.0, 0.0)
+
+    def warp(self, grid: Grid) -> Warp:
+        places, reach = self._locate(grid)
+        field = sample(self.field, places)
+        return Warp(grid.positions(field.device) + reach * field[:2], field[2:])
+
+    def paint(self, grid: Grid) -> Tensor:
+        places, reach = self._locate(grid)
+        return torch.cat([sample(self.image, places), reach])
+
+    def _locate(self, grid: Grid) -> tuple[Tensor, Tensor]:
+        places = grid.positions(self.image.device, np.linalg.inv(self.square))
+        if not self.fades:
+            return places, torch.ones_like(places[:1])
+        reach = ramp(places.abs(), 1, 1 - EDGE).prod(0, keepdim=True)
+        return places, reach * reach * (3 - 2 * reach)
+
+
+class _Scene(NamedTuple):
+    reference: int
+    scale: float
+    occlusion_gain: float
+
+
+class NeuralAnimator:
+    def __init__(
+        self,
+        face: Face,
+        portrait: Portrait,
+        framing: Framing,
+        network: Network,
+        driving: Motion,
+        in_shot: bool,
+        device: torch.device,
+    ) -> None:
+        """`driving` is from `describe_shot`."""
+        self._face, self._framing, self._network, self._in_shot = face, framing, network, in_shot
+        self._square, self._device = framing.portrait_square, device
+        self.batch_size = network.batch_size
+        self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
+
+        crop = framing.cut(portrait.colours, self._square, network.size)
+        view = view_of(
+            crop, self._square, portrait.landmarks if framing.follows_face or portrait.faces else None
+        )
+        source = describe(network, [view], device)
+        self._encoded = network.encode(from_pixels(crop, device)[None], self._on_device(source))
+        self._source = Motion(*(part[0] for part in source))
+
+        self._stretches: dict[int, tuple[int, range, Motion]] = {}
+        row = 0
+        for scene, stretches in enumerate(framing.scenes):
+            for stretch in stretches:
+                motion = Motion(*(part[row : row + len(stretch)] for part in driving))
+                self._stretches |= dict.fromkeys(stretch, (scene, stretch, motion))
+                row += len(stretch)
+        self._scenes: dict[int, _Scene] = {}
+
+    def reference(self, frame: int) -> int:
+        return self._scene(frame).reference
+
+    def generate(self, cues: Sequence[Cue]) -> list[Generated]:
+        return [*self._generate(cues, [self._scene(cue.frame) for cue in cues])]
+
+    def _generate(self, cues: Sequence[Cue], scenes: Sequence[_Scene]) -> list[NeuralFace]:
+        targets, placements = zip(*map(self._aim, cues, scenes), strict=True)
+        window = self._window([landmarks for _, _, landmarks in placements], max(cue.margin for cue in cues))
+        batch = Motion(*map(torch.stack, zip(*targets, strict=True)))
+        images, flows, occlusions = self._network.generate(self._encoded, self._on_device(batch), window)
+        faces = []
+        for image, flow, occlusion, scene, placement in zip(
+            images, flows, occlusions, scenes, placements, strict=True
+        ):
+            field = torch.cat([self._displacement(flow), occlusion * scene.occlusion_gain])
+            faces.append(NeuralFace(image, field, self._square, self._framing.follows_face, *placement))
+        return faces
+
+    def _aim(
+        self, cue: Cue, scene: _Scene
+    ) -> tuple[Motion, tuple[Similarity, np.ndarray, np.ndarray | None]]:
+        """The keypoints to generate with; and the alignment, keypoints and landmarks of the result."""
+        target = driving = self._driving(cue.frame, cue.ema_alpha)
+        if self._face.option("relative"):
+            target = relative(self._source, self._driving(scene.reference), driving, scene.scale)
+        target = weighted(self._source, target, cue.head, cue.expression)
+        # The generated face has already moved. Aligning from the source's keypoints would move it twice.
+        keypoints = transform(self._framing.square(cue.frame), driving.points.numpy())
+        alignment = Similarity.fit(transform(self._square, target.points.numpy()), keypoints)
+        actor = self._framing.landmarks(cue.frame) if self._framing.follows_face else None
+        return target, (alignment, keypoints, None if actor is None else alignment.inverse()(actor))
+
+    def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
+        _, stretch, motion = self._stretches[frame]
+        return smoothed(motion, stretch, frame, alpha, self._face.option("smoothing") == "causal")
+
+    def _window(self, faces: Sequence[np.ndarray | None], margin: float) -> tuple[slice, slice] | None:
+        """The part of the network's picture that will be looked at."""
+        size, known = self._network.size, [landmarks for landmarks in faces if landmarks is not None]
+        if not known:
+            return None
+        pixels = transform(np.linalg.inv(self._square @ to_unit(size, size)), np.concatenate(known))
+        return box_around(pixels, margin * size / CROP_WIDTHS, size, size)
+
+    def _displacement(self, flow: Tensor) -> Tensor:
+        """(2, h, w) in portrait pixels, from the network's (h, w, 2)."""
+        side = len(flow)
+        sources = flow.permute(2, 0, 1) * ((side - 1) / side if self._network.align_corners else 1)
+        shift = sources - Grid(np.linalg.inv(to_unit(side, side)), side, side).positions(flow.device)
+        return moved(shift.contiguous(), self._square * (1, 1, 0))
+
+    def _scene(self, frame: int) -> _Scene:
+        index = self._stretches[frame][0]
+        if index not in self._scenes:
+            self._scenes[index] = self._study(self._framing.scenes[index])
+        return self._scenes[index]
+
+    def _study(self, stretches: list[range]) -> _Scene:
+        points = torch.cat([self._stretches[stretch.start][2].points for stretch in stretches]).numpy()
+        frames = [frame for stretch in stretches for frame in stretch]
+        distances = dict(
+            zip(frames, pose_distances(points, self._source.points.numpy()).tolist(), strict=True)
+        )
+        reference = choose_reference(self._face, distances)
+        scale = (
+            size_ratio(self._source, self._driving(reference)) if self._face.option("adapt_scale") else 1.0
+        )
+        scene = _Scene(reference, scale, 1.0)
+        ordinary = sorted(frames, key=distances.__getitem__)[3 * len(frames) // 4]
+        return scene._replace(occlusion_gain=self._occlusion_gain(Cue(ordinary, 1, 1, 1, 0), scene))
+
+    def _occlusion_gain(self, cue: Cue, scene: _Scene) -> float:
+        """The map is a learned gain of no fixed scale. Lift it until the usual threshold spares a visible face."""
+        (face,) = self._generate([cue], [scene])
+        side = face.field.shape[1]
+        points = face.alignment.inverse()(face.keypoints) if face.landmarks is None else face.landmarks
+        outline = convex_hull(transform(np.linalg.inv(self._square @ to_unit(side, side)), points))
+        on_face = face.field[2].cpu().numpy()[fill_outline(outline, side, side) > 0]
+        faintest = np.percentile(on_face, 2) if on_face.size else 1.0
+        return max(1.0, 1.5 * float(PARAMETERS["occlusion_threshold"].default) / max(float(faintest), 1e-3))
+
+    def _on_device(self, motion: Motion) -> Motion:
+        return Motion(*(upload(part.numpy(), self._device) for part in motion))

@@ -1,0 +1,143 @@
+"""One portrait on one actor: its model, its compositor, and what it does on each frame."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..compositing.animate import Puppeteer
+from ..compositing.moment import FINISHING, Actor, Compositor, Looks, Mattes, Moment
+from ..compositing.replace import Replacer, mask_margin
+from ..compositing.steady import REACH
+from ..job import Face
+from ..models.base import Animator, Cue
+from ..portrait import Portrait
+from ..tracking.analysis import Analysis
+from ..tracking.performance import Appearance, Performance
+
+
+class Layer:
+    def __init__(
+        self,
+        face: Face,
+        mode: str,
+        portrait: Portrait,
+        analysis: Analysis,
+        performance: Performance | None,
+        animator: Animator,
+        device: torch.device,
+    ) -> None:
+        """Without a `performance`, the subject is the whole picture and is there on every frame."""
+        self.face, self.performance, self.animator = face, performance, animator
+        self._analysis, self._in_shot = analysis, mode != "animate"
+        self._looks = lru_cache(2)(self._study)
+        has_face, resolution = performance is not None, animator.resolution
+        self._compositor: Compositor = (
+            Replacer(face, portrait, mode == "motion-transfer", has_face, resolution, device)
+            if self._in_shot
+            else Puppeteer(portrait, has_face, resolution, device)
+        )
+
+    def strength(self, frame: int) -> float:
+        """How far the tracking can be trusted: 0 where the face is gone or in profile."""
+        if self.performance is None:
+            return 1.0
+        if frame not in self.performance:
+            return 0.0
+        take = self.performance.take_at(frame)
+        return take.presence(frame) * (take.frontality(frame) if self._in_shot else 1)
+
+    def status(self, frame: int) -> str:
+        if self.performance is None:
+            return "tracked"
+        if frame not in self.performance:
+            return "no-face"
+        if self.strength(frame) < 0.99:
+            return "faded"
+        return "bridged" if frame in self.performance.take_at(frame).bridged else "tracked"
+
+    def landmarks(self, frame: int) -> np.ndarray | None:
+        """(478, 2) in the output."""
+        if self.performance is None or frame not in self.performance:
+            return None
+        if self._in_shot:
+            return self.performance.take_at(frame).landmarks(frame)[:, :2]
+        with torch.inference_mode():
+            return self.animator.generate([self._cue(frame)])[0].landmarks
+
+    def describe(self) -> dict[str, Any]:
+        if self.performance is None:
+            starts = [scene.start for scene in self._analysis.scenes()]
+        else:
+            starts = [appearance.takes[0].frames.start for appearance in self.performance.appearances]
+        with torch.inference_mode():
+            references = list(map(self.animator.reference, starts))
+        return {"face": self.performance and self.performance.face, "references": references}
+
+    def window(self, frame: int) -> range:
+        """The frames whose drafts `frame` is made from; none if it is left as it is."""
+        if not self.strength(frame) * self.face.value("opacity", frame):
+            return range(0)
+        if self.performance is None:
+            return range(frame, frame + 1)
+        take = self.performance.take_at(frame).frames
+        return range(max(frame - REACH, take.start), min(frame + REACH + 1, take.stop))
+
+    def settings(self, frame: int) -> list[Mapping[str, float]]:
+        """The keyed values that reach `frame`."""
+        drafted = [self.face.values(other) for other in self.window(frame)]
+        shared = [
+            {name: value for name, value in values.items() if name not in FINISHING} for values in drafted
+        ]
+        return [self.face.values(frame), *shared] if drafted else []
+
+    def drafts(
+        self, frames: Sequence[int], plates: Sequence[np.ndarray], holdouts: Sequence[np.ndarray | None]
+    ) -> list[Any]:
+        generated = self.animator.generate(list(map(self._cue, frames)))
+        return list(map(self._compositor.draft, map(self._moment, frames, plates, holdouts), generated))
+
+    def finish(self, frame: int, drafts: Mapping[int, Any], output: np.ndarray) -> Mattes | None:
+        window = self.window(frame)
+        if not window or drafts[frame] is None:
+            return None
+        if any(drafts[other] is None for other in window):
+            window = range(frame, frame + 1)
+        return self._compositor.finish([drafts[other] for other in window], window.index(frame), output)
+
+    def _values(self, frame: int) -> dict[str, float]:
+        values = self.face.values(frame)
+        # A head that fades into its own still would show twice, so it comes to rest instead.
+        for name in ("opacity",) if self._in_shot else ("head", "expression"):
+            values[name] *= self.strength(frame)
+        return values
+
+    def _cue(self, frame: int) -> Cue:
+        values = self._values(frame)
+        return Cue(frame, values["head"], values["expression"], values["ema_alpha"], self._margin(values))
+
+    def _margin(self, values: Mapping[str, float]) -> float:
+        return mask_margin(values) if self._in_shot and self.face.option("hull") == "landmarks" else np.inf
+
+    def _moment(self, frame: int, plate: np.ndarray, holdout: np.ndarray | None) -> Moment:
+        values = self._values(frame)
+        if self.performance is None:
+            return Moment(plate, values, None, holdout)
+        take = self.performance.take_at(frame)
+        actor = Actor(
+            take.landmarks(frame),
+            take.smoothed(frame, values["ema_alpha"], self.face.option("smoothing") == "causal"),
+            take.width(frame),
+            take.velocity(frame),
+            self._analysis.hands_at(frame),
+            self._looks(self.performance.appearance_at(frame), self.animator.reference(frame)),
+        )
+        return Moment(plate, values, actor, holdout)
+
+    def _study(self, appearance: Appearance, reference: int) -> Looks:
+        assert self.performance
+        return Looks(
+            appearance.look(), appearance.look(self.performance.take_at(reference).landmarks(reference))
+        )

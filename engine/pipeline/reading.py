@@ -1,0 +1,39 @@
+"""Reading any choice of frames from footage."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..media.footage import Footage
+from .prefetch import prefetch
+
+SEEK_COST = 24
+"""Across a gap of fewer frames than this, decoding on is quicker than seeking."""
+REMEMBERED = 5
+"""A request this short is a preview, whose frames the next one is likely to want again."""
+
+
+class Reader:
+    def __init__(self, footage: Footage) -> None:
+        self.footage = footage
+        self._recent: dict[int, np.ndarray] = {}
+
+    def __call__(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+        """The frames with these rising numbers, not to be written to. A single picture stands for them all."""
+        if self.footage.count == 1:
+            (picture,) = self._remembering([1])
+            return (picture for _ in numbers)
+        return self._remembering(numbers) if len(numbers) <= REMEMBERED else prefetch(self._read(numbers))
+
+    def _remembering(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+        missing = [number for number in numbers if number not in self._recent]
+        known = self._recent | dict(zip(missing, self._read(missing), strict=True))
+        self._recent = {number: known[number] for number in numbers}
+        return iter(self._recent.values())
+
+    def _read(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+        for stretch in np.split(np.array(numbers, int), np.flatnonzero(np.diff(numbers) > SEEK_COST) + 1):
+            if wanted := set(stretch.tolist()):
+                frames = range(min(wanted), max(wanted) + 1)
+                pictures = zip(frames, self.footage.read(frames), strict=True)
+                yield from (picture for frame, picture in pictures if frame in wanted)
