@@ -38,20 +38,15 @@ class Field(NamedTuple):
 
 
 def part_flows(grid: Tensor, source: Motion, driving: Motion, background: Tensor | None) -> Tensor:
-    """The background's flow and each keypoint's affine one, as (B, K + 1, h, w, 2)."""
+    """The background's flow and each keypoint's affine one, as (B, K + 1, 2, h, w)."""
+    # The products are written out because `@` would fall to half precision under autocast.
     linear = (source.jacobians[..., None] * inverse(driving.jacobians)[..., None, :, :]).sum(-2)
-    parts = _affine(linear, grid - driving.points[:, :, None, None], source.points)
+    shift = source.points - (linear * driving.points[..., None, :]).sum(-1)
     if background is None:
-        still = grid.expand(len(parts), 1, -1, -1, -1)
-    else:
-        still = _affine(background[:, None, :, :2], grid, background[:, None, :, 2])
-    return torch.cat([still, parts], dim=1)
-
-
-def _affine(linear: Tensor, places: Tensor, shift: Tensor) -> Tensor:
-    # Written out because a matrix product would fall to half precision under autocast.
-    along_x, along_y = linear[:, :, None, None].unbind(-1)
-    return along_x * places[..., :1] + along_y * places[..., 1:] + shift[:, :, None, None]
+        background = torch.eye(2, 3, device=grid.device).expand(len(shift), 2, 3)
+    affines = torch.cat([background[:, None], torch.cat([linear, shift[..., None]], dim=-1)], dim=1)
+    per_x, per_y, constant = affines[..., None, None].unbind(3)
+    return (per_x * grid[:1, :, 0] + constant) + per_y * grid[:, :1, 1]
 
 
 class DenseMotion(nn.Module):
@@ -78,27 +73,27 @@ class DenseMotion(nn.Module):
         """`small` is the source after `down`; `background` is a (B, 2, 3) affine from driving to source."""
         grid = coordinate_grid(small)
         flows = part_flows(grid, source, driving, background)
-        batch, parts, height = flows.shape[:3]
+        # The parts lie one above another, so that the source is sampled once for them all.
+        places = flows.transpose(1, 2).flatten(2, 3).permute(0, 2, 3, 1)
         warped = F.grid_sample(
-            small.float().expand(batch, -1, -1, -1), flows.flatten(1, 2), align_corners=self.align_corners
+            small.float().expand(len(flows), -1, -1, -1), places, align_corners=self.align_corners
         )
+        warped = warped.unflatten(2, (-1, len(grid))).transpose(1, 2)
         moved = self._heatmaps(grid, driving) - self._heatmaps(grid, source)
-        evidence = [
-            F.pad(moved, (0, 0, 0, 0, 1, 0))[:, :, None],
-            warped.unflatten(2, (parts, height)).transpose(1, 2),
-        ]
+        evidence = [F.pad(moved, (0, 0, 0, 0, 1, 0))[:, :, None], warped]
         features = self.hourglass(torch.cat(evidence, dim=2).flatten(1, 2))
         masks = self.mask_logits(features, grid, driving).softmax(1)
         occlusion = (
             self.occlusion(features).float().sigmoid() if self.occlusion else torch.ones_like(masks[:, :1])
         )
-        return Field((masks[..., None] * flows).sum(1), occlusion, masks)
+        return Field((masks[:, :, None] * flows).sum(1).permute(0, 2, 3, 1), occlusion, masks)
 
     def mask_logits(self, features: Tensor, grid: Tensor, driving: Motion) -> Tensor:
         """(B, K + 1, h, w). A subclass may add what it knows about where the parts lie."""
         return self.mask(features).float()
 
     def _heatmaps(self, grid: Tensor, motion: Motion) -> Tensor:
-        return torch.exp(
-            (grid - motion.points[:, :, None, None]).square().sum(-1) / (-2 * self.config.variance)
-        )
+        x, y = motion.points[..., None, None].unbind(2)
+        offsets = grid[:1, :, 0] - x, grid[:, :1, 1] - y
+        across, down = (torch.exp(offset.square() / (-2 * self.config.variance)) for offset in offsets)
+        return across * down

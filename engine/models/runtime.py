@@ -32,7 +32,7 @@ class Runtime:
         self.size = generator.config.size
         self.align_corners = generator.config.align_corners
         self.context: int = estimator.context
-        self._device = device
+        self.device = device
         self.half = device.type == "cuda"
         """Whether the generator's convolutions run in half precision. Keypoints and flows never do."""
         self._estimator, self._generator = estimator, generator
@@ -63,8 +63,8 @@ class Runtime:
     def generate(self, source: Source, motion: Motion, window: Window | None = None) -> Prediction:
         def run(frames: slice) -> Sequence[Tensor]:
             driving = Motion(motion.points[frames], motion.jacobians[frames])
-            with torch.autocast(self._device.type, torch.float16, enabled=self.half, cache_enabled=False):
-                if self._device.type == "cpu":
+            with torch.autocast(self.device.type, torch.float16, enabled=self.half, cache_enabled=False):
+                if self.device.type == "cpu":
                     return self._generate_by_frame(source, driving, window)
                 portrait = *source.motion, source.image, source.small, *source.features
                 return self._launch(self._generate_at_once, *driving, *portrait)
@@ -88,7 +88,7 @@ class Runtime:
         return Prediction(image, field.flow, field.occlusion)
 
     def _launch(self, function: Function, *tensors: Tensor) -> Sequence[Tensor]:
-        if self._device.type == "cuda":
+        if self.device.type == "cuda":
             function = self._graphs.setdefault(function, Replayed(function))
         return function(*tensors)
 

@@ -19,7 +19,7 @@ FLOW_SIDE = 64
 def detector_config(state: State, **stated: Any) -> DetectorConfig:
     """`stated` gives the fields that no tensor does."""
     keypoints, _, kernel, _ = state["kp.weight"].shape
-    found = {
+    found: dict[str, Any] = {
         "keypoints": keypoints,
         "hourglass": _hourglass(state, "predictor"),
         "stride": _stride(state, "down"),
@@ -41,7 +41,7 @@ def generator_config(state: State, motion: dict[str, Any] | None = None, **state
     }
     dense_motion = DenseMotionConfig(**found_motion | (motion or {}))
     widths = [len(state["first.conv.weight"]), *_widths(state, "down_blocks.{}.conv")]
-    found = {
+    found: dict[str, Any] = {
         "size": max(FLOW_SIDE * dense_motion.stride, GeneratorConfig.size),
         "motion": dense_motion,
         "encoder": Pyramid(widths[0], widths[-1], len(widths) - 1),

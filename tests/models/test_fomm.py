@@ -131,17 +131,17 @@ def test_a_window_holds_the_pixels_of_the_whole(images, skips, window):
 @pytest.mark.parametrize(
     "layer",
     [
-        ConvBlock(32, 48),
+        ConvBlock(64, 80),
         ConvBlock(5, 7),
-        UpBlock(32, 8),
+        UpBlock(64, 16),
         UpBlock(6, 5),
         UpBlock(1024, 272),
         nn.Conv2d(9, 3, 7, padding=3),
         nn.Conv2d(9, 1, 3, padding=1, bias=False),
-        nn.Conv2d(32, 32, 3, stride=2, padding=1),
-        nn.Conv2d(32, 32, 3),
-        nn.Conv2d(32, 32, 3, padding="same"),
-        nn.Conv2d(32, 32, 3, padding=2, dilation=2),
+        nn.Conv2d(64, 64, 3, stride=2, padding=1),
+        nn.Conv2d(64, 64, 3),
+        nn.Conv2d(64, 64, 3, padding="same"),
+        nn.Conv2d(64, 64, 3, padding=2, dilation=2),
     ],
     ids=lambda layer: type(layer).__name__,
 )
@@ -164,8 +164,8 @@ def test_only_wide_layers_are_tiled():
         rewrite.accelerate(generator)
         return any(isinstance(layer, Winograd) for layer in generator.modules())
 
-    assert tiled(32)
-    assert not tiled(16)
+    assert tiled(64)
+    assert not tiled(32)
 
 
 @pytest.mark.parametrize("align_corners", [True, False])

@@ -8,12 +8,12 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from ..blocks import Hourglass, UpBlock
 from ..generator import Generator
 from ..geometry import Warp
-from .convolution import Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
+from .convolution import ChannelsLast, Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
 from .warp import TableWarp
 from .winograd import Winograd
 
 FEW_OUTPUTS = 4
-WINOGRAD_NARROWEST = 32
+WINOGRAD_NARROWEST = 64
 """With fewer channels the transforms cost more than they save."""
 WINOGRAD_LARGEST = 256 * 512
 """Its weights are seven times the size, so beyond this many pairs of channels reading them is the cost."""
@@ -56,7 +56,8 @@ def _faster(layer: nn.Module, tiled: bool) -> nn.Module:
         for level in range(len(layer.down_blocks)):
             layer.down_blocks[level] = _faster(layer.down_blocks[level], level < TILED_LEVELS)
             layer.up_blocks[-1 - level] = _faster(layer.up_blocks[-1 - level], level + 1 < TILED_LEVELS)
-        return layer
+        # Its input is joined to its output, which would otherwise fall back to channels-first.
+        return nn.Sequential(ChannelsLast(), layer)
     runs_once = ("first", "down_blocks") if isinstance(layer, Generator) else ()
     for name in [name for name, _ in layer.named_children() if name not in runs_once]:
         setattr(layer, name, _faster(layer.get_submodule(name), tiled))
