@@ -39,12 +39,8 @@ FACE_DETECTOR = _mediapipe(
     "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
 )
 FACE_LANDMARKS = _mediapipe(
-    "modules/face_landmark/face_landmark.tflite",
-    "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-)
-IRIS_LANDMARKS = _mediapipe(
-    "modules/iris_landmark/iris_landmark.tflite",
-    "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    "modules/face_landmark/face_landmark_with_attention.tflite",
+    "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
 )
 PALM_DETECTOR = _mediapipe(
     "modules/palm_detection/palm_detection_lite.tflite",
@@ -79,7 +75,6 @@ TRACKER_MODELS = (
     FACE_DETECTOR,
     FACE_LANDMARKS,
     FACE_TOPOLOGY,
-    IRIS_LANDMARKS,
     PALM_DETECTOR,
     HAND_LANDMARKS,
     PERSON_MATTE,

@@ -7,14 +7,14 @@ import numpy as np
 
 from .. import assets
 from ..geometry import Similarity, as_complex, as_points, unit_square
+from .landmarks import SIZE as LANDMARK_SIZE
+from .landmarks import landmarker
 from .lite import model_input, run_model
-from .topology import IRISES, LOWER_LIDS, MESH_POINTS, UPPER_LIDS
+from .topology import MESH_POINTS, UPPER_LIDS
 
-DETECTOR_SIZE = LANDMARK_SIZE = 192
+DETECTOR_SIZE = 192
 DETECTOR_CELLS = 48
-IRIS_SIZE = 64
 FACE_MARGIN = 1.5
-EYE_MARGIN = 2.3
 
 
 def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
@@ -64,30 +64,14 @@ def landmark_crop(landmarks: np.ndarray) -> Similarity:
 def fit_face(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
     """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
     for _ in range(3):
-        points, presence = run_model(assets.FACE_LANDMARKS, model_input(image, crop, LANDMARK_SIZE))
+        points, presence = landmarker()(model_input(image, crop, LANDMARK_SIZE))
         to_image = crop @ unit_square(LANDMARK_SIZE).inverse()
-        points = points.reshape(-1, 3)
         landmarks = np.column_stack([to_image(points), points[:, 2] * to_image.scale])
         # The model is only accurate on a face that is centred and level.
         tried, crop = crop, landmark_crop(landmarks)
         if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
             break
-    return _with_eyes(image, landmarks) if presence.item() > 0 else None
-
-
-def _with_eyes(image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
-    """Replace the mesh's lids, which barely blink, and add the irises."""
-    landmarks = np.concatenate([mesh, np.zeros((10, 3))]).astype(np.float32)
-    # The model knows one eye, and lists each lid from the outer corner; the other eye is shown mirrored.
-    for upper, lower, iris, side in zip(UPPER_LIDS, LOWER_LIDS, IRISES, (1, -1), strict=True):
-        left, right = as_complex(mesh[upper[[0, -1]]])
-        crop = Similarity(EYE_MARGIN * (right - left) / 2, (left + right) / 2)
-        contours, rim = run_model(assets.IRIS_LANDMARKS, model_input(image, crop, IRIS_SIZE)[:, ::side])
-        points = np.concatenate([contours.reshape(-1, 3)[:16], rim.reshape(-1, 3)])
-        found = np.concatenate([lower[::side], upper[::side][1:-1], np.arange(iris, iris + 5)])
-        landmarks[found, :2] = crop(unit_square(IRIS_SIZE).inverse()(points) * (side, 1))
-        landmarks[iris : iris + 5, 2] = mesh[upper, 2].mean()
-    return landmarks
+    return landmarks.astype(np.float32) if presence > 0 else None
 
 
 def find_faces(image: np.ndarray) -> list[np.ndarray]:

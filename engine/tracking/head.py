@@ -4,28 +4,21 @@ Its unit is the width of an average face; x runs right, y down, and z into the h
 """
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from .. import assets
 from ..geometry import Pose, Similarity, as_complex
-from .faces import LANDMARK_SIZE
-from .lite import run_model
-from .topology import CHIN, OUTLINE, RIGID, ribbon
+from .topology import OUTLINE, RIGID, ribbon
 
-FOREHEAD, LEFT_TEMPLE, RIGHT_TEMPLE = 10, 234, 454
+LEFT_TEMPLE, RIGHT_TEMPLE = 234, 454
+MEAN_FACE = Path(__file__).parent / "mean_face.npy"
 
 
 @cache
 def mean_face() -> np.ndarray:
-    """(468, 3): the landmark model's answer for an empty picture, turned to face the camera."""
-    empty = np.zeros((LANDMARK_SIZE, LANDMARK_SIZE, 3), np.float32)
-    face = run_model(assets.FACE_LANDMARKS, empty)[0].reshape(-1, 3).astype(np.float64)
-    right = face[RIGHT_TEMPLE] - face[LEFT_TEMPLE]
-    back = np.cross(right, face[CHIN] - face[FOREHEAD])
-    axes = np.stack([axis / np.linalg.norm(axis) for axis in (right, np.cross(back, right), back)])
-    face = face @ axes.T / np.linalg.norm(right)
-    return face - (face.min(0) + face.max(0)) / 2
+    """(468, 3)"""
+    return np.load(MEAN_FACE).astype(np.float64)
 
 
 def head_pose(landmarks: np.ndarray) -> Pose:

@@ -4,6 +4,8 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,22 +14,33 @@ from ai_edge_litert.interpreter import Interpreter
 from .. import assets
 from ..geometry import Similarity, cut_out
 
-_loaded = threading.local()
+
+class Model:
+    """Takes and gives float32 arrays without their batch axis."""
+
+    def __init__(self, content: bytes) -> None:
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        with _without_stderr():
+            self._interpreter.allocate_tensors()
+        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
+        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
+        self._in_use = threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        with self._in_use:
+            for index, array in zip(self._inputs, inputs, strict=True):
+                self._interpreter.set_tensor(index, array[None])
+            self._interpreter.invoke()
+            return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 def run_model(asset: assets.Asset, image: np.ndarray) -> list[np.ndarray]:
-    """A model's outputs for a square float32 RGB image. Each thread has its own interpreters."""
-    models = vars(_loaded)
-    if asset.name not in models:
-        interpreter = Interpreter(model_content=assets.fetch(asset).read_bytes(), num_threads=1)
-        with _without_stderr():
-            interpreter.allocate_tensors()
-        outputs = [output["index"] for output in interpreter.get_output_details()]
-        models[asset.name] = interpreter, interpreter.get_input_details()[0]["index"], outputs
-    interpreter, source, outputs = models[asset.name]
-    interpreter.set_tensor(source, image[None])
-    interpreter.invoke()
-    return [interpreter.get_tensor(output)[0] for output in outputs]
+    return _load(asset)(image)
+
+
+@cache
+def _load(asset: assets.Asset) -> Model:
+    return Model(assets.fetch(asset).read_bytes())
 
 
 def model_input(
@@ -45,7 +58,7 @@ def _without_stderr() -> Iterator[None]:
     """LiteRT announces its delegate from C++, and has no setting to stop it."""
     saved = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         yield
     finally:
