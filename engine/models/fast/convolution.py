@@ -32,19 +32,14 @@ class Direct(nn.Module):
         self.weight = weight.data if self.onednn else weight.contiguous(memory_format=torch.channels_last)
         self.bias = bias
         self.padding, self.stride, self.groups = [padding] * 2, [stride] * 2, groups
-        self.laid_out_for = torch.Size()
 
     def forward(self, images: Tensor) -> Tensor:
         images = images.contiguous(memory_format=torch.channels_last)
         if not self.onednn:
             return F.conv2d(images, self.weight, self.bias, self.stride, self.padding, groups=self.groups)
         geometry = self.padding, self.stride, [1, 1], self.groups
-        # The best layout depends on the input's size, and with any other oneDNN is ten times slower.
-        if images.shape[1:] != self.laid_out_for[1:] or len(images) > self.laid_out_for[0]:
-            self.weight = torch.ops.mkldnn._reorder_convolution_weight(
-                self.weight.to_dense(), *geometry, images.shape
-            )
-            self.laid_out_for = images.shape
+        if not self.weight.is_mkldnn:  # the best layout depends on the size of the images
+            self.weight = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *geometry, images.shape)
         return torch.ops.mkldnn._convolution_pointwise(
             images, self.weight, self.bias, *geometry, "none", [], ""
         )

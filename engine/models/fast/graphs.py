@@ -23,6 +23,7 @@ class Replayed:
         self._function = function
         self._recordings: dict[tuple[torch.Size, ...], Recording] = {}
 
+    @torch.inference_mode()  # whatever the caller's mode, or inputs recorded in it could not be refilled
     def __call__(self, *tensors: Tensor) -> list[Tensor]:
         shapes = tuple(tensor.shape for tensor in tensors)
         if shapes not in self._recordings:

@@ -7,6 +7,7 @@ is what `embedding_bag` does, so padding, tiling and untiling are only a choice 
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -103,7 +104,8 @@ class Winograd(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         batch, _, height, width = images.shape
         in_down, in_across, out_down, out_across = _transforms(batch, height, width, self.kernel, self.phases)
-        # Filling up with blank tiles keeps the products one size, so that their weights keep their layout.
+        # At any size but the one that its weights were laid out for, the product may be ten times slower.
+        # Blank tiles make up the difference.
         if len(in_across.starts) > self.capacity:
             self.multiply, self.capacity = self._products(), len(in_across.starts)
         tiles = in_across(in_down(as_table(images)), self.capacity)
@@ -117,7 +119,10 @@ class Winograd(nn.Module):
         As a grouped convolution they run in oneDNN. `bmm` would run in MKL, at half the speed on AMD's cores.
         """
         evaluate = _evaluation(self.kernel)
-        weight = torch.kron(evaluate, evaluate).float() @ self.kernels.view(-1, self.kernel**2).T
+        kernels = self.kernels.view(-1, self.kernel**2)
+        # Each layer can reuse the last one's copy only if it is NumPy's: glibc seldom reuses aligned blocks.
+        weight = torch.from_numpy(np.empty((TILE**2, len(kernels)), np.float32))
+        torch.mm(torch.kron(evaluate, evaluate).float(), kernels.T, out=weight)
         at_first_point = self.bias.repeat(self.phases**2)
         bias = F.pad(at_first_point, (0, (TILE**2 - 1) * len(at_first_point)))
         return Direct(weight.view(-1, self.inputs, 1, 1), bias, padding=0, groups=TILE**2)
