@@ -1,0 +1,36 @@
+"""One frame for the editor to look at, with its landmarks and mattes drawn over it on request."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..media import exr, png
+from .shot import Shot
+
+TINTS = {"hull": (0.1, 0.5, 1.0), "occlusion": (1.0, 0.8, 0.1), "mask": (1.0, 0.15, 0.2)}
+TINT_STRENGTH = 0.45
+DOT = (0.2, 1.0, 0.3, 1.0)
+_SUBPIXEL_BITS = 4
+
+
+def write_preview(shot: Shot, number: int, overlays: Collection[str], stem: Path) -> Path:
+    (frame,) = shot.render([number])
+    image = frame.composite.copy() if overlays else frame.composite
+    white = 1.0 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+    face = image[frame.box][..., :3]
+    for name in (name for name in TINTS if name in overlays):
+        weight = frame.mattes[name][..., None] * np.float32(TINT_STRENGTH / 255)
+        face[:] = face + weight * (np.array(TINTS[name], np.float32) * white - face)
+    for points in shot.landmarks(number) if "landmarks" in overlays else ():
+        radius = int(np.ptp(points[:, 0]) / 200 * 2**_SUBPIXEL_BITS)
+        for x, y in np.rint(points * 2**_SUBPIXEL_BITS).astype(int).tolist():
+            cv2.circle(
+                image, (x, y), radius, [level * white for level in DOT], -1, cv2.LINE_AA, _SUBPIXEL_BITS
+            )
+    if image.dtype.kind == "f":
+        exr.write(path := stem.with_suffix(".exr"), image, stamp="preview")
+    else:
+        png.write(path := stem.with_suffix(".png"), image, stamp="preview")
+    return path

@@ -1,0 +1,132 @@
+"""What the add-on can ask of the worker. Arguments and results are plain data.
+
+Each command imports what it needs, because `install` runs where nothing is installed yet.
+"""
+
+import hashlib
+import shutil
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import assets, installer
+from .errors import FacecastError
+from .job_data import job_from_data
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from .pipeline.faces import FaceChoice
+    from .pipeline.shot import Shot
+
+
+class Commands:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._previewed: Shot | None = None
+
+    def install(self, environment: str) -> None:
+        installer.install(Path(environment), self._progress)
+
+    def remove(self, environment: str) -> None:
+        self._progress("Removing", 0, 0)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(environment)
+
+    def home(self) -> str:
+        return str(assets.home())
+
+    def doctor(self) -> dict[str, str]:
+        from .cli.doctor import report
+
+        return report()
+
+    def download(self, name: str) -> None:
+        from .models import store
+        from .models.catalogue import CATALOGUE
+
+        store.download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
+
+    def installed(self, model: str) -> str:
+        """The checkpoint that the model would run with, or nothing."""
+        from .models import store
+
+        with suppress(FacecastError):
+            return str(store.default_checkpoint(model))
+        return ""
+
+    def probe(self, path: str) -> dict[str, Any]:
+        """What decides whether a strip's frames are the file's. Empty if the engine cannot read the file."""
+        stat = Path(path).stat()
+        return _probe(Path(path), stat.st_mtime_ns, stat.st_size)
+
+    def render(self, job: dict) -> dict[str, Any]:
+        from .pipeline.run import run
+
+        self._previewed = None
+        summary = run(job_from_data(job, Path()), self._progress)
+        return summary
+
+    def preview(self, job: dict, frame: int, overlays: list[str], stem: str) -> dict[str, Any]:
+        from .pipeline.overlays import write_preview
+        from .pipeline.shot import Shot
+
+        if self._previewed:
+            self._previewed.update(job_from_data(job, Path()))
+        else:
+            self._previewed = Shot(job_from_data(job, Path()), self._progress)
+        path = write_preview(self._previewed, frame, overlays, Path(stem))
+        return {"path": str(path), "size": self._previewed.size}
+
+    def shot_faces(self, job: dict, folder: str) -> list[tuple[int, str, int]]:
+        from .pipeline.faces import shot_faces
+
+        return _with_thumbnails(shot_faces(job_from_data(job, Path()), self._progress), Path(folder))
+
+    def portrait_faces(self, path: str, folder: str) -> list[tuple[int, str, int]]:
+        from .pipeline.faces import portrait_faces
+
+        return _with_thumbnails(portrait_faces(Path(path)), Path(folder))
+
+    def keep_still(self, path: str, frame: int, folder: str) -> str:
+        from .media.footage import open_footage
+
+        (image,) = open_footage(Path(path)).read(range(frame, frame + 1))
+        return _keep(image, Path(folder))
+
+
+@lru_cache(maxsize=16)
+def _probe(path: Path, *stamp: int) -> dict[str, Any]:
+    from .media.footage import open_footage
+    from .media.sequence import ImageSequence
+    from .media.video import Video
+
+    with suppress(FacecastError):
+        footage = open_footage(path)
+        if isinstance(footage, ImageSequence):
+            return {"files": [file.name for file in footage.paths]}
+        if isinstance(footage, Video):
+            facts = {
+                "size": (footage.width, footage.height),
+                "count": footage.count,
+                "fps": float(footage.fps),
+            }
+            return facts | {"steady": True, "turned": False}
+    return {}
+
+
+def _with_thumbnails(choices: "list[FaceChoice]", folder: Path) -> list[tuple[int, str, int]]:
+    return [(choice.number, _keep(choice.thumbnail, folder), choice.frames) for choice in choices]
+
+
+def _keep(image: Any, folder: Path) -> str:
+    """Save a PNG under a name made from its pixels, so that it never replaces another picture."""
+    import numpy as np
+
+    from .media import png
+    from .media.colour import to_integers
+
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{hashlib.sha256(image.tobytes()).hexdigest()[:12]}.png"
+    png.write(path, to_integers(image, np.uint16) if image.dtype.kind == "f" else image, stamp="still")
+    return str(path)

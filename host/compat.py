@@ -1,0 +1,117 @@
+"""Every difference between the Blender versions from 4.2 on."""
+
+from typing import Any, NamedTuple
+
+import bpy
+from bpy_extras import anim_utils
+
+Strip = Any
+"""The class was `Sequence` until 4.4, and gains the add-on's properties at run time."""
+Scene = Any
+Context = Any
+
+STRIP_CLASS: Any = getattr(bpy.types, "Strip" if bpy.app.version >= (4, 4) else "Sequence")
+RELATIVE_PATHS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""The options of a property that may hold a path relative to the .blend."""
+TURNS_MOVIES_UPRIGHT = bpy.app.version >= (4, 4)
+
+_STRIPS = "strips" if bpy.app.version >= (4, 4) else "sequences"
+_OLD_TIMING = (
+    "frame_start",
+    "frame_duration",
+    "frame_final_start",
+    "frame_final_end",
+    "animation_offset_start",
+)
+_NEW_TIMING = ("content_start", "content_duration", "left_handle", "right_handle", "content_trim_start")
+_TIMING = _NEW_TIMING if "left_handle" in STRIP_CLASS.bl_rna.properties else _OLD_TIMING
+TIMING_PROPERTIES = frozenset(
+    (
+        *_OLD_TIMING,
+        *_NEW_TIMING,
+        *("frame_final_duration", "frame_offset_start", "frame_offset_end", "animation_offset_end"),
+        *("duration", "content_end", "left_handle_offset", "right_handle_offset", "content_trim_end"),
+    )
+)
+
+
+class Timing(NamedTuple):
+    """Where a strip lies, in timeline frames."""
+
+    start: float
+    length: int
+    left: int
+    right: int
+    """One past the last frame shown."""
+    skipped: int
+    """The hold offset: how many of the media's frames come before the content."""
+
+    @property
+    def origin(self) -> int:
+        return int(self.start)
+
+    @property
+    def shown(self) -> range:
+        return range(self.left, self.right)
+
+    @property
+    def reach(self) -> range:
+        """The frames that show now, or would with the handles pulled out to the content's ends."""
+        return range(min(self.origin, self.left), max(self.origin + self.length, self.right))
+
+
+def timing(strip: Strip) -> Timing:
+    return Timing._make(getattr(strip, name, 0) for name in _TIMING)
+
+
+def move(strip: Strip, start: float) -> None:
+    setattr(strip, _TIMING[0], start)
+
+
+def trim(strip: Strip, shown: range) -> None:
+    # Neither handle may pass the other on the way.
+    setattr(strip, _TIMING[3], max(shown.stop, timing(strip).right))
+    setattr(strip, _TIMING[2], shown.start)
+    setattr(strip, _TIMING[3], shown.stop)
+
+
+def edit_scene(context: Context) -> Scene:
+    return getattr(context, "sequencer_scene", None) or context.scene
+
+
+def strips_in(container: Any) -> Any:
+    """The strips directly in a sequence editor or a meta strip."""
+    return getattr(container, _STRIPS)
+
+
+def all_strips(scene: Scene) -> Any:
+    return getattr(scene.sequence_editor, f"{_STRIPS}_all") if scene.sequence_editor else ()
+
+
+def container_of(strip: Strip) -> Any:
+    return strip.parent_meta() or strip.id_data.sequence_editor
+
+
+def action_curves(owner: Any) -> Any:
+    """The collection of F-curves that animate a data-block, or an empty tuple."""
+    animation = getattr(owner, "animation_data", None)
+    if not animation or not animation.action:
+        return ()
+    if bpy.app.version < (4, 4):
+        return animation.action.fcurves
+    bag = anim_utils.action_get_channelbag_for_slot(animation.action, animation.action_slot)
+    return bag.fcurves if bag else ()
+
+
+def every_curve(action: Any) -> list:
+    """An action's F-curves, whichever data-blocks they are for."""
+    if bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    bags = [bag for layer in action.layers for part in layer.strips for bag in part.channelbags]
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def set_image_format(settings: Any, file_format: str) -> None:
+    if bpy.app.version >= (5, 0):
+        settings.media_type = "IMAGE"
+    settings.file_format = file_format

@@ -1,0 +1,35 @@
+"""Rendering a shot, from its strip to its result strips."""
+
+from dataclasses import replace
+
+from ..engine.job_data import job_to_data
+from . import compat, plan, preview, results, runtime
+from .shots import Handle
+from .tasks import Status, Steps
+
+
+def render(handle: Handle) -> Steps[str]:
+    """Returns a line for the editor."""
+    yield Status("Starting")
+    preview.end()
+    made = yield from plan.make(handle)
+    plan.stamp_file(made.job.output).unlink(missing_ok=True)
+    reply = yield from runtime.request("render", job=job_to_data(made.job))
+    rendered = reply.pop("rendered")
+    output = results.Output(**reply)
+    strip = handle.get()
+    results.apply(strip, made, output)
+    lost = f"; the face was lost on {len(output.lost)}" if output.lost else ""
+    return f"{strip.name}: rendered {rendered} of {len(set(made.numbers))} frames{lost}"
+
+
+def render_part(handle: Handle, frames: range) -> Steps[str]:
+    """Write the frames that show within the timeline's `frames`, as a farm's chunk, and change no strip."""
+    made = yield from plan.make(handle)
+    origin = compat.timing(handle.get()).origin
+    numbers = [made.number(offset) for offset in made.offsets if origin + offset in frames]
+    if not numbers:
+        return f"{handle.name}: no frames in that range"
+    job = replace(made.job, frames=plan.covering(numbers))
+    reply = yield from runtime.request("render", job=job_to_data(job))
+    return f"{handle.name}: rendered {reply['rendered']} of {len(set(numbers))} frames"

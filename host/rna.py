@@ -1,0 +1,79 @@
+"""Describing and copying Blender's settings without naming each one, so that new versions need no change."""
+
+import hashlib
+import json
+from collections.abc import Container, Iterator
+from typing import Any
+
+import bpy
+
+from . import compat
+
+_INTERFACE = (
+    *("rna_type", "select", "show_", "open_", "active", "is_active"),
+    *("lock", "color_tag", "tag", "use_proxy", "proxy", "connections"),
+)
+"""Properties that start like this change how Blender's editors look, and never a picture."""
+
+
+def settings_of(struct: Any, skip: Container[str] = ()) -> Iterator[Any]:
+    """The definitions of the properties that can be set, or that lead to more of them."""
+    for prop in struct.bl_rna.properties:
+        wanted = not prop.identifier.startswith(_INTERFACE) and prop.identifier not in skip
+        if wanted and (prop.type in ("POINTER", "COLLECTION") or not prop.is_readonly):
+            yield prop
+
+
+def plain(value: Any) -> Any:
+    """A property's value as JSON holds it. Data-blocks and strips appear as their names."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, set):
+        return sorted(value)
+    if isinstance(value, bpy.types.ID | compat.STRIP_CLASS):
+        return value.name
+    return describe(value) if isinstance(value, bpy.types.bpy_struct) else [plain(item) for item in value]
+
+
+def describe(struct: Any, skip: Container[str] = (), path: str = "") -> dict[str, Any]:
+    """The struct's settings, nested. `skip` holds dotted paths, such as those of animated values."""
+    found = {"type": struct.bl_rna.identifier}
+    for prop in settings_of(struct):
+        name = path + prop.identifier
+        if name in skip:
+            continue
+        value = getattr(struct, prop.identifier)
+        nested = prop.type == "POINTER" and prop.is_readonly and value is not None
+        found[name] = describe(value, skip, f"{name}.") if nested else plain(value)
+    return found
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def copy(source: Any, target: Any, skip: Container[str] = ()) -> None:
+    for prop in settings_of(source, skip):
+        value = getattr(source, prop.identifier)
+        if prop.type == "COLLECTION":
+            _copy_items(value, getattr(target, prop.identifier))
+        elif not prop.is_readonly:
+            setattr(target, prop.identifier, value)
+        elif value is not None:
+            copy(value, getattr(target, prop.identifier))
+    if isinstance(target, bpy.types.CurveMapping):
+        target.update()
+
+
+def _copy_items(source: Any, target: Any) -> None:
+    if isinstance(getattr(target, "bl_rna", None), bpy.types.CurveMapPoints):
+        while len(target) > len(source):
+            target.remove(target[1])
+        while len(target) < len(source):
+            target.new(0.5, 0.5)
+    elif hasattr(target, "clear"):
+        target.clear()
+        for _ in source:
+            target.add()
+    for item, twin in zip(source, target, strict=False):
+        copy(item, twin)

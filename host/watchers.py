@@ -1,0 +1,89 @@
+"""What runs by itself: the live preview, the out-of-date marks, and tidying up around Blender's events."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from ..engine.errors import FacecastError
+from . import faces, preview, results, runtime, shots, tasks
+
+_preview_task: tasks.Task | None = None
+_to_mark: Iterator[tuple[str, str]] = iter(())
+
+
+def follow_preview() -> float:
+    global _preview_task
+    if tasks.editor_is_busy():
+        return 0.1
+    if not (tasks.queue or tasks.is_playing()) and preview.is_due() and preview.following:
+        _preview_task = tasks.Task("Preview", preview.show(preview.following))
+        tasks.queue.append(_preview_task)
+    if not (_preview_task and tasks.queue and tasks.queue[0] is _preview_task):
+        return 0.05 if preview.following else 0.3
+    try:
+        _preview_task.advance()
+    except (StopIteration, FacecastError):  # The panel shows `preview.error`.
+        tasks.cancel(_preview_task)
+    tasks.redraw()
+    return 0.01
+
+
+def mark_next_shot() -> float:
+    """One shot at a time, so that a long edit costs no more per tick than a short one."""
+    global _to_mark
+    if not (names := next(_to_mark, None)):
+        _to_mark = iter(
+            [(scene.name, strip.name) for scene in bpy.data.scenes for strip in shots.shots_in(scene)]
+        )
+        return 1.0
+    scene: Any = bpy.data.scenes.get(names[0])
+    if scene and scene.is_editable and not tasks.editor_is_busy():
+        for strip in shots.shots_in(scene):
+            if strip.name == names[1]:
+                results.mark(strip)
+    return 0.1
+
+
+def _before_load(*_: Any) -> None:
+    tasks.cancel_all()
+    preview.end()
+    faces.forget()
+
+
+def _drop_preview(*_: Any) -> None:
+    preview.clear()
+
+
+def _mute_preview(*_: Any) -> None:
+    """Blender's render has a thread of its own, on which no strip may be removed."""
+    for strip in preview.strips():
+        strip.mute = True
+    preview.refresh()
+
+
+_HANDLERS = (
+    (handlers.load_pre, _before_load),
+    *((event, _drop_preview) for event in (handlers.save_pre, handlers.load_post)),
+    *((event, _drop_preview) for event in (handlers.undo_post, handlers.redo_post)),
+    (handlers.render_init, _mute_preview),
+)
+
+
+def register() -> None:
+    for event, handler in _HANDLERS:
+        event.append(handlers.persistent(handler))
+    if not bpy.app.background:
+        for timer in (follow_preview, mark_next_shot):
+            bpy.app.timers.register(timer, persistent=True)
+
+
+def unregister() -> None:
+    for timer in (follow_preview, mark_next_shot):
+        if bpy.app.timers.is_registered(timer):
+            bpy.app.timers.unregister(timer)
+    for event, handler in _HANDLERS:
+        event.remove(handler)
+    _before_load()
+    runtime.stop()

@@ -1,0 +1,107 @@
+"""What the operators that do long work share."""
+
+from typing import Any
+
+import bpy
+
+from ..engine.errors import FacecastError
+from ..host import compat, shots, tasks
+from ..host.compat import Context, Strip
+from ..host.tasks import Steps
+
+TICK = 0.05
+
+
+def chosen(context: Context, name: str = "") -> Strip:
+    """The source strip of that name, or the active one."""
+    strip = shots.named(compat.edit_scene(context), name) if name else shots.active_source(context)
+    if strip is None:
+        raise FacecastError("No strip is active: select one, or name it")
+    return strip
+
+
+class ShotOperator(bpy.types.Operator):
+    """Acts at once on the active shot."""
+
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return shots.active_source(context) is not None
+
+
+class TaskOperator(bpy.types.Operator):
+    """Blocks when a script calls it. From the interface it joins the queue, and Esc cancels it."""
+
+    def steps(self, context: Context) -> Steps[str | None]:
+        """The work, which returns a line for the editor. It may raise FacecastError now or at any step."""
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> Any:
+        try:
+            return self._done(tasks.finish(self.steps(context)))
+        except (FacecastError, OSError) as error:
+            return self._failed(error)
+
+    def invoke(self, context: Context, event: Any) -> Any:
+        try:
+            self._task = tasks.Task(self.bl_label, self.steps(context))
+        except (FacecastError, OSError) as error:
+            return self._failed(error)
+        tasks.queue.append(self._task)
+        self._timer = context.window_manager.event_timer_add(TICK, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Any) -> Any:
+        if (event.type, event.value) == ("ESC", "PRESS") and not tasks.is_playing():
+            tasks.cancel_all()
+        if self._task not in tasks.queue:
+            self.cancel(context)
+            self.report({"WARNING"}, f"{self.bl_label} cancelled")
+            return {"CANCELLED", "PASS_THROUGH"}
+        if event.type != "TIMER" or tasks.queue[0] is not self._task or tasks.editor_is_busy():
+            return {"PASS_THROUGH"}
+        before = self._task.status
+        try:
+            self._task.advance()
+        except StopIteration as stop:
+            self.cancel(context)
+            return self._done(stop.value)
+        except (FacecastError, OSError) as error:
+            self.cancel(context)
+            return self._failed(error)
+        except Exception:
+            self.cancel(context)
+            raise
+        if self._task.status != before:
+            context.workspace.status_text_set(f"Facecast: {self._task}  (Esc cancels)")
+            tasks.redraw()
+        return {"PASS_THROUGH"}
+
+    def cancel(self, context: Context) -> None:
+        tasks.cancel(self._task)
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+        tasks.redraw()
+
+    def _done(self, message: str | None) -> set[str]:
+        if message:
+            self.report({"INFO"}, message)
+        return {"FINISHED"}
+
+    def _failed(self, error: Exception) -> set[str]:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+
+class Cancel(bpy.types.Operator):
+    """Stop the work, and drop what is waiting. Finished frames are kept"""
+
+    bl_idname = "facecast.cancel"
+    bl_label = "Cancel"
+
+    def execute(self, context: Context) -> Any:
+        tasks.cancel_all()
+        return {"FINISHED"}

@@ -1,0 +1,94 @@
+# mypy: disable-error-code="valid-type"
+"""Choosing portraits and faces."""
+
+from pathlib import Path
+from typing import Any
+
+from bpy.props import BoolProperty, IntProperty, StringProperty
+
+from ..host import faces, shots
+from ..host.compat import Context, Strip
+from ..host.tasks import Steps
+from .base import ShotOperator, TaskOperator, chosen
+
+INDEX = IntProperty(name="Face", description="0 is the shot's first portrait", min=0, options={"SKIP_SAVE"})
+
+
+def _entry(strip: Strip, index: int) -> Any:
+    return (strip.facecast, *strip.facecast.more_faces)[index]
+
+
+class FindFaces(TaskOperator):
+    """List the faces in the shot and in its portraits, to choose from"""
+
+    bl_idname = "facecast.find_faces"
+    bl_label = "Find Faces"
+
+    def steps(self, context: Context) -> Steps[str]:
+        return faces.find(shots.claim(chosen(context), needs_portrait=False))
+
+
+class PickFace(ShotOperator):
+    """Use this face"""
+
+    bl_idname = "facecast.pick_face"
+    bl_label = "Pick Face"
+    index: INDEX
+    number: IntProperty()
+    in_portrait: BoolProperty()
+
+    def execute(self, context: Context) -> Any:
+        setattr(
+            _entry(chosen(context), self.index), "portrait_face" if self.in_portrait else "face", self.number
+        )
+        return {"FINISHED"}
+
+
+class AddFace(ShotOperator):
+    """Put a portrait on another of the shot's faces, in the same render"""
+
+    bl_idname = "facecast.add_face"
+    bl_label = "Add Face"
+
+    def execute(self, context: Context) -> Any:
+        settings = chosen(context).facecast
+        settings.face = settings.face or 1
+        taken = {entry.face for entry in (settings, *settings.more_faces)}
+        settings.more_faces.add().face = min(set(range(1, len(taken) + 2)) - taken)
+        return {"FINISHED"}
+
+
+class RemoveFace(ShotOperator):
+    """Leave this face as it is"""
+
+    bl_idname = "facecast.remove_face"
+    bl_label = "Remove Face"
+    index: INDEX
+
+    def execute(self, context: Context) -> Any:
+        chosen(context).facecast.more_faces.remove(self.index - 1)
+        return {"FINISHED"}
+
+
+class TakePortrait(TaskOperator):
+    """Take the portrait from this image, or from what this strip shows at the current frame"""
+
+    bl_idname = "facecast.take_portrait"
+    bl_label = "Take Portrait"
+    bl_options = {"UNDO"}  # noqa: RUF012
+    index: INDEX
+    image: StringProperty(name="Image", options={"SKIP_SAVE"})
+    strip: StringProperty(name="Strip", options={"SKIP_SAVE"})
+
+    def steps(self, context: Context) -> Steps[None]:
+        handle = shots.claim(chosen(context), needs_portrait=False)
+        take = faces.portrait_from_image if self.image else faces.portrait_from_strip
+        return _take(handle, self.index, take(handle, self.image or self.strip))
+
+
+def _take(handle: shots.Handle, index: int, steps: Steps[Path]) -> Steps[None]:
+    path = yield from steps
+    _entry(handle.get(), index).portrait = shots.portable(path)
+
+
+CLASSES = (FindFaces, PickFace, AddFace, RemoveFace, TakePortrait)

@@ -1,0 +1,93 @@
+# mypy: disable-error-code="valid-type"
+"""Presets, copying settings, and using a result's masks."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ..host import compat, presets, results, shots
+from ..host.compat import Context
+from .base import ShotOperator, chosen
+
+
+class ApplyPreset(ShotOperator):
+    """Set the Motion, Mask and Blend settings to this preset's"""
+
+    bl_idname = "facecast.apply_preset"
+    bl_label = "Apply Preset"
+    name: StringProperty(name="Name")
+
+    def execute(self, context: Context) -> Any:
+        presets.apply(chosen(context), self.name)
+        return {"FINISHED"}
+
+
+class SavePreset(ShotOperator):
+    """Keep this shot's Motion, Mask and Blend settings for use in any file"""
+
+    bl_idname = "facecast.save_preset"
+    bl_label = "Save Preset"
+    name: StringProperty(name="Name", default="My Preset")
+
+    def invoke(self, context: Context, event: Any) -> Any:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def execute(self, context: Context) -> Any:
+        presets.save(chosen(context), self.name)
+        return {"FINISHED"}
+
+
+class RemovePreset(bpy.types.Operator):
+    """Delete this preset"""
+
+    bl_idname = "facecast.remove_preset"
+    bl_label = "Remove Preset"
+    name: StringProperty(name="Name")
+
+    def execute(self, context: Context) -> Any:
+        presets.remove(self.name)
+        return {"FINISHED"}
+
+
+class CopyToSelected(ShotOperator):
+    """Give the other selected strips this shot's portrait, settings and keyframes"""
+
+    bl_idname = "facecast.copy_to_selected"
+    bl_label = "Copy to Selected"
+
+    def execute(self, context: Context) -> Any:
+        source = chosen(context)
+        targets = [strip for strip in shots.selected_sources(context) if strip != source]
+        for target in targets:
+            presets.copy(source, target)
+        self.report({"INFO"}, f"Copied to {len(targets)} strip{'s' * (len(targets) != 1)}")
+        return {"FINISHED"}
+
+
+class UseMask(ShotOperator):
+    """Add a Mask modifier with this mask to the other selected strips, or else to the result"""
+
+    bl_idname = "facecast.use_mask"
+    bl_label = "Use as Mask"
+    role: EnumProperty(
+        name="Mask", items=[(role, role.title(), "") for role in results.SUFFIXES if role != shots.COMPOSITE]
+    )
+
+    def execute(self, context: Context) -> Any:
+        source = chosen(context)
+        masks = shots.results_of(source, self.role)
+        if not masks:
+            self.report({"ERROR"}, f"{source.name} has no {self.role} strip: render it first")
+            return {"CANCELLED"}
+        family = [source, *shots.results_of(source)]
+        level = compat.strips_in(compat.container_of(source))
+        others = [strip for strip in level if strip.select and strip not in family and strip.type != "SOUND"]
+        for target in others or shots.results_of(source, shots.COMPOSITE):
+            modifier = target.modifiers.new(masks[0].name, "MASK")
+            modifier.input_mask_type, modifier.input_mask_strip = "STRIP", masks[0]
+            modifier.mask_time = "ABSOLUTE"  # The default leaves the target unmasked beyond the mask's ends.
+        return {"FINISHED"}
+
+
+CLASSES = (ApplyPreset, SavePreset, RemovePreset, CopyToSelected, UseMask)

@@ -1,0 +1,52 @@
+"""Installing and removing the engine and its models."""
+
+from ..host import runtime
+from ..host.compat import Context
+from ..host.tasks import Steps
+from .base import TaskOperator
+
+
+class SetUp(TaskOperator):
+    """Install PyTorch and the face tracker in a folder of their own. Blender's Python is left as it is"""
+
+    bl_idname = "facecast.setup"
+    bl_label = "Set Up Facecast"
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield from runtime.install()
+        return "Facecast is ready"
+
+
+class RemoveRuntime(TaskOperator):
+    """Delete the engine's private environment. Your frames and downloaded models stay"""
+
+    bl_idname = "facecast.remove_runtime"
+    bl_label = "Remove Engine"
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield from runtime.remove()
+        return "The engine was removed"
+
+
+class Check(TaskOperator):
+    """Ask the engine for its device, versions and models"""
+
+    bl_idname = "facecast.check"
+    bl_label = "Check Engine"
+
+    def steps(self, context: Context) -> Steps[None]:
+        return runtime.check()
+
+
+class DownloadModel(TaskOperator):
+    """Download the First Order Motion Model's published weights, and use them for new shots"""
+
+    bl_idname = "facecast.download_model"
+    bl_label = "Download FOMM"
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield from runtime.download_model()
+        return "FOMM is now the model for new shots"
+
+
+CLASSES = (SetUp, RemoveRuntime, Check, DownloadModel)

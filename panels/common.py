@@ -1,0 +1,82 @@
+"""Pieces that several panels draw."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..engine import installer
+from ..host import runtime, shots, tasks
+from ..host.compat import Context
+
+Layout = Any
+
+
+class Sidebar(bpy.types.Panel):
+    bl_space_type = "SEQUENCE_EDITOR"
+    bl_region_type = "UI"
+    bl_category = "Facecast"
+
+
+class ShotSection(Sidebar):
+    """A folded panel that shows once the active strip has a portrait."""
+
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        strip = shots.active_source(context)
+        return strip is not None and shots.is_shot(strip)
+
+
+def form(layout: Layout) -> Layout:
+    column = layout.column()
+    column.use_property_split = True
+    return column
+
+
+def paragraph(layout: Layout, context: Context, text: str, icon: str = "INFO", alert: bool = False) -> None:
+    """Blender's labels do not wrap."""
+    column = layout.column(align=True)
+    column.alert, column.scale_y = alert, 0.85
+    letters = int(context.region.width / context.preferences.system.ui_scale - 80) // 6
+    for index, line in enumerate(textwrap.wrap(text, max(letters, 16))):
+        column.label(text=line, icon="BLANK1" if index else icon)
+
+
+def progress(layout: Layout) -> None:
+    """The running task, and how many wait for it."""
+    task, *waiting = tasks.queue
+    row = layout.row(align=True)
+    row.progress(factor=task.fraction, type="BAR", text=str(task))
+    row.operator("facecast.cancel", text="", icon="X")
+    if waiting:
+        layout.label(text=f"{len(waiting)} more in the queue", icon="SORTTIME")
+
+
+def set_up(layout: Layout, context: Context) -> None:
+    source = "from this extension's own files" if installer.has_wheels() else "a download of 0.3 to 3 GB"
+    paragraph(layout, context, f"Facecast needs its engine: {source}, kept apart from Blender's Python.")
+    if not runtime.can_install():
+        paragraph(layout, context, "Online access is off.", "ERROR")
+        allow_online(layout, context)
+    row = layout.row()
+    row.scale_y, row.enabled = 1.4, runtime.can_install()
+    row.operator("facecast.setup", text="Set Up", icon="IMPORT")
+
+
+def allow_online(layout: Layout, context: Context) -> None:
+    row = layout.row()
+    row.enabled = not bpy.app.online_access_override
+    row.prop(context.preferences.system, "use_online_access")
+
+
+def download_model(layout: Layout, context: Context) -> None:
+    row = layout.row()
+    row.enabled = bpy.app.online_access
+    row.operator(
+        "facecast.download_model", text=f"Download FOMM ({runtime.FOMM.megabytes} MB)", icon="IMPORT"
+    )
+    paragraph(layout, context, runtime.FOMM.licence)
+    if not bpy.app.online_access:
+        allow_online(layout, context)

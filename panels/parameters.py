@@ -1,0 +1,58 @@
+"""The folded panels: one for each group of the parameter table, and Output."""
+
+from typing import Any
+
+import bpy
+
+from ..engine.params import TABLE
+from ..host import presets, results, shots
+from ..host.compat import Context
+from . import common
+
+
+class Group(common.ShotSection):
+    def draw(self, context: Context) -> None:
+        strip: Any = shots.active_source(context)
+        settings, column = strip.facecast, common.form(self.layout)
+        for parameter in (parameter for parameter in TABLE if parameter.group == self.bl_label):
+            row = column.row(align=True)
+            row.active = settings.mode in parameter.modes and settings.model in parameter.models
+            row.prop(*presets.slot(strip, parameter.name))
+            if parameter.name == "reference":
+                column.operator("facecast.set_reference", icon="TIME")
+
+
+class FACECAST_PT_motion(Group):
+    bl_label = "Motion"
+
+
+class FACECAST_PT_mask(Group):
+    bl_label = "Mask"
+
+
+class FACECAST_PT_blend(Group):
+    bl_label = "Blend"
+
+
+class FACECAST_PT_output(common.ShotSection):
+    bl_label = "Output"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        strip: Any = shots.active_source(context)
+        column = common.form(layout)
+        column.use_property_decorate = False
+        column.prop(strip.facecast, "output")
+        column.prop(strip.facecast, "handles")
+        if not bpy.data.filepath and strip.facecast.output.startswith("//"):
+            common.paragraph(layout, context, "Until the file is saved, frames go in Facecast's own folder.")
+        composites = shots.results_of(strip, shots.COMPOSITE)
+        column = layout.column()
+        column.enabled = bool(composites)
+        column.label(text="Mask the Selected Strips With")
+        column.row(align=True).operator_enum("facecast.use_mask", "role")
+        opener = column.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER")
+        opener.filepath = str(results.folder_of(composites[0])) if composites else ""
+
+
+CLASSES = (FACECAST_PT_motion, FACECAST_PT_mask, FACECAST_PT_blend, FACECAST_PT_output)

@@ -1,0 +1,52 @@
+# mypy: disable-error-code="valid-type"
+"""The extension's preferences."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ..engine.params import DEVICES
+from ..host import runtime, tasks
+from ..host.compat import Context
+from ..host.properties import MODEL_ITEMS
+from . import common
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = runtime.PACKAGE
+
+    device: EnumProperty(
+        name="Device",
+        description="Where the engine computes. Auto takes CUDA, then Apple's GPU, then the CPU",
+        items=[(device, device.title() if device == "auto" else device.upper(), "") for device in DEVICES],
+    )
+    model: EnumProperty(name="Model for New Shots", items=MODEL_ITEMS)
+    python: StringProperty(
+        name="Own Python",
+        description="An interpreter that already has the engine's dependencies, to use in place of Set Up's. "
+        "FACECAST_PYTHON overrides it",
+        subtype="FILE_PATH",
+    )
+    fomm_file: StringProperty(description="The FOMM checkpoint that the engine last reported")
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        column = common.form(layout)
+        for name in ("device", "model", "python"):
+            column.prop(self, name)
+        box = layout.box()
+        if tasks.queue:
+            common.progress(box)
+        elif not runtime.is_ready():
+            common.set_up(box, context)
+        else:
+            for name, fact in runtime.facts.items():
+                split = box.split(factor=0.25)
+                split.label(text=name)
+                split.label(text=fact, translate=False)
+            box.operator("facecast.check", icon="FILE_REFRESH")
+            if not runtime.has_fomm():
+                common.download_model(box, context)
+        if runtime.environment_folder().exists() and not tasks.queue:
+            box.operator("facecast.remove_runtime", icon="TRASH")
