@@ -11,7 +11,7 @@ from .errors import FacecastError
 from .media.stills import read_still
 from .params import AUTO
 from .tracking.faces import find_faces
-from .tracking.head import head_pose
+from .tracking.head import head_pose, silhouetted
 
 
 @dataclass(eq=False)
@@ -76,8 +76,8 @@ class Portrait:
                 f"The portrait {self.path} has {len(self.faces)} face(s), so portrait_face cannot be {self.face}"
             )
         if self.face == AUTO:
-            return max(self.faces, key=lambda landmarks: head_pose(landmarks).scale)
-        return self.faces[self.face - 1]
+            return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))
+        return silhouetted(self.faces[self.face - 1])
 
     @property
     def face_width(self) -> float:

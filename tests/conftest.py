@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from facecast import assets
+from facecast import assets, pipeline  # noqa: F401  (pipeline sets up threading, which must come before torch)
 
 
 @pytest.fixture(scope="session", autouse=True)

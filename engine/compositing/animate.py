@@ -5,7 +5,7 @@ The person is lifted off the background, which is filled in behind them and neve
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -122,10 +122,9 @@ class Puppeteer:
                 maps = sample(maps, self._map.locate(warp.flow[part]))
                 head[part].mul_(maps[:1]).add_(maps[1:4])
                 hull[part] = maps[4:]
+            recolour = partial(self._relighter(actor.looks).to_portrait, draft.light)
             for feature in features_to_keep(generated, values):
-                # Teeth are about as bright in any face, so only part of the skin's difference is light.
-                gain = (-draft.light if feature.is_skin else -0.6 * draft.light).exp()
-                show_feature(head, feature, landmarks, self._width, plate, actor.landmarks, gain)
+                show_feature(head, feature, landmarks, self._width, plate, actor.landmarks, recolour)
 
         mask = torch.ones_like(hull)
         if self._matte:

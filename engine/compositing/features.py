@@ -1,6 +1,6 @@
 """Letting the actor's own eyes and mouth show through."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import cv2
@@ -8,10 +8,11 @@ import numpy as np
 from torch import Tensor
 
 from ..geometry import Similarity
-from ..imaging import Grid, from_pixels, sample, to_unit, transform, upload
+from ..imaging import Grid, from_pixels, sample, to_unit, transform, upload, weighted_mean
 from ..models.base import Generated
 from ..raster import box_around, fill_outline
 from ..tracking.topology import EYE_SOCKETS, LIPS, MOUTH
+from .relight import lit, logs
 
 
 class Feature(NamedTuple):
@@ -36,11 +37,12 @@ def show_feature(
     width: float,
     plate: np.ndarray,
     actor: np.ndarray,
-    gain: Tensor | None = None,
+    recolour: Callable[[Tensor], Tensor] | None = None,
 ) -> None:
     """Paint a feature of the actor's over `face`, whose `landmarks` and `width` are in its own pixels.
 
-    It is carried by one affine map, which cannot bend teeth.
+    It is carried by one affine map, which cannot bend teeth. Skin takes the colour of the skin around it;
+    anything else is left as it is, or passed through `recolour`.
     """
     outline, sigma = landmarks[feature.outline, :2], max(feature.softness * width, 0.5)
     box = box_around(outline, 3 * sigma, face.shape[2], face.shape[1])
@@ -58,9 +60,13 @@ def show_feature(
     places = grid.positions(face.device, to_unit(patch.width, patch.height) @ patch.matrix @ to_plate)
     pixels = sample(from_pixels(plate[plate_box][..., :3], face.device), places)
     mask = cv2.GaussianBlur(fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma)
-    face[:, box[0], box[1]].lerp_(
-        pixels if gain is None else pixels * gain, upload(feature.strength * mask, face.device)
-    )
+    under, cover = face[:, box[0], box[1]], upload(mask[None], face.device)
+    if feature.is_skin:
+        rim = cover * (1 - cover)
+        pixels = lit(pixels, logs(weighted_mean(under, rim).clamp(min=0)) - logs(weighted_mean(pixels, rim)))
+    elif recolour:
+        pixels = recolour(pixels)
+    under.lerp_(pixels, feature.strength * cover)
 
 
 def _affine_between(source: np.ndarray, target: np.ndarray) -> np.ndarray:

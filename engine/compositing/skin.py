@@ -35,13 +35,12 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
     change = logs - cv2.GaussianBlur(logs * sure[..., None], (0, 0), 14) / support[..., None]
     lightness = change.mean(2)
     tint = np.linalg.norm(change - lightness[..., None], axis=2)
-    unlike = np.maximum(-lightness / 0.42 * _heights(), tint / 0.3)
+    unlike = np.maximum(-lightness / 0.42 * _heights(), tint / (0.3 - 0.17 * _above_brows()))
 
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, NOSTRILS, grow=0.02)
     beyond = atlas.region(OUTLINE) < 0.5
     candidates = ((unlike > 1) & (features < 0.5)) | beyond
     _, labels = cv2.connectedComponents(candidates.astype(np.uint8))
-    # Shadow at the side of a face is skin all the same: hair also has to start with an edge or a texture.
     return ((labels == labels[0, 0]) & ~beyond).astype(np.float32)
 
 

@@ -44,7 +44,8 @@ class FaceMap:
         """An atlas: 1 on the face itself, 0 on its hair, its background and its hidden side."""
         portrait = self._portrait
         foreign = np.maximum(stray_hair(self.look), 1 - atlas.region(OUTLINE, grow=-0.015))
-        foreign = np.maximum(foreign, atlas.visibility(portrait.landmarks, *portrait.size) < 0.3)
+        hidden = atlas.visibility(portrait.landmarks, *portrait.size) < 0.3
+        foreign = np.maximum(foreign, hidden & (atlas.region(OUTLINE, grow=-0.15) < 0.5))
         if portrait.alpha is not None:
             foreign = np.maximum(foreign, atlas.unwrap(portrait.alpha, portrait.landmarks) < 0.5)
         return np.maximum(1 - grown(foreign, 0.06), atlas.region(*BROWS, *EYE_SOCKETS, LIPS, soften=0.008))

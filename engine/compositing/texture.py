@@ -38,7 +38,7 @@ class Texture:
         if sigma > 0:
             pixels = cv2.GaussianBlur(pixels, (0, 0), sigma)
         elif sigma < 0:
-            amount = min(2 * (sigma / SHARPEN_SIGMA) ** 2, 1.0)
+            amount = min(2 * (sigma / SHARPEN_SIGMA) ** 2, 0.5)
             pixels = cv2.addWeighted(
                 pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), SHARPEN_SIGMA), -amount, 0
             )

@@ -25,16 +25,16 @@ def view_of(crop: np.ndarray, square: np.ndarray, landmarks: np.ndarray | None) 
     return crop, None if landmarks is None else transform(np.linalg.inv(square), landmarks[POINTS_68, :2])
 
 
-def describe(network: Network, views: Sequence[View], device: torch.device) -> Motion:
+def describe(network: Network, views: Sequence[View]) -> Motion:
     """The motion of consecutive views, on the CPU."""
-    crops = torch.stack([from_pixels(crop, device) for crop, _ in views])
-    landmarks = None if views[0][1] is None else upload(np.array([points for _, points in views]), device)
+    crops = torch.stack([from_pixels(crop, network.device) for crop, _ in views])
+    landmarks = (
+        None if views[0][1] is None else upload(np.array([points for _, points in views]), network.device)
+    )
     return Motion(*(part.cpu() for part in network.describe(crops, landmarks)))
 
 
-def describe_shot(
-    network: Network, footage: Footage, framing: Framing, device: torch.device, progress: Progress
-) -> Motion:
+def describe_shot(network: Network, footage: Footage, framing: Framing, progress: Progress) -> Motion:
     """One row for each frame of the framing's stretches, in order."""
     stretches = [stretch for scene in framing.scenes for stretch in scene]
     total, batches = sum(map(len, stretches)), []
@@ -44,7 +44,7 @@ def describe_shot(
         ):
             context: list[View] = []
             while batch := list(islice(alike, BATCH)):
-                motion = describe(network, context + batch, device)
+                motion = describe(network, context + batch)
                 batches.append([part[len(context) :] for part in motion])
                 context = batch[max(len(batch) - network.context, 0) :]
                 progress("Finding keypoints", sum(len(points) for points, _ in batches), total)

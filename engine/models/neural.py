@@ -1,7 +1,8 @@
 """Driving a keypoint network, FOMM or RIA-Net, with a shot's motion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from .reference import choose_reference
 
 EDGE = 0.25
 """The share of the way from a face crop's edge to its centre over which the network's work fades in."""
+WINDOW_MARGIN = 0.1
 
 
 @dataclass
@@ -59,10 +61,26 @@ class NeuralFace:
         return places, reach * reach * (3 - 2 * reach)
 
 
+Window = tuple[slice, slice] | None
+
+
 class _Scene(NamedTuple):
     reference: int
     scale: float
-    occlusion_gain: float
+    window: Window = None
+    """The part of the network's picture that the face stays within. One serves the scene, since rounding
+    follows the window and a frame must not depend on its batch."""
+    occlusion_gain: float = 1.0
+
+
+class _Aim(NamedTuple):
+    target: Motion
+    """The keypoints to generate with."""
+    scene: _Scene
+    alignment: Similarity
+    keypoints: np.ndarray
+    landmarks: np.ndarray | None
+    window: Window
 
 
 class NeuralAnimator:
@@ -73,12 +91,10 @@ class NeuralAnimator:
         framing: Framing,
         network: Network,
         driving: Motion,
-        in_shot: bool,
-        device: torch.device,
     ) -> None:
         """`driving` is from `describe_shot`."""
-        self._face, self._framing, self._network, self._in_shot = face, framing, network, in_shot
-        self._square, self._device = framing.portrait_square, device
+        self._face, self._framing, self._network = face, framing, network
+        self._square, self._device = framing.portrait_square, network.device
         self.batch_size = network.batch_size
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
 
@@ -86,8 +102,8 @@ class NeuralAnimator:
         view = view_of(
             crop, self._square, portrait.landmarks if framing.follows_face or portrait.faces else None
         )
-        source = describe(network, [view], device)
-        self._encoded = network.encode(from_pixels(crop, device)[None], self._on_device(source))
+        source = describe(network, [view])
+        self._encoded = network.encode(from_pixels(crop, self._device)[None], self._on_device(source))
         self._source = Motion(*(part[0] for part in source))
 
         self._stretches: dict[int, tuple[int, range, Motion]] = {}
@@ -103,25 +119,27 @@ class NeuralAnimator:
         return self._scene(frame).reference
 
     def generate(self, cues: Sequence[Cue]) -> list[Generated]:
-        return [*self._generate(cues, [self._scene(cue.frame) for cue in cues])]
+        aims = [self._aim(cue, self._scene(cue.frame)) for cue in cues]
+        return [
+            face for _, alike in groupby(aims, lambda aim: aim.window) for face in self._generate([*alike])
+        ]
 
-    def _generate(self, cues: Sequence[Cue], scenes: Sequence[_Scene]) -> list[NeuralFace]:
-        targets, placements = zip(*map(self._aim, cues, scenes), strict=True)
-        window = self._window([landmarks for _, _, landmarks in placements], max(cue.margin for cue in cues))
-        batch = Motion(*map(torch.stack, zip(*targets, strict=True)))
-        images, flows, occlusions = self._network.generate(self._encoded, self._on_device(batch), window)
-        faces = []
-        for image, flow, occlusion, scene, placement in zip(
-            images, flows, occlusions, scenes, placements, strict=True
-        ):
-            field = torch.cat([self._displacement(flow), occlusion * scene.occlusion_gain])
-            faces.append(NeuralFace(image, field, self._square, self._framing.follows_face, *placement))
-        return faces
+    def _generate(self, aims: Sequence[_Aim]) -> Iterator[NeuralFace]:
+        batch = Motion(*map(torch.stack, zip(*(aim.target for aim in aims), strict=True)))
+        prediction = self._network.generate(self._encoded, self._on_device(batch), aims[0].window)
+        for aim, image, flow, occlusion in zip(aims, *prediction, strict=True):
+            field = torch.cat([self._displacement(flow), occlusion * aim.scene.occlusion_gain])
+            yield NeuralFace(
+                image,
+                field,
+                self._square,
+                self._framing.follows_face,
+                aim.alignment,
+                aim.keypoints,
+                aim.landmarks,
+            )
 
-    def _aim(
-        self, cue: Cue, scene: _Scene
-    ) -> tuple[Motion, tuple[Similarity, np.ndarray, np.ndarray | None]]:
-        """The keypoints to generate with; and the alignment, keypoints and landmarks of the result."""
+    def _aim(self, cue: Cue, scene: _Scene) -> _Aim:
         target = driving = self._driving(cue.frame, cue.ema_alpha)
         if self._face.option("relative"):
             target = relative(self._source, self._driving(scene.reference), driving, scene.scale)
@@ -130,13 +148,15 @@ class NeuralAnimator:
         keypoints = transform(self._framing.square(cue.frame), driving.points.numpy())
         alignment = Similarity.fit(transform(self._square, target.points.numpy()), keypoints)
         actor = self._framing.landmarks(cue.frame) if self._framing.follows_face else None
-        return target, (alignment, keypoints, None if actor is None else alignment.inverse()(actor))
+        landmarks = None if actor is None else alignment.inverse()(actor)
+        fits = _holds(scene.window, self._window([landmarks], cue.margin))
+        return _Aim(target, scene, alignment, keypoints, landmarks, scene.window if fits else None)
 
     def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
         _, stretch, motion = self._stretches[frame]
         return smoothed(motion, stretch, frame, alpha, self._face.option("smoothing") == "causal")
 
-    def _window(self, faces: Sequence[np.ndarray | None], margin: float) -> tuple[slice, slice] | None:
+    def _window(self, faces: Sequence[np.ndarray | None], margin: float) -> Window:
         """The part of the network's picture that will be looked at."""
         size, known = self._network.size, [landmarks for landmarks in faces if landmarks is not None]
         if not known:
@@ -167,13 +187,17 @@ class NeuralAnimator:
         scale = (
             size_ratio(self._source, self._driving(reference)) if self._face.option("adapt_scale") else 1.0
         )
-        scene = _Scene(reference, scale, 1.0)
+        scene = _Scene(reference, scale)
+        faces = [
+            self._aim(Cue(frame, 1, 1, 1, 0), scene).landmarks for frame in frames[:: len(frames) // 100 + 1]
+        ]
+        scene = scene._replace(window=self._window(faces, WINDOW_MARGIN))
         ordinary = sorted(frames, key=distances.__getitem__)[3 * len(frames) // 4]
         return scene._replace(occlusion_gain=self._occlusion_gain(Cue(ordinary, 1, 1, 1, 0), scene))
 
     def _occlusion_gain(self, cue: Cue, scene: _Scene) -> float:
         """The map is a learned gain of no fixed scale. Lift it until the usual threshold spares a visible face."""
-        (face,) = self._generate([cue], [scene])
+        (face,) = self._generate([self._aim(cue, scene)])
         side = face.field.shape[1]
         points = face.alignment.inverse()(face.keypoints) if face.landmarks is None else face.landmarks
         outline = convex_hull(transform(np.linalg.inv(self._square @ to_unit(side, side)), points))
@@ -183,3 +207,11 @@ class NeuralAnimator:
 
     def _on_device(self, motion: Motion) -> Motion:
         return Motion(*(upload(part.numpy(), self._device) for part in motion))
+
+
+def _holds(outer: Window, inner: Window) -> bool:
+    return bool(
+        outer
+        and inner
+        and all(a.start <= b.start and b.stop <= a.stop for a, b in zip(outer, inner, strict=True))
+    )

@@ -72,8 +72,8 @@ def cast(
             framing: Framing = (
                 FaceFraming(portrait, performance) if performance else WholeFraming(portrait, analysis)
             )
-            motion = _driving_motion(job, footage, framing, performance, network, device, progress)
-            animator = NeuralAnimator(face, portrait, framing, network, motion, in_shot, device)
+            motion = _driving_motion(job, footage, framing, performance, network, progress)
+            animator = NeuralAnimator(face, portrait, framing, network, motion)
         layers.append(Layer(face, job.mode, portrait, analysis, performance, animator, device))
     return layers
 
@@ -92,11 +92,10 @@ def _driving_motion(
     framing: Framing,
     performance: Performance | None,
     network: Network,
-    device: torch.device,
     progress: Progress,
 ) -> Motion:
     def compute() -> dict[str, torch.Tensor]:
-        return describe_shot(network, footage, framing, device, progress)._asdict()
+        return describe_shot(network, footage, framing, progress)._asdict()
 
     subject = performance and [
         performance.face,

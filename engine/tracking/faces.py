@@ -15,6 +15,9 @@ from .topology import MESH_POINTS, UPPER_LIDS
 DETECTOR_SIZE = 192
 DETECTOR_CELLS = 48
 FACE_MARGIN = 1.5
+# Logits. Clear faces score over 15, and ears or lettering up to 11; a face being followed may be half hidden.
+FIND_PRESENCE = 12
+KEEP_PRESENCE = 1
 
 
 def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
@@ -61,7 +64,7 @@ def landmark_crop(landmarks: np.ndarray) -> Similarity:
     return bounding_crop(landmarks[:MESH_POINTS], right - left, FACE_MARGIN)
 
 
-def fit_face(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
+def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.ndarray | None:
     """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
     for _ in range(3):
         points, presence = landmarker()(model_input(image, crop, LANDMARK_SIZE))
@@ -71,7 +74,7 @@ def fit_face(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
         tried, crop = crop, landmark_crop(landmarks)
         if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
             break
-    return landmarks.astype(np.float32) if presence > 0 else None
+    return landmarks.astype(np.float32) if presence > (KEEP_PRESENCE if expected else FIND_PRESENCE) else None
 
 
 def find_faces(image: np.ndarray) -> list[np.ndarray]:

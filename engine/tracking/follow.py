@@ -32,7 +32,8 @@ class Frame:
 @dataclass(frozen=True)
 class Subject:
     sightings: Callable[[Frame], Sightings]
-    fit: Callable[[np.ndarray, Similarity], np.ndarray | None]
+    fit: Callable[[np.ndarray, Similarity, bool], np.ndarray | None]
+    """Landmarks in a crop of an image, given whether the frame beside it had them there."""
     crop: Callable[[np.ndarray], Similarity]
     search: Callable[[Frame, bool], Iterable[Similarity]]
     """Crops worth trying in a frame, given whether something has just been lost."""
@@ -40,8 +41,8 @@ class Subject:
     def taken(self, frame: Frame, crop: Similarity) -> bool:
         return any(same_place(crop, self.crop(points)) for points in self.sightings(frame).values())
 
-    def fit_new(self, frame: Frame, crop: Similarity) -> np.ndarray | None:
-        points = None if self.taken(frame, crop) else self.fit(frame.image, crop)
+    def fit_new(self, frame: Frame, crop: Similarity, expected: bool) -> np.ndarray | None:
+        points = None if self.taken(frame, crop) else self.fit(frame.image, crop, expected)
         return None if points is None or self.taken(frame, self.crop(points)) else points
 
 
@@ -89,7 +90,7 @@ def _follow(frames: Iterator[Frame], subject: Subject) -> Iterator[Frame]:
         before, found = subject.sightings(recent[-1]) if recent else {}, subject.sightings(frame)
         crops = {}
         for run, points in before.items():
-            if (moved := subject.fit(frame.image, subject.crop(points))) is not None:
+            if (moved := subject.fit(frame.image, subject.crop(points), True)) is not None:
                 found[run], crops[run] = moved, subject.crop(moved)
         # When two runs meet on one face, either could be the rightful one: end both and let looks decide.
         for one, other in combinations(crops, 2):
@@ -97,7 +98,7 @@ def _follow(frames: Iterator[Frame], subject: Subject) -> Iterator[Frame]:
                 found[next(run_numbers)] = found.pop(one)
                 del found[other]
         for crop in subject.search(frame, len(found) < len(before)):
-            if (arrival := subject.fit_new(frame, crop)) is not None:
+            if (arrival := subject.fit_new(frame, crop, expected=False)) is not None:
                 run = next(run_numbers)
                 found[run] = arrival
                 _follow_back(subject, run, arrival, recent)
@@ -109,6 +110,6 @@ def _follow(frames: Iterator[Frame], subject: Subject) -> Iterator[Frame]:
 
 def _follow_back(subject: Subject, run: int, points: np.ndarray, recent: deque[Frame]) -> None:
     for frame in reversed(recent):
-        if (earlier := subject.fit_new(frame, subject.crop(points))) is None:
+        if (earlier := subject.fit_new(frame, subject.crop(points), expected=True)) is None:
             return
         subject.sightings(frame)[run] = points = earlier

@@ -42,9 +42,9 @@ def hand_crop(joints: np.ndarray) -> Similarity:
     return bounding_crop(joints, 1j * (knuckle - wrist), 1.6)
 
 
-def fit_hand(image: np.ndarray, crop: Similarity) -> np.ndarray | None:
+def fit_hand(image: np.ndarray, crop: Similarity, expected: bool) -> np.ndarray | None:
     """(21, 2) joints in pixels, or None if there is no hand in `crop`."""
     joints, presence, *_ = run_model(assets.HAND_LANDMARKS, model_input(image, crop, HAND_SIZE))
-    if presence.item() < 0.5:
+    if presence.item() < (0.5 if expected else 0.7):
         return None
     return (crop @ unit_square(HAND_SIZE).inverse())(joints.reshape(-1, 3)).astype(np.float32)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..geometry import Pose, Similarity, as_complex
-from .topology import OUTLINE, RIGID, ribbon
+from ..geometry import Pose, Similarity, as_complex, as_points
+from ..raster import convex_hull
+from .topology import MESH_POINTS, OUTLINE, RIGID, ribbon
 
 LEFT_TEMPLE, RIGHT_TEMPLE = 234, 454
 MEAN_FACE = Path(__file__).parent / "mean_face.npy"
@@ -19,6 +20,17 @@ MEAN_FACE = Path(__file__).parent / "mean_face.npy"
 def mean_face() -> np.ndarray:
     """(468, 3)"""
     return np.load(MEAN_FACE).astype(np.float64)
+
+
+@cache
+def _opposites() -> np.ndarray:
+    face = mean_face()
+    return np.linalg.norm(face[:, None] - face * (-1, 1, 1), axis=2).argmin(1)
+
+
+def symmetric(shape: np.ndarray) -> np.ndarray:
+    """(468, 3): the mean of a shape and its mirror image."""
+    return (shape[:MESH_POINTS] + shape[_opposites()] * (-1, 1, 1)) / 2
 
 
 def head_pose(landmarks: np.ndarray) -> Pose:
@@ -39,6 +51,24 @@ def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:
     pose = head_pose(landmarks)
     turn = np.exp(1j * np.angle(as_complex(pose.rotation[:, 0])))
     return Similarity(complex(turn * pose.scale * widths / 2), complex(as_complex(pose.shift)))
+
+
+def silhouetted(landmarks: np.ndarray) -> np.ndarray:
+    """The landmarks, with the part of the outline that a turn hides behind the cheek moved out to its edge."""
+    centre = as_complex(landmarks[OUTLINE]).mean()
+    rays = as_complex(landmarks[OUTLINE]) - centre
+    hull = as_complex(convex_hull(landmarks[_cheeks()])) - centre
+    normals = 1j * (np.roll(hull, 1) - hull)
+    reach = ((rays[:, None] * normals.conj()).real / ((hull * normals.conj()).real + 1e-9)).max(1)
+    moved = landmarks.copy()
+    moved[OUTLINE, :2] = as_points(centre + rays / np.clip(reach, 0.5, 1))
+    return moved
+
+
+@cache
+def _cheeks() -> np.ndarray:
+    """Every landmark but those of the nose and lips, which can stand out beyond the silhouette."""
+    return np.union1d(OUTLINE, np.flatnonzero(np.abs(mean_face()[:, 0]) > 0.2))
 
 
 def rings(points: np.ndarray, sizes: tuple[float, ...]) -> np.ndarray:

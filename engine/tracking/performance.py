@@ -20,9 +20,9 @@ from .topology import RIGID
 MAX_GAP = 6
 """The most frames in a row that are bridged."""
 FADE = 3
-PROFILE = (48.0, 62.0)
-"""Degrees from the camera between which the effect fades out."""
-JITTER = 0.008
+PROFILE = (44.0, 54.0)
+"""Degrees from the camera between which the effect fades out. The tracker calls a full profile about 58."""
+JITTER = 0.006
 """The landmark model's noise, in face widths."""
 CROP_WIDTHS = 2.0
 

@@ -86,7 +86,8 @@ def usual_look(textures: np.ndarray) -> np.ndarray:
     ranked = np.sort(np.where(visible | (seen == 0), colours / levels, np.inf).transpose(1, 2, 3, 0).copy())
     middle = np.where(seen, seen, len(textures))[..., None] // 2
     look = np.take_along_axis(ranked, middle, 3)[..., 0] * np.median(levels)
-    return np.where((seen == 0) & (seen[:, ::-1] > 0), look[:, ::-1], look).clip(0, 1)
+    unseen = cv2.blur((seen == 0).astype(np.float32), (7, 7))[..., None]
+    return (look + np.clip(3 * (unseen - unseen[:, ::-1]), 0, 1) * (look[:, ::-1] - look)).clip(0, 1)
 
 
 def thumbnail(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

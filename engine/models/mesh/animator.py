@@ -20,7 +20,7 @@ from .surface import MeshFace, Surface
 
 PIVOT = np.array([0, 0.45, 0.3])
 """The top of the neck, in the head's frame."""
-MAX_TURN = np.radians(38)
+MAX_TURN = np.radians(30)
 """One picture cannot show a head from further round than this."""
 MAX_TRAVEL = 0.12
 """In face widths. The shoulders stay still, so the head cannot go far."""
@@ -51,9 +51,14 @@ class MeshAnimator:
 
     def _generate(self, cue: Cue) -> MeshFace:
         scene, take = self._scene(cue.frame), self._performance.take_at(cue.frame)
-        landmarks = take.smoothed(cue.frame, cue.ema_alpha, self._face.option("smoothing") == "causal")
+        causal = self._face.option("smoothing") == "causal"
+        landmarks, quick = (
+            take.smoothed(cue.frame, alpha, causal) for alpha in (cue.ema_alpha, 1 - (1 - cue.ema_alpha) ** 3)
+        )
         actor = head_pose(landmarks)
-        expression = scene.retarget(actor.remove(landmarks), cue.expression, self._face.option("relative"))
+        expression = scene.retarget(
+            actor.remove(landmarks), cue.expression, self._face.option("relative"), actor.remove(quick)
+        )
         pose = (
             self._in_plate(actor, scene, cue.head)
             if self._in_shot
@@ -62,7 +67,7 @@ class MeshAnimator:
         corners, values = self._surface.deform(expression, pose, anchored=not self._in_shot)
         # A lid stretched over the whole eye is a smear of lashes, and a closed eye shows nobody's likeness.
         left, right = (1 - smoothstep(expression.openness, 0.15, 0.45)).tolist()
-        posed = pose.place(expression.shape)[:, :2]
+        posed = pose.place(self._surface.sculpted(expression, not self._in_shot))[:, :2]
         return MeshFace(
             corners,
             values,
@@ -83,7 +88,10 @@ class MeshAnimator:
         own = self._surface.pose
         start = scene.pose if self._face.option("relative") else own
         turn = cv2.Rodrigues(start.rotation.T @ actor.rotation)[0].ravel()
-        rotation = own.rotation @ cv2.Rodrigues(_limit(strength * turn, MAX_TURN))[0]
+        rotation = (
+            own.rotation
+            @ cv2.Rodrigues(np.append(_limit(strength * turn[:2], MAX_TURN), strength * turn[2]))[0]
+        )
         travel = _limit(strength * scene.pose.remove(actor.place(PIVOT)) - strength * PIVOT, MAX_TRAVEL) * (
             1,
             1,

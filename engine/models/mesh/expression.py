@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry import smoothstep
-from ...tracking.head import mean_face
+from ...tracking.head import mean_face, symmetric
 from ...tracking.topology import (
     IRISES,
     LOWER_LIDS,
@@ -18,18 +18,22 @@ from ...tracking.topology import (
     skin_triangles,
 )
 
-SHUT = 0.1
+SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
 WIDEST = 1.3
 """How much further than in the portrait an eye can open before it looks stretched."""
+GAZE_GAIN = 1.3
+"""The tracker stops short of an iris that is far to one side."""
+SMILE_TAKEN = np.array([0.35, 0.7, 0])
+"""How much of the width and the curve of the actor's mouth replaces the portrait's in a shot."""
 
 
 class Expression(NamedTuple):
     shape: np.ndarray
     openness: np.ndarray
     """(2,): each eye's opening against the portrait's."""
-    gaze: np.ndarray
-    """(2, 2): how far each iris has moved, right and down, in widths of its eye."""
+    gaze: float
+    """How far the irises have moved to the right, in eye widths."""
 
 
 def eye_opening(shape: np.ndarray) -> np.ndarray:
@@ -42,8 +46,14 @@ def _eye_widths(shape: np.ndarray) -> np.ndarray:
     return np.linalg.norm(shape[UPPER_LIDS[:, -1]] - shape[UPPER_LIDS[:, 0]], axis=1) + 1e-6
 
 
-def _gaze(shape: np.ndarray) -> np.ndarray:
-    return (shape[IRISES, :2] - shape[UPPER_LIDS[:, [0, -1]], :2].mean(1)) / _eye_widths(shape)[:, None]
+def _mouth_line(shape: np.ndarray) -> np.ndarray:
+    """(11, 3): the line between the lips, from its own middle."""
+    line = (shape[UPPER_LIP] + shape[LOWER_LIP]) / 2
+    return line - line[3:-3].mean(0)
+
+
+def _gaze(shape: np.ndarray) -> float:
+    return float(((shape[IRISES, 0] - shape[UPPER_LIDS[:, [0, -1]], 0].mean(1)) / _eye_widths(shape)).mean())
 
 
 @cache
@@ -80,22 +90,42 @@ class Retargeter:
         self, portrait: np.ndarray, reference: np.ndarray, usual_opening: np.ndarray, in_shot: bool
     ) -> None:
         self._portrait, self._reference = portrait, reference
-        self._usual_opening = np.maximum(usual_opening, SHUT + 0.08)
+        self._usual_opening = np.maximum(usual_opening, 0.2)
         self._lips = _influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45)
         self._lids = _influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
+        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it is a fault.
+        self._rim = (not in_shot) * _influence(OUTLINE, 0.35).sum(1, keepdims=True)
         self._rest = portrait.copy()
+        # In a shot the eye line is the actor's. A portrait on its own keeps the one that it has.
+        self._gaze_origin = _gaze(portrait if in_shot else reference)
         if in_shot:
+            # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
+            self._rest[:MESH_POINTS] = reference[:MESH_POINTS] + symmetric(portrait - reference)
             # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
-            pull = (reference - portrait)[OUTLINE]
+            pull = (reference - self._rest)[OUTLINE]
             self._rest[:MESH_POINTS] += _influence(OUTLINE, 0.3) @ pull
+            # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
+            pull = SMILE_TAKEN * (_mouth_line(reference) - _mouth_line(self._rest))
+            self._rest[:MESH_POINTS] += self._lips @ np.concatenate([pull, pull])
+        self._mouth_ratio = np.clip(
+            np.ptp(self._rest[UPPER_LIP, 0]) / np.ptp(reference[UPPER_LIP, 0]), 0.8, 1.25
+        )
 
-    def __call__(self, actor: np.ndarray, strength: float, relative: bool) -> Expression:
-        shape = self._rest + actor - self._reference if relative else actor.copy()
+    def __call__(
+        self, actor: np.ndarray, strength: float, relative: bool, quick: np.ndarray | None = None
+    ) -> Expression:
+        """`quick` is the actor with less smoothing, for the lips and lids, which can meet for a single frame."""
+        quick = actor if quick is None else quick
+        change = actor - (self._reference if relative else self._rest)
+        change[:MESH_POINTS] += self._rim * (symmetric(change) - change[:MESH_POINTS])
+        shape = self._rest + change
 
-        excess = (shape[LOWER_LIP] - shape[UPPER_LIP]) - (actor[LOWER_LIP] - actor[UPPER_LIP])
+        excess = (shape[LOWER_LIP] - shape[UPPER_LIP]) - self._mouth_ratio * (
+            quick[LOWER_LIP] - quick[UPPER_LIP]
+        )
         shape[:MESH_POINTS] += self._lips @ np.concatenate([0.3 * excess, -0.7 * excess])
 
-        openness = np.clip((eye_opening(actor) - SHUT) / (self._usual_opening - SHUT), 0, WIDEST)
+        openness = np.clip((eye_opening(quick) - SHUT) / (self._usual_opening - SHUT), 0, WIDEST)
         wanted = openness[:, None, None] * (self._portrait[LOWER_LIDS] - self._portrait[UPPER_LIDS])
         excess = (shape[LOWER_LIDS] - shape[UPPER_LIDS] - wanted).reshape(-1, 3)
         shape[:MESH_POINTS] += self._lids @ np.concatenate([0.8 * excess, -0.2 * excess])
@@ -103,5 +133,5 @@ class Retargeter:
         return Expression(
             self._rest + strength * (shape - self._rest),
             np.clip(1 + strength * (openness - 1), 0, None),
-            strength * (_gaze(actor) - _gaze(self._portrait)),
+            strength * GAZE_GAIN * (_gaze(quick) - self._gaze_origin),
         )

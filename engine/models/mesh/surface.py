@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...geometry import Pose, Similarity, smoothstep
+from ...geometry import Pose, Similarity, as_complex, as_points, smoothstep
 from ...imaging import Grid, upload
 from ...raster import interpolate_triangles
 from ...tracking.head import far_to_near, head_pose, ring_triangles, rings
@@ -26,8 +26,8 @@ RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
 """Sizes of the loops around the face. Nothing moves at the last."""
 JAW_PULL = (0.75, 0.4, 0.15, 0, 0, 0, 0)
 """How far each follows the expression's change to the outline."""
-SKULL_DEPTH = 0.25
-"""Where hair, ears and neck are taken to lie in the head's frame."""
+RELIEF = 0.4
+"""The share of its depth that is left to the back half of a head that turns on its own."""
 NECK = (0.45, 1.15)
 """The heights between which the head's motion dies away into the shoulders."""
 
@@ -62,10 +62,15 @@ class Surface:
     def __init__(self, landmarks: np.ndarray) -> None:
         self.pose = head_pose(landmarks)
         self.shape = self.pose.remove(landmarks)
-        around = rings(landmarks, RINGS)
+        # The sides of a face are slivers in a photograph. At their true depth, a turn would smear them wide.
+        flattened = landmarks[:MESH_POINTS].copy()
+        flattened[:, 2] -= (1 - RELIEF) * np.maximum(flattened[:, 2] - np.median(flattened[:, 2]), 0)
+        self._flattening = self.pose.remove(flattened) - self.shape[:MESH_POINTS]
+        around = rings(flattened, RINGS)
         sizes = np.repeat(RINGS, len(OUTLINE))
-        behind = self.pose.shift[2] + SKULL_DEPTH * self.pose.scale
-        around[:, 2] += smoothstep(sizes, 1.0, 1.55) * (behind - around[:, 2])
+        around[:, 2] += smoothstep(sizes, 1.0, 1.55) * (
+            np.percentile(flattened[OUTLINE, 2], 75) - around[:, 2]
+        )
         self._around = self.pose.remove(around)
         self._follows = (1 - smoothstep(self._around[:, 1], *NECK)) * (1 - smoothstep(sizes, 2.4, RINGS[-1]))
         self._source = np.concatenate([landmarks[:MESH_POINTS], around])[:, :2]
@@ -76,9 +81,15 @@ class Surface:
         openings = [ribbon(UPPER_LIP, LOWER_LIP), *map(ribbon, *eyeballs)]
         self._behind = np.concatenate([ring_triangles(MESH_POINTS, len(RINGS)), *openings])
 
+    def sculpted(self, expression: Expression, anchored: bool) -> np.ndarray:
+        """(478, 3): the shape to pose."""
+        shape = expression.shape.copy()
+        shape[:MESH_POINTS] += anchored * self._flattening
+        return shape
+
     def deform(self, expression: Expression, pose: Pose, anchored: bool) -> tuple[np.ndarray, np.ndarray]:
         """`MeshFace.corners` and `values`. If `anchored`, the shoulders stay where the portrait has them."""
-        face = pose.place(expression.shape[:MESH_POINTS])
+        face = pose.place(self.sculpted(expression, anchored)[:MESH_POINTS])
         if anchored:
             jaw = np.concatenate([pull * (expression.shape - self.shape)[OUTLINE] for pull in JAW_PULL])
             still = self.pose.place(self._around)
@@ -96,13 +107,14 @@ class Surface:
 
     def _eyeballs(self, expression: Expression) -> np.ndarray:
         """(2, 2, 9, 2): the portrait pixels that show at the upper and lower lids' edges."""
-        upper, lower = self._source[self._lids]
+        # The iris slides between the lids, and the white stretches to stay in the corners.
+        along = np.linspace(0, 1, self._lids.shape[2])
+        bulge = np.minimum(1.5 * np.sin(np.pi * along), 1)
+        shown = along - np.clip(expression.gaze, -0.22, 0.22) * bulge
+        lids = as_complex(self._source[self._lids])
+        upper, lower = (as_points(np.array([np.interp(shown, along, eye) for eye in lid])) for lid in lids)
         closing = (1 - np.clip(expression.openness, 0.05, 1))[:, None, None] * (lower - upper)
-        across = upper[:, -1:] - upper[:, :1]
-        # The iris slides, and the white stretches to stay in the corners.
-        bulge = np.minimum(1.5 * np.sin(np.linspace(0, np.pi, upper.shape[1])), 1)[:, None]
-        look = np.clip(expression.gaze[:, :1, None], -0.2, 0.2) * across * bulge
-        return np.stack([upper + 0.8 * closing, lower - 0.2 * closing]) - look
+        return np.stack([upper + 0.8 * closing, lower - 0.2 * closing])
 
 
 def _coverage(triangles: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
