@@ -25,7 +25,7 @@ from ..tracking.performance import CROP_WIDTHS, PROFILE
 from . import grain, masks
 from .colour import match_colour
 from .features import features_to_keep, show_feature
-from .foreground import Foreground, holdout_matte
+from .foreground import Foreground, hand_shapes, holdout_matte
 from .moment import Actor, Looks, Mattes, Moment
 from .paste import draw_face, paste
 from .poisson import poisson_correction
@@ -137,15 +137,12 @@ class Replacer:
         """The plate's overall and local log gains, and where on the grid nothing stands in front of the face."""
         relighter, foreground = self._scene(actor.looks)
         landmarks = grid.place(actor.landmarks * (1, 1, grid.scale))
-        unwrapped = sample(
-            torch.cat([patch, clear]), upload(atlas.spread(grid.to_unit(actor.landmarks)), self._device)
-        )
-        texture, seen = (
-            unwrapped[:3],
-            unwrapped[3:] * upload(atlas.visibility(landmarks, grid.width, grid.height), self._device),
-        )
+        hands = upload(hand_shapes(actor.hands, grid), self._device)
+        unwrapping = upload(atlas.spread(grid.to_unit(actor.landmarks)), self._device)
+        texture, hands, seen = sample(torch.cat([patch, hands, clear]), unwrapping).split([3, 1, 1])
+        seen = seen * upload(atlas.visibility(landmarks, grid.width, grid.height), self._device)
         if moment.holdout is None and (strength := moment.values["keep_occluders"]):
-            in_front = strength * foreground.find(texture, actor.hands)
+            in_front = strength * foreground.find(texture, seen, hands)
             seen = seen * (1 - in_front)
             clear = 1 - sample(
                 in_front, upload(atlas.locate(landmarks, grid.height, grid.width), self._device)

@@ -35,6 +35,8 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
     change = logs - cv2.GaussianBlur(logs * sure[..., None], (0, 0), 14) / support[..., None]
     lightness = change.mean(2)
     tint = np.linalg.norm(change - lightness[..., None], axis=2)
+    # Coloured light tints skin too, but brightens it.
+    tint *= 1 - 0.6 * smoothstep(lightness, -0.1, 0.05)
     unlike = np.maximum(-lightness / 0.42 * _heights(), tint / (0.3 - 0.17 * _above_brows()))
 
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, NOSTRILS, grow=0.02)
@@ -42,6 +44,14 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
     candidates = ((unlike > 1) & (features < 0.5)) | beyond
     _, labels = cv2.connectedComponents(candidates.astype(np.uint8))
     return ((labels == labels[0, 0]) & ~beyond).astype(np.float32)
+
+
+def fringe(look: np.ndarray) -> np.ndarray:
+    """The hair that hangs over an actor's forehead. A thin rim of it is only the outline's error."""
+    hair = stray_hair(look) * (1 - atlas.region(*BROWS, grow=0.04))
+    deep = hair * atlas.region(OUTLINE, grow=-0.08) * _above_brows()
+    rim = 1 - atlas.region(OUTLINE)
+    return grown(np.maximum(hair, rim) * (cv2.dilate(deep, np.ones((31, 31))) > 0.5), 0.04)
 
 
 @cache
