@@ -1,0 +1,47 @@
+"""Job files: YAML or JSON, with paths relative to the file."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from .errors import FacecastError
+from .job import Job
+from .job_data import job_from_data
+
+MERGE = "tag:yaml.org,2002:merge"
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as text, so that a folder named 010 or 2025-06-01 is not taken for a number or a date."""
+
+    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_TextLoader.add_implicit_resolver(MERGE, re.compile("<<$"), ["<"])
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(null|~|)$"), ["n", "~", ""])
+
+
+def load_jobs(path: Path) -> list[Job]:
+    """One job for each of the file's documents."""
+    if not path.is_file():
+        raise FacecastError(f"There is no job file at {path}: check the path")
+    try:
+        documents = [data for data in yaml.load_all(path.read_bytes(), _TextLoader) if data is not None]
+        return [job_from_data(data, path.parent) for data in documents or [{}]]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise FacecastError(f"{path}, line {line}: {error.problem}: correct the YAML there") from error
+    except yaml.YAMLError as error:
+        raise FacecastError(f"{path} is not UTF-8 text: save it as plain text in UTF-8") from error
+    except FacecastError as error:
+        raise FacecastError(f"{path}: {error}") from error

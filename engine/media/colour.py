@@ -1,0 +1,37 @@
+"""Colour encodings, and conversion between depths."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Colour(NamedTuple):
+    """How RGB values are encoded, as the ITU-T H.273 codes that both PNG and ffmpeg take."""
+
+    primaries: int
+    transfer: int
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.transfer in (PQ, HLG)
+
+
+BT709, BT2020, DISPLAY_P3 = 1, 9, 12
+SRGB_CURVE, PQ, HLG = 13, 16, 18
+SRGB = Colour(BT709, SRGB_CURVE)
+
+
+def to_integers(image: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> np.ndarray:
+    """`image` at another depth. Floats are scene-linear with premultiplied alpha, and become straight sRGB."""
+    if image.dtype == dtype:
+        return image
+    peak = np.iinfo(dtype).max
+    if image.dtype.kind == "u":
+        return (image * np.float32(peak / np.iinfo(image.dtype).max) + 0.5).astype(dtype)
+    image = np.nan_to_num(image)
+    linear, alpha = image[..., :3], image[..., 3:].clip(0, 1)
+    if alpha.size:
+        linear = linear / np.maximum(alpha, 1e-6)
+    linear = linear.clip(0, 1)
+    encoded = np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return (np.dstack([encoded, alpha]) * peak + 0.5).astype(dtype)

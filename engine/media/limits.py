@@ -1,0 +1,15 @@
+"""The largest inputs that Facecast takes on."""
+
+from pathlib import Path
+
+from ..errors import FacecastError
+
+MAX_PIXELS = 400_000_000
+MAX_FRAMES = 10_000_000
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise FacecastError(
+            f"{path} is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} megapixels: scale it down"
+        )

@@ -1,0 +1,99 @@
+"""What a video holds, from one ffmpeg run that decodes the first frame and only lists the other packets."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import FacecastError
+from . import ffmpeg
+from .colour import BT709, BT2020, DISPLAY_P3, HLG, PQ, SRGB_CURVE, Colour
+from .limits import MAX_PIXELS
+
+NO_TIMESTAMP = -(2**63)
+KEY, CORRUPT, DISCARD = 1, 2, 4
+PRIMARIES = {"bt2020": BT2020, "smpte432": DISPLAY_P3}
+TRANSFERS = {"smpte2084": PQ, "arib-std-b67": HLG}
+TRUNCATION = re.compile(r"moov atom not found|partial file|ended prematurely|Packet corrupt")
+
+FIRST_FRAME = re.compile(
+    r"config in time_base: (?P<tick>\d+/\d+), frame_rate: (?P<fps>\d+/\d+).*?"
+    r" n: +0 pts: *(?P<start>-?\d+) .*? fmt:(?P<format>\w+) .*?sar:(?P<aspect>\d+/\d+) "
+    r"s:(?P<width>\d+)x(?P<height>\d+) .*?color_range:(?P<range>\S+) color_space:(?P<matrix>\S+) "
+    r"color_primaries:(?P<primaries>\S+) color_trc:(?P<transfer>\S+)",
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Probe:
+    width: int
+    height: int
+    pixel_format: str
+    pixel_aspect: Fraction
+    colour: Colour
+    matrix: str
+    fps: Fraction
+    tick: Fraction
+    """The unit of the timestamps below, in seconds."""
+    start: int
+    """When the first frame shows."""
+    last: int
+    """When the last one does."""
+    keyframes: np.ndarray
+    indexed: bool
+    """Whether the container can seek straight to a keyframe."""
+    has_audio: bool
+    digest: str
+
+
+def input_options(path: Path) -> list[str]:
+    """Open `path` with its own timestamps."""
+    return ["-copyts", "-max_pixels", str(MAX_PIXELS), "-i", ffmpeg.url(path)]
+
+
+def probe(path: Path) -> Probe:
+    packet_list = ["-map", "0:V:0", "-c", "copy", "-f", "framecrc", "-"]
+    first_frame = ["-map", "0:V:0", "-vf", "showinfo=checksum=0", "-frames:v", "1", "-f", "null", "-"]
+    arguments = ["-threads", "1", *input_options(path), *packet_list, *first_frame]
+    with ffmpeg.start(*arguments, verbosity="info") as process:
+        lines = [line for line in process.stdout if not line.startswith(b"#")]
+        process.finish()
+        log, reason = process.log(), process.reason()
+    if TRUNCATION.search(log):
+        raise FacecastError(f"{path} is cut short, or is not a video: copy or export it again")
+    first = FIRST_FRAME.search(log)
+    if not first or not lines:
+        raise FacecastError(f"{path} holds no video that Facecast can read ({reason}): export it as an MP4")
+
+    dts, pts, flags = np.array([_packet(line) for line in lines]).T
+    start = int(first["start"])
+    # Some containers time only the decoding of their packets.
+    times = dts - dts[0] + start if (pts == NO_TIMESTAMP).any() else pts
+    facts = [first[name] for name in FIRST_FRAME.groupindex]
+    return Probe(
+        width=int(first["width"]),
+        height=int(first["height"]),
+        pixel_format=first["format"],
+        pixel_aspect=Fraction(first["aspect"]) or Fraction(1),
+        colour=Colour(PRIMARIES.get(first["primaries"], BT709), TRANSFERS.get(first["transfer"], SRGB_CURVE)),
+        matrix=first["matrix"],
+        fps=Fraction(first["fps"]),
+        tick=Fraction(first["tick"]),
+        start=start,
+        last=int(times[flags & DISCARD == 0].max()),
+        keyframes=np.sort(times[flags & KEY != 0]),
+        indexed=bool(re.search(r"Input #0, (mov|matroska)", log)),
+        has_audio=bool(re.search(r"Stream #0:\d+\S*: Audio", log)),
+        digest=hashlib.sha256(" ".join(facts).encode() + b"".join(lines)).hexdigest(),
+    )
+
+
+def _packet(line: bytes) -> tuple[int, int, int]:
+    """The decoding time, display time and flags in a line of ffmpeg's framecrc listing."""
+    fields = line.split(b",")
+    flags = re.search(rb"F=0x(\w+)", line)
+    return int(fields[1]), int(fields[2]), int(flags[1], 16) if flags else KEY
