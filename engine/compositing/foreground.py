@@ -9,11 +9,14 @@ from torch.nn import functional
 from ..imaging import Grid, from_pixels, ramp, resize, upload
 from ..tracking import atlas
 from ..tracking.hands import FINGERS, PALM, WRIST
+from ..tracking.topology import EYES, LIPS
 from .occluder_net import SIZE, load_occluder_net
 from .skin import fringe
 
 HAND_EVIDENCE = 5.0
 """Added to the network's logits under a tracked hand. It is no proof: the hand may be behind the head."""
+FEATURE_DOUBT = 1.3
+"""Taken from them at the eyes and the mouth, which change a great deal without being covered."""
 LOGITS = (-1.2, 0.3)
 """Between these the face gives way to what covers it."""
 
@@ -23,6 +26,7 @@ class Foreground:
         """`look` is the actor's usual atlas."""
         self._net = load_occluder_net(device)
         self._look = self._for_net(upload(look.transpose(2, 0, 1), device))
+        self._doubt = upload(FEATURE_DOUBT * atlas.region(*EYES, LIPS, grow=0.04, soften=0.02)[None], device)
         self._hair = upload(fringe(look)[None], device)
 
     def find(self, actor: Tensor, seen: Tensor, hands: Tensor) -> Tensor:
@@ -30,7 +34,7 @@ class Foreground:
         # What is turned away or out of frame unwraps as smears, which would pass for an object.
         face = torch.lerp(self._look, self._for_net(actor), self._for_net(seen))
         logits = resize(self._net(face, self._look)[0], atlas.SIZE, atlas.SIZE)
-        return torch.maximum(ramp(logits + HAND_EVIDENCE * hands, *LOGITS), self._hair)
+        return torch.maximum(ramp(logits + HAND_EVIDENCE * hands - self._doubt, *LOGITS), self._hair)
 
     @staticmethod
     def _for_net(image: Tensor) -> Tensor:

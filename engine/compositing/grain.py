@@ -9,9 +9,11 @@ from ..geometry import cut_out
 from ..imaging import luminance
 from ..tracking.head import face_crop
 
-MAX_SIDE = 192
+MAX_SIDE = 144
 SCALES = (0.7, 2.0)
 """The two blurs at which edges are measured."""
+RESAMPLING = 0.4
+"""The sigma by which bilinear sampling blurs."""
 SHUTTER = 0.5
 """The share of a frame's time for which the shutter is taken to be open."""
 
@@ -35,16 +37,19 @@ def edge_width(image: np.ndarray, landmarks: np.ndarray) -> float:
     return float(np.sqrt(max(variance, 0)) * 2 * crop.scale / side)
 
 
-def blur_between(sharp: float, soft: float) -> float:
-    """The sigma that turns edges of one width into the other; negative if they must be sharpened."""
+def softness(own: float, plates: float, velocity: complex, strength: float) -> tuple[float, complex]:
+    """The blur, negative to sharpen, and the streak that take a face's edges from one width to the other."""
+    blur = strength * _blur_between(float(np.hypot(own, RESAMPLING)), plates)
+    # A plate that is sharp while it moves had a fast shutter.
+    length = min(SHUTTER * abs(velocity), 5 * blur)
+    return (
+        (_blur_between(length / 5, blur), velocity / abs(velocity) * length) if length > 1.5 else (blur, 0j)
+    )
+
+
+def _blur_between(sharp: float, soft: float) -> float:
     variance = soft**2 - sharp**2
     return float(np.sign(variance) * np.sqrt(abs(variance)))
-
-
-def streak(velocity: complex, blur: float) -> complex:
-    """The motion blur's extent in pixels. A plate that is sharp while moving had a fast shutter."""
-    length = min(SHUTTER * abs(velocity), 5 * blur)
-    return velocity / abs(velocity) * length if length > 1.5 else 0
 
 
 def motion_blur(image: Tensor, extent: complex) -> Tensor:

@@ -9,7 +9,7 @@ from ..models.base import Generated, Warp
 from .moment import Mattes
 from .source import Source
 
-FLOW_WIDTH = 256
+FLOW_WIDTH = 224
 """Samples across the face at which its motion is worked out, before it is enlarged."""
 
 

@@ -1,4 +1,6 @@
-"""Moving the plate's light and creases onto the portrait. Everything here is an atlas of log gains."""
+"""Moving the plate's light and creases onto the portrait. Maps are atlases of log gains."""
+
+from functools import cache
 
 import numpy as np
 import torch
@@ -27,37 +29,63 @@ def lit(face: Tensor, log_gain: Tensor) -> Tensor:
     return (face + FLOOR) * log_gain.exp() - FLOOR
 
 
+@cache
+def _zones() -> np.ndarray:
+    """(3, 1, SIZE, SIZE): the middle of the face, the eyes, and the skin that can crease."""
+    features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
+    creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
+    return np.stack([atlas.region(OUTLINE, grow=-0.12), atlas.region(*EYES, soften=0.008), creasable])[
+        :, None
+    ]
+
+
 class Relighter:
     def __init__(
         self, portrait: np.ndarray, own: np.ndarray, at_rest: np.ndarray, device: torch.device
     ) -> None:
         """The portrait's atlas, the part of it that is face, and the actor's atlas at the reference frame."""
-        self._portrait = logs(upload(portrait.transpose(2, 0, 1), device))
+        colours = upload(portrait.transpose(2, 0, 1), device)
+        self._middle, self._eyes, self._creasable = upload(_zones(), device)
         self._skin = upload((bare_skin() * own)[None], device)
         self._at_rest = logs(luminance(upload(at_rest.transpose(2, 0, 1), device)))
-        features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
-        self._creasable = upload(
-            (atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features))[None], device
-        )
-        self._dulling = self._dull_highlights()
-        inner = torch.from_numpy(np.flatnonzero(atlas.region(OUTLINE, grow=-0.12) > 0.5)).to(device)
-        own_range, actors_range = (
-            (values := image.flatten()[inner]).median() - values.quantile(0.01)
-            for image in (luminance(self._portrait), self._at_rest)
-        )
-        self._contrast = (own_range / (actors_range + 1e-3)).clamp(1, 2.5)
+        self._skin_colour = weighted_mean(colours, self._skin)
 
-    def _dull_highlights(self) -> Tensor:
-        """Dark skin's highlights stand far above its tone, and would burn out when it is lit as light skin."""
+        own_depth, actors_depth = map(self._shadow_depth, (logs(luminance(colours)), self._at_rest))
+        self._contrast = (own_depth / actors_depth).clamp(1, 2.5)
+        self._haze = (0.7 * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.4)
+        self._portrait = logs(torch.lerp(colours, self._skin_colour, self._haze))
+        self._highlights = self._match_highlights()
+
+    def _shadow_depth(self, lightness: Tensor) -> Tensor:
+        """The log ratio of a face's darkest features to its middle tone."""
+        values = lightness[self._middle > 0.5]
+        return (values.quantile(0.01) - values.median()).clamp(max=-0.05)
+
+    def _match_highlights(self) -> Tensor:
+        """Shine and the whites of the eyes stand far above dark skin, and barely above light skin.
+
+        Left so, they would burn out in one direction and go dull in the other.
+        """
+        sigma = FRONT_LIGHT * atlas.SIZE / atlas.WIDTHS
         rises = [
-            image - weighted_blur(image, self._skin, FRONT_LIGHT * atlas.SIZE / atlas.WIDTHS)
+            image - weighted_blur(image, self._skin, sigma)
             for image in (luminance(self._portrait), self._at_rest)
         ]
-        own, actors = ((rise * self._skin).flatten().quantile(0.995).clamp(min=0.1) for rise in rises)
-        return blur(rises[0].clamp(min=0), 1) * (actors / own - 1).clamp(-0.6, 0)
+        own_shine, actors_shine = ((rise * self._skin).quantile(0.995).clamp(min=0.1) for rise in rises)
+        own_whites, actors_whites = (rise[self._eyes > 0.5].quantile(0.95) for rise in rises)
+        duller = blur(rises[0].clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.6, 0)
+        return duller + self._eyes * (actors_whites - own_whites).clamp(0, 0.6)
+
+    def haze(self, strength: float) -> tuple[Tensor, Tensor]:
+        """The gain and offset, to apply before any light, that lift the portrait's blacks to the plate's."""
+        return 1 - strength * self._haze, strength * self._haze * self._skin_colour
+
+    def level(self, actor: Tensor, seen: Tensor) -> Tensor:
+        """(3, 1, 1): the light over the whole face, from the actor's atlas and where it shows the face."""
+        return weighted_mean(logs(actor) - self._portrait, self._skin * seen)
 
     def light(self, actor: Tensor, seen: Tensor) -> Tensor:
-        """(3, SIZE, SIZE), from the actor's atlas and where it shows the face.
+        """(3, SIZE, SIZE): the light from place to place, `level` included.
 
         A face is nearly symmetric and most light is not. So what differs between left and right is taken
         closely, and the rest, which would bring the actor's own features along, only broadly.
@@ -70,23 +98,8 @@ class Relighter:
         tint = weighted_blur(change - lightness, weight, TINT * pixels)
         broad = weighted_blur(lightness, weight, FRONT_LIGHT * pixels)
         rest, paired = lightness - broad, weight * weight.flip(2)
-        lopsided = blur((rest - rest.flip(2)) / 2 * paired, SIDE_LIGHT * pixels) / (
-            blur(paired, SIDE_LIGHT * pixels) + 0.1
-        )
-        return resize(tint + broad + lopsided, atlas.SIZE, atlas.SIZE) + self._dulling
-
-    def level(self, actor: Tensor, seen: Tensor) -> Tensor:
-        """(3, 1, 1): the mean of `light` over the skin."""
-        return weighted_mean(logs(actor) - self._portrait, self._skin * seen)
-
-    def to_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
-        """The reverse: the inside of the actor's mouth in the portrait's light, given `level`."""
-        skin = weighted_mean(self._portrait, self._skin)
-        relative = logs(mouth) - level - skin
-        # Shadows take the portrait's contrast, and teeth, alike in any face, only some of its skin's tone.
-        lightness = luminance(relative)
-        relative += lightness.clamp(max=0) * (self._contrast - 1) + 0.4 * level * ramp(lightness, -0.5, 0)
-        return (skin + relative).exp() - FLOOR
+        lopsided, support = blur(torch.cat([(rest - rest.flip(2)) / 2 * paired, paired]), SIDE_LIGHT * pixels)
+        return resize(tint + broad + lopsided / (support + 0.1), atlas.SIZE, atlas.SIZE) + self._highlights
 
     def creases(self, actor: Tensor, seen: Tensor) -> Tensor:
         """(1, SIZE, SIZE): the lines that the actor's expression has drawn since the reference."""
@@ -96,3 +109,12 @@ class Relighter:
         lines = blur(change - weighted_blur(change, weight, broad), fine)
         # The dead band drops noise and tracking error, which would shimmer.
         return (lines - lines.clamp(-0.015, 0.03)).clamp_(-0.4, 0.1) * weight
+
+    def to_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
+        """The reverse: the inside of the actor's mouth in the portrait's light, given `level`."""
+        skin = logs(self._skin_colour)
+        relative = logs(mouth) - level - skin
+        # Shadows take the portrait's contrast, and teeth, alike in any face, only some of its skin's tone.
+        lightness = luminance(relative)
+        relative += lightness.clamp(max=0) * (self._contrast - 1) + 0.4 * level * ramp(lightness, -0.5, 0)
+        return (skin + relative).exp() - FLOOR

@@ -15,8 +15,10 @@ from .runs import Run, RunBuilder
 
 LONGEST_SIDE = 1280
 """Frames are analysed at no more than this size."""
+# What is seen for fewer frames than this in a row, or in all, is a false alarm.
 MIN_RUN = 3
-"""Anything seen for fewer frames is a false alarm."""
+MIN_APPEARANCE = 8
+NOBODY = -1
 
 
 @dataclass
@@ -49,7 +51,7 @@ class Analysis:
             "frames": (self.frames.start, self.frames.stop),
             "size": self.size,
             "cuts": self.cuts,
-            "owners": [owners[index] for index in range(len(self.runs))],
+            "owners": [owners.get(index, NOBODY) for index in range(len(self.runs))],
             "hand_frames": self.hand_frames,
             "hands": self.hands,
         } | {
@@ -65,7 +67,7 @@ class Analysis:
             Run(int(arrays[f"{index}.first"]), *(arrays[f"{index}.{part.name}"] for part in fields(Run)[1:]))
             for index in range(len(owners))
         ]
-        people = [np.flatnonzero(owners == face).tolist() for face in np.unique(owners)]
+        people = [np.flatnonzero(owners == face).tolist() for face in np.unique(owners) if face != NOBODY]
         frames, size, cuts = range(*arrays["frames"]), tuple(arrays["size"].tolist()), arrays["cuts"].tolist()
         return cls(frames, size, cuts, runs, people, arrays["hand_frames"], arrays["hands"])
 
@@ -95,9 +97,12 @@ def analyse(
         previous = frame
         progress("Analysing", frame.number - frames.start + 1, len(frames))
 
-    shortest = min(MIN_RUN, len(frames))
-    runs = [
-        builder.finish(enlargement) for builder in builders.values() if len(builder.landmarks) >= shortest
+    runs = [builder.finish(enlargement) for builder in builders.values()]
+    runs = [run for run in runs if len(run.frames) >= min(MIN_RUN, len(frames))]
+    people = [
+        person
+        for person in group_people(runs, cuts)
+        if sum(len(runs[index].frames) for index in person) >= min(MIN_APPEARANCE, len(frames) / 4)
     ]
     joints = np.array(hands, np.float32).reshape(-1, 21, 2) * enlargement
-    return Analysis(frames, size, cuts, runs, group_people(runs, cuts), np.array(hand_frames, int), joints)
+    return Analysis(frames, size, cuts, runs, people, np.array(hand_frames, int), joints)
