@@ -71,7 +71,7 @@ class Refiner(nn.Module):
         return face * log_gain.expm1()
 
     def _judge(self, neighbours: Tensor, face: Tensor) -> tuple[Tensor, Tensor]:
-        """Each neighbour's log ratio to `face` in each cell, and how far to trust it; the nearest is first."""
+        """Each neighbour's log ratio to `face` by cell, and how far to trust it. The nearest is first."""
         ratios = (neighbours / face[:, None]).log().flatten(0, 1)
         change = F.adaptive_avg_pool2d(ratios, CELLS)
         # Light changes a whole cell alike; movement does not.

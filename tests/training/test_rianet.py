@@ -5,9 +5,6 @@ import checkpoints
 import numpy as np
 import pytest
 import torch
-from golden import seeded
-from torch.nn import functional as F
-
 from facecast.errors import FacecastError
 from facecast.models.blocks import Pyramid
 from facecast.models.network import Motion
@@ -16,6 +13,8 @@ from facecast.models.rianet.load import build
 from facecast.models.rianet.model import RiaNet, RiaNetConfig
 from facecast.models.rianet.parts import LAYOUTS, MIRROR, Anchors, schematic_face
 from facecast.models.weights import Weights
+from golden import seeded
+from torch.nn import functional as F
 
 TINY = EstimatorConfig(backbone_width=4, backbone_depth=1, token_width=16, heads=2, layers=2, window=3)
 FACE = 0.4 * schematic_face() - torch.tensor([0, 0.1])

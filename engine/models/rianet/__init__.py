@@ -1,4 +1,4 @@
-"""RIA-Net, built as MoTrans plus branches that start at zero. docs/ria-net.md records how we read the paper."""
+"""RIA-Net: MoTrans plus branches that start at zero. docs/ria-net.md records how we read the paper."""
 
 from pathlib import Path
 

@@ -81,6 +81,9 @@ class TemporalLayer(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(B, T, N, width) in and out. The first frame stands in for those before it, as in a still."""
-        recent = (torch.arange(tokens.shape[1])[:, None] - torch.arange(len(self.lag))).clamp(min=0)
+        frames, lags = (
+            torch.arange(count, device=tokens.device) for count in (tokens.shape[1], len(self.lag))
+        )
+        recent = (frames[:, None] - lags).clamp(min=0)
         memory = (tokens[:, recent] + self.lag).flatten(2, 3).flatten(0, 1)
         return self.feed_forward(self.attention(tokens.flatten(0, 1), memory)).view_as(tokens)

@@ -1,5 +1,6 @@
 """RIA-Net whole: the estimator, the background predictor and the generator."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from ..generator import Generator, GeneratorConfig
 from .attention import zeroed
 from .estimator import STRIDE, Estimator, EstimatorConfig
 from .guided import GuidedGenerator
-from .parts import LAYOUTS
+from .parts import FINE, LAYOUTS
 
 PAPER_ESTIMATOR = EstimatorConfig()
 MOTRANS_GENERATOR = GeneratorConfig(skips=True, align_corners=False)
@@ -30,13 +31,21 @@ class RiaNetConfig:
 
     def __post_init__(self) -> None:
         estimator, generator = self.estimator, self.generator
-        if (estimator.landmarks or self.guided) and generator.motion.keypoints not in LAYOUTS:
+        if estimator.landmarks and generator.motion.keypoints not in LAYOUTS:
             counts = " or ".join(map(str, LAYOUTS))
-            raise FacecastError(f"Landmarks and guided masks need {counts} keypoints: choose one of those")
+            raise FacecastError(f"Landmarks need {counts} keypoints: choose one of those")
+        if not (estimator.reduction and estimator.window and estimator.backbone_depth and estimator.heads):
+            raise FacecastError("The estimator's reduction, window, backbone_depth and heads start at 1")
+        if estimator.token_width % math.lcm(4, estimator.heads):
+            raise FacecastError("The estimator's token_width must be a multiple of 4 and of its heads")
         if estimator.anchored and not estimator.landmarks:
             raise FacecastError("Anchored parts need landmarks: set landmarks to true, or anchored to false")
-        if self.guided and (generator.align_corners or not generator.skips):
-            raise FacecastError("A guided generator needs skips: true and align_corners: false")
+        if self.guided and (
+            generator.align_corners or not generator.skips or generator.motion.keypoints != len(FINE)
+        ):
+            raise FacecastError(
+                f"A guided generator needs {len(FINE)} keypoints and skips, without align_corners"
+            )
         if generator.size % (STRIDE * estimator.reduction):
             raise FacecastError(f"The generator's size must be a multiple of {STRIDE * estimator.reduction}")
 

@@ -26,59 +26,67 @@ RIGID = (0, 1, 2, 14, 15, 16, 27, 28, 31, 33, 35, 36, 39, 42, 45)
 
 HEAD_PULL = 0.15
 """How strongly a part's affine is drawn to the head's. Three points on a lip say little about its height."""
+CORRECTION_GAIN = 4
+"""Lets the landmarks' weights learn faster than the rest of the estimator."""
 
 
 class Part(NamedTuple):
-    landmarks: Iterable[int]
-    reach: tuple[float, float]
-    """Standard deviations of its heatmap."""
+    landmarks: tuple[int, ...]
     offset: tuple[float, float] = (0.0, 0.0)
     """From the landmarks' mean to the anchor, for the parts of a head that have no landmarks."""
+    reach: tuple[float, float] = (0.2, 0.2)
+    """Standard deviations of its guided mask."""
+    drop: float = 0.0
+    """How far below the anchor that mask is centred."""
+    turning: float = 1.0
+    """How much of its affine the guided flow takes; the rest is a plain shift."""
 
 
-def _both_sides(*parts: Part) -> list[Part]:
-    twins = (
-        Part([MIRROR[n] for n in part.landmarks], part.reach, (-part.offset[0], part.offset[1]))
-        for part in parts
-    )
-    return [*parts, *twins]
+def _both_sides(parts: dict[str, Part]) -> dict[str, Part]:
+    """Parts on the left of the image, and their twins."""
+    twins = {
+        f"right {name}": part._replace(
+            landmarks=tuple(MIRROR[n] for n in part.landmarks), offset=(-part.offset[0], part.offset[1])
+        )
+        for name, part in parts.items()
+    }
+    return {f"left {name}": part for name, part in parts.items()} | twins
 
 
-_COARSE = [
-    Part(range(27, 36), (0.3, 0.3)),  # nose
-    Part(range(6, 11), (0.4, 0.25)),  # chin
-    Part((49, 50, 51, 52, 53, 61, 62, 63), (0.3, 0.1)),  # upper lip
-    Part((55, 56, 57, 58, 59, 65, 66, 67), (0.3, 0.1)),  # lower lip
-    *_both_sides(
-        Part(range(6), (0.3, 0.5)),  # cheek
-        Part(range(17, 22), (0.5, 0.5), (0, -0.3)),  # brow and forehead
-        Part(range(36, 42), (0.2, 0.12)),  # eye
-    ),
-]
-_FINE = [
-    Part((27, 28), (0.14, 0.18)),  # bridge of the nose
-    Part((29, 30), (0.13, 0.12)),  # its tip
-    Part(range(31, 36), (0.2, 0.08)),  # nostrils
-    Part((7, 8, 9), (0.25, 0.17)),  # chin
-    Part((19, 24), (0.45, 0.22), (0, -0.45)),  # forehead
-    Part((0, 16), (0.6, 0.35), (0, -1.2)),  # crown
-    Part((3, 13), (0.7, 0.4), (0, 1.3)),  # neck
-    *_both_sides(
-        Part((0, 1, 2), (0.2, 0.28)),  # temple and ear
-        Part((3, 4), (0.18, 0.2)),  # jaw
-        Part((5, 6), (0.18, 0.18)),
-        Part((0,), (0.3, 0.45), (0, -0.6)),  # side of the skull
-        Part((2, 31, 41), (0.2, 0.2)),  # cheek
-        Part((17, 18, 19), (0.17, 0.11)),  # brow
-        Part((20, 21), (0.15, 0.11)),
-        Part((37, 38), (0.13, 0.045)),  # upper lid
-        Part((36, 39, 40, 41), (0.17, 0.07), (0, 0.04)),  # lower lid
-        Part((48, 60), (0.09, 0.1)),  # corner of the mouth
-        Part((50, 51, 61, 62), (0.14, 0.06)),  # upper lip
-        Part((57, 58, 66, 67), (0.14, 0.08)),  # lower lip
-    ),
-]
-LAYOUTS = {len(layout): layout for layout in (_COARSE, _FINE)}
+COARSE = {
+    "nose": Part((*range(27, 36),)),
+    "chin": Part((*range(6, 11),)),
+    "upper lip": Part((49, 50, 51, 52, 53, 61, 62, 63)),
+    "lower lip": Part((55, 56, 57, 58, 59, 65, 66, 67)),
+} | _both_sides(
+    {"cheek": Part((*range(6),)), "brow": Part((*range(17, 22),)), "eye": Part((*range(36, 42),))}
+)
+
+FINE = {
+    "bridge": Part((27, 28), reach=(0.14, 0.18)),
+    "nose tip": Part((29, 30), reach=(0.13, 0.12)),
+    "nostrils": Part((*range(31, 36),), reach=(0.2, 0.08)),
+    "chin": Part((7, 8, 9), reach=(0.25, 0.17)),
+    "forehead": Part((27,), (0, -0.7), (0.45, 0.22)),
+    "crown": Part((0, 16), (0, -1.0), (0.6, 0.35), drop=-0.2),
+    "body": Part((1, 15), (0, 1.3), (1.0, 0.5), drop=0.9, turning=0.2),
+} | _both_sides(
+    {
+        "temple": Part((0, 1, 2), reach=(0.22, 0.28)),
+        "jaw": Part((3, 4), reach=(0.18, 0.2)),
+        "jowl": Part((5, 6), reach=(0.18, 0.18)),
+        "skull": Part((0,), (0, -0.6), (0.3, 0.45)),
+        "cheek": Part((2, 31, 41)),
+        "outer brow": Part((17, 18, 19), reach=(0.17, 0.11)),
+        "inner brow": Part((20, 21), reach=(0.15, 0.11)),
+        "upper lid": Part((37, 38), reach=(0.13, 0.045), drop=-0.02),
+        "lower lid": Part((40, 41), reach=(0.17, 0.07), drop=0.03),
+        "mouth corner": Part((60,), reach=(0.09, 0.1)),
+        "upper lip": Part((61, 62), reach=(0.14, 0.07), drop=-0.04),
+        "lower lip": Part((66, 67), reach=(0.15, 0.09), drop=0.05),
+    }
+)
+LAYOUTS = {len(layout): layout for layout in (COARSE, FINE)}
 
 
 def _arc(centre: tuple[float, float], radii: tuple[float, float], count: int, degrees: float) -> Tensor:
@@ -119,30 +127,30 @@ class PartGeometry(NamedTuple):
 class Anchors(nn.Module):
     """Each part's place and affine from the landmarks. Both follow an affine map of the face exactly.
 
-    The affine is a least-squares fit: the landmarks' covariance with the schematic face, over the latter's own.
+    The affine starts as a least-squares fit: the landmarks' covariance with the schematic face, over the
+    latter's own. Training corrects the weight of each landmark.
     """
 
     members: Tensor
-    anchor_weights: Tensor
-    affine_weights: Tensor
+    weights: Tensor
 
-    def __init__(self, parts: int):
+    def __init__(self, parts: int) -> None:
         super().__init__()
-        layout, face = LAYOUTS[parts], schematic_face()
+        layout, face = LAYOUTS[parts].values(), schematic_face()
         members, rigid = torch.stack([_membership(part.landmarks) for part in layout]), _membership(RIGID)
         spread = members[..., None] * (face - (members @ face)[:, None])
         spread = spread + HEAD_PULL * rigid[:, None] * (face - rigid @ face)
-        affine_weights = spread @ torch.linalg.inv(face.T @ spread)
+        affine = spread @ torch.linalg.inv(face.T @ spread)
         offsets = torch.tensor([part.offset for part in layout], dtype=torch.float32)
+        anchor = members[..., None] + affine @ offsets[..., None]
         self.register_buffer("members", members)
-        self.register_buffer("anchor_weights", members + (affine_weights * offsets[:, None]).sum(-1))
-        self.register_buffer("affine_weights", affine_weights)
+        self.register_buffer("weights", torch.cat([affine, anchor], dim=-1))
+        self.correction = nn.Parameter(torch.zeros_like(self.weights))
 
     def forward(self, landmarks: Tensor) -> PartGeometry:
         """`landmarks` is (..., 68, 2)."""
+        # Corrections that sum to 0 cannot depend on where the face is.
+        weights = self.weights + CORRECTION_GAIN * (self.correction - self.correction.mean(1, keepdim=True))
+        fits = torch.einsum("...ni,knj->...kij", landmarks, weights)
         centred = landmarks[..., None, :, :] - (self.members @ landmarks)[..., None, :]
-        return PartGeometry(
-            self.anchor_weights @ landmarks,
-            torch.einsum("...ni,knj->...kij", landmarks, self.affine_weights),
-            centred.mT @ (self.members[..., None] * centred),
-        )
+        return PartGeometry(fits[..., 2], fits[..., :2], centred.mT @ (self.members[..., None] * centred))

@@ -1,0 +1,34 @@
+"""From a run's settings to what it trains, and what on."""
+
+from pathlib import Path
+
+from torch.utils.data import Dataset
+
+from ..errors import FacecastError
+from ..progress import Progress
+from .animation import Animation
+from .cache import cut_footage
+from .clips import find_clips
+from .config import TrainingConfig
+from .flicker import Deflicker, Windows
+from .samples import Batch, Pairs
+from .synthesis import synthesise
+from .task import Task
+
+REFINER_CLIP_SIZE = 256
+
+
+def make_task(config: TrainingConfig) -> Task:
+    return Deflicker(config) if config.model == "refiner" else Animation(config)
+
+
+def make_samples(config: TrainingConfig, task: Task, progress: Progress) -> Dataset[Batch]:
+    size = task.generator.config.size if isinstance(task, Animation) else REFINER_CLIP_SIZE
+    cache = Path(config.cache or Path(config.output, ".cache"))
+    people = cut_footage(find_clips(Path(config.clips), "train"), config.crop, size, cache, progress)
+    if not people:
+        raise FacecastError(f"No face was found in {config.clips}: add clips with faces, or set crop to none")
+    if not isinstance(task, Animation):
+        return Windows(people, config.augmentation, config.seed)
+    synthetic = synthesise(people, config, size, cache, progress) if config.synthetic_clips else []
+    return Pairs(people, synthetic, config.synthetic_share, task.length, config.augmentation, config.seed)
