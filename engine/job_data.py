@@ -1,4 +1,4 @@
-"""A job as plain data, the same in job files, the history and messages to the worker. Standard library only."""
+"""A job as plain data, the same in job files, the history and worker messages. Standard library only."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -59,12 +59,19 @@ def job_from_data(data: object, base: Path) -> Job:
         raise FacecastError(
             f"The {job.model} model takes no checkpoint: set the model to {' or '.join(NEURAL_MODELS)}"
         )
+    if job.span and job.frames and not (job.frames[0] in job.span and job.frames[-1] in job.span):
+        raise FacecastError(
+            f"Frames {values.range_text(job.frames)} are not all in the span: "
+            f"choose within {values.range_text(job.span)}"
+        )
     return job
 
 
 def _face_to_data(face: Face) -> dict[str, Any]:
     settings = {
-        name: dict(zip(map(str, value.frames), value.values, strict=True)) if isinstance(value, Curve) else value
+        name: dict(zip(map(str, value.frames), value.values, strict=True))
+        if isinstance(value, Curve)
+        else value
         for name, value in face.settings.items()
     }
     return {"portrait": str(face.portrait), "settings": settings}
@@ -77,7 +84,9 @@ def _faces(fields: dict[str, Any], base: Path) -> tuple[Face, ...]:
         raise FacecastError("faces must be a list: start each face on its own line with '- portrait:'")
     shared = _settings(fields, base)
     faces = (_fields("A face", entry, FACE_KEYS) for entry in entries)
-    return tuple(Face(_path(fields | face, "portrait", base), shared | _settings(face, base)) for face in faces)
+    return tuple(
+        Face(_path(fields | face, "portrait", base), shared | _settings(face, base)) for face in faces
+    )
 
 
 def _settings(fields: dict[str, Any], base: Path) -> dict[str, Value | Curve]:
@@ -106,6 +115,8 @@ def _fields(what: str, data: object, keys: Collection[str], noun: str = "key") -
 def _path(fields: Mapping[str, Any], key: str, base: Path) -> Path:
     text = fields.get(key)
     if not isinstance(text, str | Path) or not text:
-        raise FacecastError(f"The job needs a path for {key}: add one, in quotes if it has brackets or colons")
+        raise FacecastError(
+            f"The job needs a path for {key}: add one, in quotes if it has brackets or colons"
+        )
     # Unlike Path.expanduser, this leaves a name such as ~draft.png as it is.
     return base.absolute() / os.path.expanduser(text)  # noqa: PTH111

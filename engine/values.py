@@ -10,7 +10,16 @@ from .errors import FacecastError
 from .job import Curve
 from .params import AUTO, PARAMETERS, Parameter, Value
 
-BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+BOOLEANS = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
 FRAME_RANGE = re.compile(r"(\d+)(?:\s*[-\N{EN DASH}]\s*(\d+))?")
 
 
@@ -31,7 +40,9 @@ def setting(name: object, given: object) -> tuple[str, Value | Curve]:
         return parameter.name, _value(parameter, given)
     if not parameter.keyable:
         raise FacecastError(f"{parameter.name} is fixed for a shot: give it one value, not keyframes")
-    keys = {whole(f"A keyframe of {parameter.name}", at): _number(parameter, key) for at, key in given.items()}
+    keys = {
+        whole(f"A keyframe of {parameter.name}", at): _number(parameter, key) for at, key in given.items()
+    }
     if not keys or len(keys) < len(given):
         raise FacecastError(f"{parameter.name} needs one value for each keyframe, as in {{1: 0, 25: 1}}")
     frames = tuple(sorted(keys))

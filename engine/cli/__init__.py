@@ -1,1 +1,51 @@
-"""The facecast command."""
+"""The facecast command. Each subcommand imports what it needs when it runs."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import FacecastError
+from ..files import explained
+from . import demo, doctor, evaluate, faces, jobs, models, render, run, train
+from .report import complain
+
+COMMANDS = (render, run, demo, faces, jobs, models, doctor, train, evaluate)
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}: see `{self.prog} --help`\n")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="facecast",
+        description="Animate a portrait with a video's performance and composite it into the shot.",
+    )
+    parser.add_argument("--version", action="version", version=f"facecast {__version__}")
+    parser.set_defaults(run=lambda args: parser.print_help())
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in COMMANDS:
+        command.add_parser(subparsers)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A path may be in any script, unlike a console.
+    try:
+        with explained():
+            return args.run(args) or 0
+    except FacecastError as error:
+        complain(error)
+    except BrokenPipeError:
+        pass
+    except KeyboardInterrupt:
+        complain("Stopped: the same command carries on from here")
+        return INTERRUPTED
+    return 1

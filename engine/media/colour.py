@@ -22,7 +22,7 @@ SRGB = Colour(BT709, SRGB_CURVE)
 
 
 def to_integers(image: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> np.ndarray:
-    """`image` at another depth. Floats are scene-linear with premultiplied alpha, and become straight sRGB."""
+    """`image` at another depth. Scene-linear floats with premultiplied alpha become straight sRGB."""
     if image.dtype == dtype:
         return image
     peak = np.iinfo(dtype).max
@@ -35,3 +35,11 @@ def to_integers(image: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> n
     linear = linear.clip(0, 1)
     encoded = np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
     return (np.dstack([encoded, alpha]) * peak + 0.5).astype(dtype)
+
+
+def over_black(image: np.ndarray) -> np.ndarray:
+    """Integer RGB, or RGBA with straight alpha, as RGB."""
+    if image.shape[2] == 3:
+        return image
+    coverage = image[..., 3:] / np.float32(np.iinfo(image.dtype).max)
+    return (image[..., :3] * coverage + 0.5).astype(image.dtype)

@@ -23,6 +23,9 @@ class Footage(ABC):
     fingerprint: str
     """Follows the content, whatever its path or machine."""
     fps: Fraction = DEFAULT_FPS
+    timed: bool = False
+    """Whether `fps` is the footage's own. A folder of frames has none."""
+    has_audio: bool = False
     pixel_aspect: Fraction = Fraction(1)
     """A pixel's width over its height. Frames keep their stored size, as they do in Blender."""
     colour: Colour = SRGB

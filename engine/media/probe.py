@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,10 @@ class Probe:
     keyframes: np.ndarray
     indexed: bool
     """Whether the container can seek straight to a keyframe."""
+    steady: bool
+    """Whether the frames are evenly spaced, so that none is repeated or dropped to keep `fps`."""
+    turned: bool
+    """Whether a rotation tag applies."""
     has_audio: bool
     digest: str
 
@@ -56,6 +61,12 @@ def input_options(path: Path) -> list[str]:
 
 
 def probe(path: Path) -> Probe:
+    status = path.stat()
+    return _probe(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(16)
+def _probe(path: Path, version: object) -> Probe:
     packet_list = ["-map", "0:V:0", "-c", "copy", "-f", "framecrc", "-"]
     first_frame = ["-map", "0:V:0", "-vf", "showinfo=checksum=0", "-frames:v", "1", "-f", "null", "-"]
     arguments = ["-threads", "1", *input_options(path), *packet_list, *first_frame]
@@ -73,6 +84,8 @@ def probe(path: Path) -> Probe:
     start = int(first["start"])
     # Some containers time only the decoding of their packets.
     times = dts - dts[0] + start if (pts == NO_TIMESTAMP).any() else pts
+    shown = np.sort(times[(flags & DISCARD == 0) & (times >= start)])
+    fps, tick = Fraction(first["fps"]), Fraction(first["tick"])
     facts = [first[name] for name in FIRST_FRAME.groupindex]
     return Probe(
         width=int(first["width"]),
@@ -81,12 +94,14 @@ def probe(path: Path) -> Probe:
         pixel_aspect=Fraction(first["aspect"]) or Fraction(1),
         colour=Colour(PRIMARIES.get(first["primaries"], BT709), TRANSFERS.get(first["transfer"], SRGB_CURVE)),
         matrix=first["matrix"],
-        fps=Fraction(first["fps"]),
-        tick=Fraction(first["tick"]),
+        fps=fps,
+        tick=tick,
         start=start,
-        last=int(times[flags & DISCARD == 0].max()),
+        last=int(shown[-1]),
         keyframes=np.sort(times[flags & KEY != 0]),
         indexed=bool(re.search(r"Input #0, (mov|matroska)", log)),
+        steady=bool(np.array_equal(np.rint((shown - start) * float(tick * fps)), np.arange(len(shown)))),
+        turned=bool(re.search(r"rotation of -?(?!0\.00)\d", log)),
         has_audio=bool(re.search(r"Stream #0:\d+\S*: Audio", log)),
         digest=hashlib.sha256(" ".join(facts).encode() + b"".join(lines)).hexdigest(),
     )

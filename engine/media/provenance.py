@@ -1,4 +1,4 @@
-"""The metadata that marks frames and videos as synthetic. It holds nothing about the machine or the inputs."""
+"""The metadata that marks frames and videos as synthetic. It says nothing of machine or inputs."""
 
 import struct
 

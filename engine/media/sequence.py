@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
-from .colour import to_integers
+from .colour import over_black, to_integers
 from .footage import Footage, fingerprint_files
 from .stills import SUFFIXES, read_frame
 
@@ -47,10 +47,7 @@ class ImageSequence(Footage):
 
 def for_analysis(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """uint8 RGB of `size` (width, height), over black."""
-    image = to_integers(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
-    if image.shape[2] == 4:
-        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
-    return image
+    return over_black(to_integers(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8))
 
 
 def frames_in(folder: Path) -> list[Path]:

@@ -19,11 +19,14 @@ BLENDER_FLAGS = "neighbor+accurate_rnd+full_chroma_int"
 class Video(Footage):
     """A variable rate becomes a constant one by timestamp, so that the frames stay in step with the sound."""
 
+    timed = True
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.stream = stream = probe(path)
         self.width, self.height, self.fps = stream.width, stream.height, stream.fps
         self.pixel_aspect, self.colour, self.fingerprint = stream.pixel_aspect, stream.colour, stream.digest
+        self.has_audio, self.steady, self.turned = stream.has_audio, stream.steady, stream.turned
         self.count = math.floor((stream.last - stream.start) * stream.tick * self.fps + Fraction(1, 2)) + 1
 
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:

@@ -1,0 +1,117 @@
+"""`facecast doctor`"""
+
+import argparse
+import importlib
+import platform
+import shutil
+import sys
+import tempfile
+from typing import Any
+
+from .. import __version__, assets, history
+from ..errors import FacecastError
+
+PROBLEM = "Problem: "
+LIBRARIES = (
+    "numpy",
+    "cv2",
+    "PIL",
+    "pillow_heif",
+    "OpenEXR",
+    "isal",
+    "ai_edge_litert.interpreter",
+    "safetensors",
+)
+
+
+def add_parser(subparsers: Any) -> None:
+    subparsers.add_parser("doctor", help="check this installation").set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    facts = report()
+    for name, fact in facts.items():
+        print(f"{name:<12}{fact}")
+    if faulty := [name for name, fact in facts.items() if fact.startswith(PROBLEM)]:
+        raise FacecastError(f"{', '.join(faulty)} will not work: see above")
+
+
+def report() -> dict[str, str]:
+    """A line on each part, found without going online. A broken part's line starts with `PROBLEM`."""
+    facts = {"Facecast": __version__, "Python": f"{platform.python_version()}, {sys.executable}"}
+    checks = {
+        "Libraries": _libraries,
+        "PyTorch": _torch,
+        "Device": _device,
+        "FFmpeg": _ffmpeg,
+        "Home": _home,
+        "Tracker": _tracker,
+        "FOMM": _fomm,
+    }
+    for name, check in checks.items():
+        try:
+            facts[name] = check()
+        except FacecastError as error:
+            facts[name] = f"{PROBLEM}{error}"
+        except Exception as error:  # A broken installation can raise anything.
+            facts[name] = f"{PROBLEM}{' '.join(str(error).split())}: install Facecast again"
+    return facts
+
+
+def _libraries() -> str:
+    for name in LIBRARIES:
+        importlib.import_module(name)
+    return "all load"
+
+
+def _torch() -> str:
+    import torch
+
+    return str(torch.__version__)
+
+
+def _device() -> str:
+    import torch
+
+    from ..device import pick_device
+
+    device = pick_device("auto")
+    torch.ones(1, device=device).sum().item()
+    if device.type == "cuda":
+        card = torch.cuda.get_device_properties(device)
+        return f"cuda: {card.name}, {card.total_memory / 2**30:.0f} GB"
+    if device.type == "cpu" and shutil.which("nvidia-smi"):
+        return "cpu; an NVIDIA driver is here, but this PyTorch cannot use its card: install a CUDA build"
+    return device.type
+
+
+def _ffmpeg() -> str:
+    from ..media import ffmpeg
+
+    with ffmpeg.start("-version") as process:
+        text = process.stdout.read().decode(errors="replace")
+    if "libx264" not in text:
+        raise FacecastError("this ffmpeg cannot write H.264: unset IMAGEIO_FFMPEG_EXE")
+    return text.split()[2]
+
+
+def _home() -> str:
+    home = assets.home()
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+    except OSError as error:
+        raise FacecastError(f"{home} cannot be written: set FACECAST_HOME to another folder") from error
+    history.records(1)
+    return f"{home}, {shutil.disk_usage(home).free / 2**30:.0f} GB free"
+
+
+def _tracker() -> str:
+    return "installed" if all(map(assets.find, assets.TRACKER_MODELS)) else "will download on first use"
+
+
+def _fomm() -> str:
+    from ..models import store
+
+    files = store.installed("fomm")
+    return ", ".join(path.name for path in files) or "no checkpoint; `facecast models download` fetches one"

@@ -1,0 +1,50 @@
+"""`facecast faces`"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..errors import FacecastError
+from ..files import not_ours, replacing
+from ..job import Job
+from ..values import frame_range
+from .progress import progress_bar
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("faces", help="list the faces in a shot or a portrait, with thumbnails")
+    add = parser.add_argument
+    add("source", type=Path, metavar="SOURCE", help="a video, a folder of frames or a portrait")
+    add(
+        *("-o", "--output"),
+        type=Path,
+        default=Path("facecast-faces"),
+        metavar="OUT",
+        help="the folder for the thumbnails; a render into it reuses the analysis (default: %(default)s)",
+    )
+    add("--span", metavar="A-B", help="the part of the footage that is the shot")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..media import png, stills
+    from ..pipeline.faces import portrait_faces, shot_faces
+
+    is_portrait = args.source.suffix.lower() in stills.SUFFIXES and not args.source.is_dir()
+    if is_portrait:
+        setting, choices = "portrait_face", portrait_faces(args.source)
+    else:
+        job = Job(args.source, args.output, (), span=args.span and frame_range("span", args.span))
+        with progress_bar() as progress:
+            setting, choices = "face", shot_faces(job, progress)
+    if not choices:
+        raise FacecastError(f"No face was found in {args.source}: choose one that shows a face clearly")
+    args.output.mkdir(parents=True, exist_ok=True)
+    for choice in choices:
+        path = args.output / f"{args.source.stem}.{setting}-{choice.number}.png"
+        if path.exists() and png.read_stamp(path) is None:
+            raise not_ours(path)
+        with replacing(path) as partial:
+            png.write(partial, choice.thumbnail, stamp="thumbnail")
+        seen = "" if is_portrait else f"  {choice.frames} frames"
+        print(f"--set {setting}={choice.number}{seen}  {path}")

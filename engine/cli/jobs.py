@@ -1,0 +1,76 @@
+"""`facecast jobs`"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from .. import history
+from ..errors import FacecastError
+from ..job_data import job_to_data
+from .progress import progress_bar
+from .report import run_and_report
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("jobs", help="list past jobs, and resume, open or export one")
+    parser.add_argument("--limit", type=int, default=20, metavar="N", help="how many to list (default: 20)")
+    parser.set_defaults(run=_list)
+    actions = parser.add_subparsers(title="actions")
+
+    def action(name: str, run: Any, help: str) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=help)
+        added.add_argument("number", type=int, metavar="NUMBER", help="the job's number in the list")
+        added.set_defaults(run=run)
+        return added
+
+    action("show", _show, "print a job as a job file")
+    action("resume", _resume, "carry on with a job, keeping its finished frames")
+    action("open", _open, "show a job's folder in the file manager")
+    export = action("export", _export, "write a job's frames as a video, with the driving sound")
+    export.add_argument("video", type=Path, metavar="FILE.mp4")
+
+
+def _list(args: argparse.Namespace) -> None:
+    records = history.records(args.limit)
+    for record in reversed(records):
+        job = record.job
+        portraits = ", ".join(face.portrait.name for face in job.faces)
+        print(f"{record.number:>4}  {record.summary}")
+        print(f"      {portraits} on {job.driving.name} ({job.model}, {job.mode}) to {job.output}")
+        if record.error:
+            print(f"      {record.error}")
+    if not records:
+        print("No jobs yet.")
+
+
+def _show(args: argparse.Namespace) -> None:
+    import yaml
+
+    print(yaml.safe_dump(job_to_data(history.record(args.number).job), sort_keys=False), end="")
+
+
+def _resume(args: argparse.Namespace) -> None:
+    run_and_report(history.record(args.number).job)
+
+
+def _open(args: argparse.Namespace) -> None:
+    folder = history.record(args.number).job.output
+    if not folder.is_dir():
+        raise FacecastError(f"There is no folder at {folder}: resume the job to make it")
+    print(folder)
+    if sys.platform == "win32":
+        os.startfile(folder)
+    elif opener := shutil.which("open" if sys.platform == "darwin" else "xdg-open"):
+        subprocess.run([opener, folder], stdin=subprocess.DEVNULL)
+
+
+def _export(args: argparse.Namespace) -> None:
+    from ..pipeline.export import export
+
+    with progress_bar() as progress:
+        export(history.record(args.number).job, args.video, progress)
+    print(f"The video is {args.video}")

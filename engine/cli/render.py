@@ -1,0 +1,47 @@
+"""`facecast render`"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..errors import FacecastError
+from ..job import Job
+from ..job_data import JOB_KEYS, job_from_data
+from ..params import DEVICES, MODELS, MODES, PARAMETERS
+from ..values import choice
+from .report import run_and_report
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("render", help="put a portrait's face on a video's performance")
+    add = parser.add_argument
+    add("portrait", metavar="PORTRAIT", help="a picture of the new face")
+    add("driving", metavar="DRIVING", help="a video, or a folder of numbered frames")
+    add("-o", "--output", required=True, metavar="OUT", help="the folder for the frames")
+    add_look_options(parser)
+    add("--span", metavar="A-B", help="the part of DRIVING that is the shot; the rest is never analysed")
+    add("--frames", metavar="A-B", help="write only these frames, as they would be in the whole shot")
+    add("--video", metavar="FILE.mp4", help="also write a video, with the driving rate and sound")
+    add("--fps", metavar="RATE", help="the video's rate when DRIVING is a folder (default: 24)")
+    parser.set_defaults(run=lambda args: run_and_report(job_from_arguments(args)))
+
+
+def add_look_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="|".join(MODELS), help=f"default: {Job.model}")
+    add("--checkpoint", metavar="FILE", help="a neural model's weights")
+    add("--mode", metavar="|".join(MODES), help=f"default: {Job.mode}")
+    add("--device", metavar="|".join(DEVICES), help=f"default: {Job.device}")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help=f"any of: {', '.join(PARAMETERS)}")
+
+
+def job_from_arguments(args: argparse.Namespace, **more: object) -> Job:
+    data = {key: value for key, value in vars(args).items() if key in JOB_KEYS}
+    return job_from_data(data | more | {"settings": dict(map(_assignment, args.set))}, Path())
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise FacecastError(f"--set {text} has no value: write it as NAME=VALUE, as in opacity=0.5")
+    return choice("setting", name, PARAMETERS), value
