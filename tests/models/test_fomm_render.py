@@ -1,0 +1,79 @@
+"""FOMM through the command line."""
+
+import numpy as np
+import pytest
+import torch
+from checkpoints import seeded_file, tiny_fomm
+from facecast.cli import main
+from facecast.media.footage import open_footage
+from facecast.models.checkpoint import load_model
+from facecast.models.network import Motion
+from golden import seeded
+from PIL import Image
+
+BARE = ["crop=none", "relative=false", "ema_alpha=1", "detail=0", "relight=0", "deflicker=0"]
+
+
+def render(portrait, driving, output, checkpoint, *options):
+    arguments = ["render", portrait, driving, "-o", output, "--model", "fomm", "--checkpoint", checkpoint]
+    return main([str(argument) for argument in (*arguments, "--device", "cpu", *options)])
+
+
+def read(output, sequence, frame):
+    return np.asarray(Image.open(output / sequence / f"{frame:06d}.png")).astype(int)
+
+
+def test_animate_writes_the_plain_networks_output(tmp_path):
+    pixels = np.stack([(255 * seeded.image(index)).round().astype(np.uint8) for index in range(4)])
+    (tmp_path / "driving").mkdir()
+    names = ["portrait.png", "driving/1.png", "driving/2.png", "driving/3.png"]
+    for name, image in zip(names, pixels, strict=True):
+        Image.fromarray(image.transpose(1, 2, 0)).save(tmp_path / name)
+    checkpoint, output = seeded_file(tmp_path), tmp_path / "out"
+    options = ["--mode", "animate", *(f"--set={setting}" for setting in BARE)]
+    assert render(tmp_path / "portrait.png", tmp_path / "driving", output, checkpoint, *options) == 0
+
+    model, crops = load_model("fomm", checkpoint).eval(), torch.from_numpy(pixels) / 255
+    with torch.no_grad():
+        points, jacobians = model.kp_detector(crops)
+        source = model.generator.encode(crops[:1], Motion(points[:1], jacobians[:1]))
+        images, _ = model.generator(source, Motion(points[1:], jacobians[1:]))
+    for frame, image in enumerate(images, 1):
+        assert abs(read(output, "composite", frame) - 255 * image.permute(1, 2, 0).numpy()).max() <= 1
+
+
+@pytest.fixture(scope="module")
+def replaced(tmp_path_factory, sample_portrait, sample_clip):
+    """Eight frames of real footage, and a function that renders them."""
+    folder = tmp_path_factory.mktemp("replace")
+    plates = list(open_footage(sample_clip).read(range(1, 9)))
+    (folder / "plates").mkdir()
+    for frame, plate in enumerate(plates, 1):
+        Image.fromarray(plate).save(folder / "plates" / f"{frame}.png", compress_level=1)
+
+    def run(name, *options):
+        assert render(sample_portrait, folder / "plates", folder / name, tiny_fomm(folder), *options) == 0
+        return folder / name
+
+    return plates, run("whole"), run
+
+
+def test_face_replace_changes_the_face_and_nothing_else(replaced):
+    plates, output, _ = replaced
+    for frame, plate in enumerate(plates, 1):
+        mask, change = read(output, "mask", frame), abs(read(output, "composite", frame) - plate)
+        assert 0.005 < (mask > 128).mean() < 0.25
+        assert change[mask > 128].mean() > 5
+        assert not change[mask == 0].any()
+
+
+def test_a_frame_rendered_alone_equals_the_same_frame_of_the_whole(replaced):
+    _, whole, run = replaced
+    alone = run("alone", "--frames", "7-7")
+    assert np.array_equal(read(alone, "composite", 7), read(whole, "composite", 7))
+
+
+def test_a_file_that_is_not_a_checkpoint_gives_one_line(tmp_path, sample_portrait, sample_clip, capsys):
+    assert render(sample_portrait, sample_clip, tmp_path / "out", sample_portrait) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"{sample_portrait} is not a checkpoint" in line

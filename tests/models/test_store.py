@@ -1,0 +1,198 @@
+"""`facecast models`, against a server on the loopback address."""
+
+import hashlib
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+import torch
+from checkpoints import tiny_fomm
+from facecast.cli import main
+from facecast.cli import models as command
+from facecast.errors import FacecastError
+from facecast.models import catalogue, store
+from facecast.models.checkpoint import load_network
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        content, asked = self.server.content, self.headers["Range"]
+        self.server.ranges.append(asked)
+        start = int(asked[len("bytes=") : -1]) if asked and self.path != "/no-ranges" else 0
+        if self.path == "/page":
+            content = b"<html>Quota exceeded</html>"
+        if self.path == "/gone" or start >= len(content):
+            self.send_error(404 if self.path == "/gone" else 416)
+            return
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content) - start))
+        self.end_headers()
+        self.wfile.write(content[start : self.server.break_at])
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    return tiny_fomm(tmp_path)
+
+
+@pytest.fixture
+def server(checkpoint):
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.content, server.break_at, server.ranges = checkpoint.read_bytes(), None, []
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def publish(server, tmp_path, monkeypatch):
+    """Replaces the catalogue with one entry, held at these paths of the server."""
+    monkeypatch.setenv("FACECAST_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("FACECAST_OFFLINE", raising=False)
+
+    def publish(*paths):
+        entry = replace(
+            catalogue.CATALOGUE[0],
+            hashes=("md5:" + "0" * 32, f"sha256:{hashlib.sha256(server.content).hexdigest()}"),
+            addresses=tuple(f"http://127.0.0.1:{server.server_port}{path}" for path in paths),
+        )
+        for module in (store, command):
+            monkeypatch.setattr(module, "CATALOGUE", (entry,))
+        monkeypatch.setattr(command, "BY_NAME", {entry.name: entry})
+        return entry
+
+    publish("/file")
+    return publish
+
+
+@pytest.fixture
+def models(capsys):
+    def run(*arguments):
+        status = main(["models", *map(str, arguments)])
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return run
+
+
+def test_a_download_becomes_the_default_and_verifies(models, server):
+    with pytest.raises(FacecastError, match="facecast models download"):
+        load_network("fomm", None, torch.device("cpu"))
+    assert "not installed" in models()[1]
+    assert models("download")[0] == 0
+    assert "not installed" not in models("list")[1]
+    assert load_network("fomm", None, torch.device("cpu")).label == "FOMM (vox-cpk.pth.tar)"
+    assert models("verify") == (0, f"{store.default_checkpoint('fomm')} is the published file\n")
+    assert models("download", "vox")[0] == 0
+    assert len(server.ranges) == 1
+
+
+@pytest.mark.parametrize("path", ["/file", "/no-ranges"])
+def test_a_broken_download_is_finished_later(publish, server, path):
+    entry = publish(path)
+    server.break_at = 1000
+    with pytest.raises(FacecastError, match=r"connection broke.*try again"):
+        store.download(entry)
+    assert store.installed("fomm") == []
+    server.break_at, reports = None, []
+    assert store.download(entry, lambda *report: reports.append(report)).read_bytes() == server.content
+    assert server.ranges == [None, "bytes=1000-"]
+    assert reports[-1] == ("Downloading vox-cpk.pth.tar", len(server.content), len(server.content))
+
+
+def test_a_download_cancelled_at_its_last_byte_is_kept(publish, server):
+    def cancel(*report):
+        raise KeyboardInterrupt
+
+    entry = publish("/file")
+    with pytest.raises(KeyboardInterrupt):
+        store.download(entry, cancel)
+    assert store.download(entry).read_bytes() == server.content
+    assert server.ranges == [None, f"bytes={len(server.content)}-"]
+
+
+def test_dead_links_and_web_pages_give_way_to_the_next_mirror(publish, server):
+    with pytest.raises(FacecastError, match=r"Not Found; the server sent another file.*models import"):
+        store.download(publish("/gone", "/page"))
+    assert store.installed("fomm") == []
+    assert store.download(publish("/gone", "/page", "/file")).read_bytes() == server.content
+
+
+def test_nothing_is_fetched_offline_or_without_an_address(publish, server, monkeypatch):
+    with pytest.raises(FacecastError, match="no direct download"):
+        store.download(publish())
+    monkeypatch.setenv("FACECAST_OFFLINE", "1")
+    with pytest.raises(FacecastError, match="allow online access"):
+        store.download(publish("/file"))
+    assert server.ranges == []
+
+
+def test_a_published_file_is_recognised_under_any_name(models, checkpoint):
+    assert models("import", checkpoint)[0] == 0
+    assert [path.name for path in store.installed("fomm")] == ["vox-cpk.pth.tar"]
+    assert checkpoint.exists()
+
+
+def test_an_import_keeps_its_yaml(models, checkpoint, tmp_path):
+    checkpoint.write_bytes(checkpoint.read_bytes() + b"\0")
+    config = tmp_path / "config.yaml"
+    config.write_text(
+        "dataset_params: {frame_shape: [128, 128, 3]}\n"
+        "model_params:\n"
+        "  kp_detector_params: {scale_factor: 0.25}\n"
+        "  generator_params: {dense_motion_params: {scale_factor: 0.25}}\n"
+    )
+    assert models("import", checkpoint, "--config", config)[0] == 0
+    assert load_network("fomm", None, torch.device("cpu")).size == 128
+    assert "Imported for fomm" in models("list")[1]
+    assert "no published hash" in models("verify")[1]
+
+
+def test_an_import_never_replaces_another_file(models, checkpoint):
+    first = checkpoint.read_bytes() + b"\0"
+    for content, status in ((first, 0), (first, 0), (first + b"\0", 1)):
+        checkpoint.write_bytes(content)
+        assert models("import", checkpoint)[0] == status
+    assert store.default_checkpoint("fomm").read_bytes() == first
+
+
+def test_several_imports_leave_the_choice_to_the_user(models, checkpoint):
+    for name in ("taichi.pth.tar", "fashion.pth.tar"):
+        checkpoint.with_name(name).write_bytes(checkpoint.read_bytes() + b"\0")
+        models("import", checkpoint.with_name(name))
+    with pytest.raises(FacecastError, match="several checkpoints"):
+        store.default_checkpoint("fomm")
+
+
+def test_a_web_page_is_not_imported(models, checkpoint):
+    checkpoint.write_text("<html></html>")
+    status, printed = models("import", checkpoint)
+    assert (status, printed.count("\n")) == (1, 1)
+    assert "web page" in printed
+    assert store.installed("fomm") == []
+
+
+def test_damage_is_found_and_the_file_left_alone(models):
+    models("download")
+    path = store.default_checkpoint("fomm")
+    path.write_bytes(b"damaged")
+    for action, cause in (("verify", "differs from the published"), ("download", "not the published")):
+        status, printed = models(action)
+        assert status == 1
+        assert cause in printed
+    assert path.read_bytes() == b"damaged"
+
+
+def test_the_catalogue_needs_only_the_standard_library():
+    script = "from engine.models.catalogue import CATALOGUE; print(CATALOGUE[0].name)"
+    root = Path(__file__).parents[2]
+    listed = subprocess.run([sys.executable, "-S", "-c", script], cwd=root, capture_output=True, text=True)
+    assert listed.stdout == "vox\n"
