@@ -10,6 +10,7 @@ import numpy as np
 from .errors import FacecastError
 from .media.stills import read_still
 from .params import AUTO
+from .raster import box_around
 from .tracking.faces import find_faces
 from .tracking.head import head_pose, silhouetted
 
@@ -35,7 +36,7 @@ class Portrait:
         top = np.iinfo(self.pixels.dtype).max
         if self.pixels.shape[2] == 3 or self.pixels[..., 3].min() == top:
             return None
-        return self.pixels[..., 3] * np.float32(1 / top)
+        return as_floats(self.pixels[..., 3])
 
     @cached_property
     def colours(self) -> np.ndarray:
@@ -82,6 +83,22 @@ class Portrait:
     @property
     def face_width(self) -> float:
         return head_pose(self.landmarks).scale
+
+    @property
+    def whole(self) -> tuple[slice, slice]:
+        return slice(0, self.size[1]), slice(0, self.size[0])
+
+    @property
+    def face_box(self) -> tuple[slice, slice]:
+        return self.around_face(0.3)
+
+    def around_face(self, widths: float) -> tuple[slice, slice]:
+        """The rows and columns within so many face widths of the face."""
+        return box_around(self.landmarks, widths * self.face_width, *self.size) or self.whole
+
+
+def as_floats(pixels: np.ndarray) -> np.ndarray:
+    return pixels * np.float32(1 / np.iinfo(pixels.dtype).max)
 
 
 def fill_in(image: np.ndarray, known: np.ndarray) -> np.ndarray:

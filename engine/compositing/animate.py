@@ -14,15 +14,17 @@ from torch import Tensor
 
 from ..imaging import Grid, from_pixels, ramp, resize, sample, upload
 from ..models.base import Generated
-from ..portrait import Portrait, fill_in
+from ..portrait import Portrait, as_floats, fill_in
 from ..raster import box_around
 from ..tracking import atlas
 from ..tracking.person import person_matte
+from ..tracking.topology import OUTLINE
 from .features import features_to_keep, show_feature
-from .moment import Actor, Looks, Mattes, Moment
+from .moment import Actor, Mattes, Moment
 from .paste import draw_face, paste
 from .relight import Relighter
-from .source import FaceMap, Source, whole
+from .skin import stray_hair
+from .source import Source, atlas_lookup
 from .steady import Shading, Steadier
 from .texture import Texture
 
@@ -45,11 +47,9 @@ class Puppeteer:
     def __init__(self, portrait: Portrait, has_face: bool, resolution: float, device: torch.device) -> None:
         self._device, self._has_alpha = device, portrait.alpha is not None
         self._width = portrait.face_width if has_face else 0.0
-        self._box = (
-            has_face and box_around(portrait.landmarks, REACH * self._width, *portrait.size)
-        ) or whole(portrait)
+        self._box = portrait.around_face(REACH) if has_face else portrait.whole
         self._grid = Grid.over(self._box)
-        self._source = Source.whole(portrait, self._box, resolution, device)
+        self._source = Source.within(portrait, self._box, resolution, device)
         self._matte = self._background = None
         if portrait.alpha is not None:
             self._matte = Texture(portrait.alpha[self._box], self._grid, device)
@@ -62,11 +62,12 @@ class Puppeteer:
         if self._matte:
             self._matte_at_rest = self._matte.sample(self._grid.positions(device))
         if has_face:
-            self._map, self._steadier = FaceMap(portrait, device), Steadier(device)
-            self._relighter = lru_cache(2)(self._study)
-
-    def _study(self, looks: Looks) -> Relighter:
-        return Relighter(self._map.look, self._map.own, looks.at_rest, self._device)
+            self._lookup, self._steadier = atlas_lookup(portrait, device), Steadier(device)
+            self._outline = upload(atlas.region(OUTLINE)[None], device)
+            look = as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks))
+            self._relighter = lru_cache(2)(
+                lambda looks: Relighter(look, 1 - stray_hair(look), looks.at_rest, device)
+            )
 
     def _separate(self, portrait: Portrait) -> tuple[np.ndarray, np.ndarray]:
         """What moves, and the background behind it."""
@@ -77,7 +78,7 @@ class Puppeteer:
             HALO * self._width * small.scale
         )
         moves, hidden = np.clip(2.5 - 1.5 * distance, 0, 1), np.clip(4 - 4 * distance, 0, 1)
-        colours = portrait.colours[self._box] * np.float32(1 / np.iinfo(portrait.colours.dtype).max)
+        colours = as_floats(portrait.colours[self._box])
         filled = fill_in(
             cv2.resize(colours, (small.width, small.height), interpolation=cv2.INTER_AREA), 1 - hidden
         )
@@ -118,8 +119,8 @@ class Puppeteer:
                 part = (slice(None), *box)
                 shadings = [neighbour.shading for neighbour in window if neighbour.shading]
                 steady = self._steadier(shadings, centre, values["deflicker"])
-                maps = torch.cat([steady[:1].exp(), steady[3:], self._map.outline])
-                maps = sample(maps, self._map.locate(warp.flow[part]))
+                maps = torch.cat([steady[:1].exp(), steady[3:], self._outline])
+                maps = sample(maps, self._lookup.sample(warp.flow[part]))
                 head[part].mul_(maps[:1]).add_(maps[1:4])
                 hull[part] = maps[4:]
             recolour = partial(self._relighter(actor.looks).to_portrait, draft.light)

@@ -10,6 +10,7 @@ from ..tracking.topology import BROWS, LIPS, NOSTRILS, OUTLINE
 
 FEATURES = np.concatenate([*BROWS, NOSTRILS, LIPS])
 PAPER_SHRINK = 0.85
+FEATURE_ROOM = 1.35
 
 
 def shrunk(points: np.ndarray, factor: float) -> np.ndarray:
@@ -18,10 +19,15 @@ def shrunk(points: np.ndarray, factor: float) -> np.ndarray:
 
 
 def face_hull(landmarks: np.ndarray, shrink: float) -> np.ndarray:
-    """The shrunk outline of a face, kept around the features that a turn of the head brings to its edge."""
+    """The shrunk outline of a face, kept well around the features, or the actor's would show through."""
     points = landmarks[:, :2]
-    features = shrunk(points[FEATURES], 1.04 * shrink / PAPER_SHRINK)
+    features = shrunk(points[FEATURES], FEATURE_ROOM * shrink / PAPER_SHRINK)
     return convex_hull(np.concatenate([shrunk(points[OUTLINE], shrink), features]))
+
+
+def face_limit(landmarks: np.ndarray, shrink: float) -> np.ndarray:
+    """The outline that a hull's feather must not cross, or skin would be painted on the background."""
+    return shrunk(convex_hull(landmarks), max(0.97, shrink + 0.12))
 
 
 def hull_mask(hull: np.ndarray, grid: Grid, sigma: float, device: torch.device) -> Tensor:

@@ -15,9 +15,9 @@ FLOOR = 0.02
 """Added before a log, so that noise in the blacks is not taken for light."""
 COARSE = 32
 # Sigmas in face widths.
-SIDE_LIGHT = 0.05
-FRONT_LIGHT = 0.2
-TINT = 0.1
+SIDE_LIGHT = 0.065
+FRONT_LIGHT = 0.25
+TINT = 0.06
 CREASE = (0.008, 0.06)
 
 
@@ -31,50 +31,61 @@ def lit(face: Tensor, log_gain: Tensor) -> Tensor:
 
 @cache
 def _zones() -> np.ndarray:
-    """(3, 1, SIZE, SIZE): the middle of the face, the eyes, and the skin that can crease."""
+    """(5, 1, SIZE, SIZE): the middle of the face, its rim, the eyes, the lips, and the skin that can crease."""
     features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
     creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
-    return np.stack([atlas.region(OUTLINE, grow=-0.12), atlas.region(*EYES, soften=0.008), creasable])[
-        :, None
-    ]
+    middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
+    eyes, lips = atlas.region(*EYES, soften=0.008), atlas.region(LIPS, grow=0.015, soften=0.01)
+    return np.stack([middle, rim, eyes, lips, creasable])[:, None]
 
 
 class Relighter:
     def __init__(
-        self, portrait: np.ndarray, own: np.ndarray, at_rest: np.ndarray, device: torch.device
+        self, portrait: np.ndarray, known: np.ndarray, at_rest: np.ndarray, device: torch.device
     ) -> None:
         """The portrait's atlas, the part of it that is face, and the actor's atlas at the reference frame."""
-        colours = upload(portrait.transpose(2, 0, 1), device)
-        self._middle, self._eyes, self._creasable = upload(_zones(), device)
-        self._skin = upload((bare_skin() * own)[None], device)
-        self._at_rest = logs(luminance(upload(at_rest.transpose(2, 0, 1), device)))
+        colours, actor = (upload(image.transpose(2, 0, 1), device) for image in (portrait, at_rest))
+        self._middle, periphery, self._eyes, self._lips, self._creasable = upload(_zones(), device)
+        self._periphery = resize(periphery, COARSE, COARSE)
+        self._skin = upload((bare_skin() * known)[None], device)
+        self._at_rest = logs(luminance(actor))
         self._skin_colour = weighted_mean(colours, self._skin)
 
         own_depth, actors_depth = map(self._shadow_depth, (logs(luminance(colours)), self._at_rest))
         self._contrast = (own_depth / actors_depth).clamp(1, 2.5)
-        self._haze = (0.7 * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.4)
+        self._haze = (0.4 * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.22)
         self._portrait = logs(torch.lerp(colours, self._skin_colour, self._haze))
-        self._highlights = self._match_highlights()
+        self._highlights = self._match_highlights(logs(actor))
 
     def _shadow_depth(self, lightness: Tensor) -> Tensor:
         """The log ratio of a face's darkest features to its middle tone."""
         values = lightness[self._middle > 0.5]
         return (values.quantile(0.01) - values.median()).clamp(max=-0.05)
 
-    def _match_highlights(self) -> Tensor:
+    def _match_highlights(self, at_rest: Tensor) -> Tensor:
         """Shine and the whites of the eyes stand far above dark skin, and barely above light skin.
 
         Left so, they would burn out in one direction and go dull in the other.
         """
         sigma = FRONT_LIGHT * atlas.SIZE / atlas.WIDTHS
-        rises = [
-            image - weighted_blur(image, self._skin, sigma)
-            for image in (luminance(self._portrait), self._at_rest)
-        ]
-        own_shine, actors_shine = ((rise * self._skin).quantile(0.995).clamp(min=0.1) for rise in rises)
-        own_whites, actors_whites = (rise[self._eyes > 0.5].quantile(0.95) for rise in rises)
-        duller = blur(rises[0].clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.6, 0)
-        return duller + self._eyes * (actors_whites - own_whites).clamp(0, 0.6)
+        own, actors = (image - weighted_blur(image, self._skin, sigma) for image in (self._portrait, at_rest))
+        own_shine, actors_shine = (
+            (luminance(rise) * self._skin).quantile(0.995).clamp(min=0.1) for rise in (own, actors)
+        )
+        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.5, 1.5)
+        whites, actors_whites = map(self._eye_whites, (own, actors))
+        change = weighted_mean(actors, actors_whites) - weighted_mean(own, whites)
+        # An actor whose whites seem darker has only narrowed their eyes.
+        lighter = luminance(change)
+        change = (0.7 * (change - lighter) + lighter.clamp(min=0)).clamp(-0.8, 0.8)
+        # Shine is whiter than skin, so the gain that changes the skin's hue would stain it.
+        stain = 0.65 * blur(own - luminance(own), 0.7) * (1 - self._lips)
+        return (shine - stain) * (1 - self._eyes) + blur(whites, 0.7) * change
+
+    def _eye_whites(self, image: Tensor) -> Tensor:
+        lightness = luminance(image)
+        middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
+        return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
 
     def haze(self, strength: float) -> tuple[Tensor, Tensor]:
         """The gain and offset, to apply before any light, that lift the portrait's blacks to the plate's."""
@@ -88,7 +99,8 @@ class Relighter:
         """(3, SIZE, SIZE): the light from place to place, `level` included.
 
         A face is nearly symmetric and most light is not. So what differs between left and right is taken
-        closely, and the rest, which would bring the actor's own features along, only broadly.
+        closely, and the rest, which would bring the actor's own features along, only broadly until it
+        nears the outline.
         """
         weight = self._skin * seen
         coarse = resize(torch.cat([(logs(actor) - self._portrait) * weight, weight]), COARSE, COARSE)
@@ -98,8 +110,13 @@ class Relighter:
         tint = weighted_blur(change - lightness, weight, TINT * pixels)
         broad = weighted_blur(lightness, weight, FRONT_LIGHT * pixels)
         rest, paired = lightness - broad, weight * weight.flip(2)
-        lopsided, support = blur(torch.cat([(rest - rest.flip(2)) / 2 * paired, paired]), SIDE_LIGHT * pixels)
-        return resize(tint + broad + lopsided / (support + 0.1), atlas.SIZE, atlas.SIZE) + self._highlights
+        close = blur(
+            torch.cat([(rest - rest.flip(2)) / 2 * paired, paired, rest * weight, weight]),
+            SIDE_LIGHT * pixels,
+        )
+        lopsided, whole = close[::2, None] / (close[1::2, None] + 0.1)
+        light = tint + broad + torch.lerp(lopsided, whole, self._periphery)
+        return resize(light, atlas.SIZE, atlas.SIZE) + self._highlights
 
     def creases(self, actor: Tensor, seen: Tensor) -> Tensor:
         """(1, SIZE, SIZE): the lines that the actor's expression has drawn since the reference."""

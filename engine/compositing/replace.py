@@ -24,6 +24,7 @@ from ..tracking import atlas
 from ..tracking.head import head_pose, turn_away
 from ..tracking.performance import CROP_WIDTHS, PROFILE
 from . import grain, masks
+from .bare_face import bare_face
 from .colour import match_colour
 from .features import features_to_keep, show_feature
 from .foreground import holdout_matte
@@ -31,7 +32,7 @@ from .moment import Mattes, Moment
 from .paste import draw_face, paste
 from .poisson import poisson_correction
 from .relight import FLOOR, lit
-from .source import FaceMap, Source, whole
+from .source import Source, atlas_lookup
 from .steady import Shading, Steadier
 from .survey import Surveyor
 
@@ -39,6 +40,8 @@ DRAFT_WIDTH = 96
 """Samples across the face in a draft."""
 PAPER_PIXEL = CROP_WIDTHS / 256
 """The unit of the masks' sigmas, in face widths."""
+LIMIT_FEATHER = 1 / 3
+"""The softness of the face's own edge, against the hull's."""
 
 
 class Lighting(NamedTuple):
@@ -79,14 +82,15 @@ class Replacer:
     ) -> None:
         self._face, self._match_colours, self._device = face, match_colours, device
         if not has_face:
-            self._source = Source.whole(portrait, whole(portrait), resolution, device)
+            self._source = Source.within(portrait, portrait.whole, resolution, device)
             return
         if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
             raise FacecastError(f"The face in {portrait.path} is in profile: choose one that shows both eyes")
-        self._map = FaceMap(portrait, device)
-        self._source = Source.bare_face(portrait, self._map, resolution, device)
+        bare = bare_face(portrait)
+        self._source = Source(bare.pixels, bare.grid, resolution, device, bare.original)
+        self._lookup = atlas_lookup(portrait, device)
         self._edge_width = grain.edge_width(portrait.rgb, portrait.landmarks) / portrait.face_width
-        self._surveyor = lru_cache(2)(lambda looks: Surveyor(self._map, looks, device))
+        self._surveyor = lru_cache(2)(lambda looks: Surveyor(bare, looks, device))
         self._steadier = Steadier(device)
 
     def draft(self, moment: Moment, generated: Generated) -> Draft | None:
@@ -94,9 +98,11 @@ class Replacer:
         width = actor.width if actor else float(np.sqrt(plate.shape[0] * plate.shape[1])) / CROP_WIDTHS
         if actor and self._face.option("hull") == "landmarks":
             outline = masks.face_hull(actor.smoothed, values["hull_shrink"])
+            limit = masks.face_limit(actor.smoothed, values["hull_shrink"])
         else:
-            outline = convex_hull(masks.shrunk(generated.keypoints, values["hull_shrink"]))
-        box = box_around(outline, _feather_reach(values) * width, plate.shape[1], plate.shape[0])
+            outline, limit = convex_hull(masks.shrunk(generated.keypoints, values["hull_shrink"])), None
+        edge, share = (outline, 1.0) if limit is None else (limit, LIMIT_FEATHER)
+        box = box_around(edge, _feather_reach(values, share) * width, *plate.shape[1::-1])
         if box is None:
             return None
         grid = Grid.over(box, max(width / DRAFT_WIDTH, 1))
@@ -106,14 +112,14 @@ class Replacer:
         view = grid.seen_from(placement)
         warp = generated.warp(view)
         face = self._source.draw(warp, generated.paint(view), generated.spacing / view.scale, 0)
-        mask, hull, occlusion = self._masks(outline, warp, grid, width, values)
+        mask, hull, occlusion = self._masks(outline, limit, warp, grid, width, values)
 
         clear = torch.ones_like(mask)
         if holdout is not None:
             clear -= resize(holdout_matte(holdout, plate, box, self._device), grid.height, grid.width)
         if actor:
             haze, level, light, clear = self._surveyor(actor.looks)(moment, actor, grid, patch, clear)
-            places = self._map.locate(warp.flow)
+            places = self._lookup.sample(warp.flow)
             face = lit(face * haze[0] + haze[1], level + sample(light, places))
         gain, offset = self._blend_in(face, patch, mask, clear, values, 1 / grid.scale**2)
 
@@ -131,10 +137,18 @@ class Replacer:
         )
 
     def _masks(
-        self, outline: np.ndarray, warp: Warp, grid: Grid, width: float, values: Mapping[str, float]
+        self,
+        outline: np.ndarray,
+        limit: np.ndarray | None,
+        warp: Warp,
+        grid: Grid,
+        width: float,
+        values: Mapping[str, float],
     ) -> tuple[Tensor, Tensor, Tensor]:
         unit = PAPER_PIXEL * width * grid.scale
         hull = masks.hull_mask(outline, grid, values["hull_feather"] * unit, self._device)
+        if limit is not None:
+            hull *= masks.hull_mask(limit, grid, values["hull_feather"] * unit * LIMIT_FEATHER, self._device)
         occlusion = masks.occlusion_mask(
             warp.occlusion, values["occlusion_threshold"], values["occlusion_feather"] * unit
         )
@@ -210,12 +224,12 @@ def mask_margin(values: Mapping[str, float]) -> float:
     """How far beyond the generated face's landmarks, in face widths, the mask can reach."""
     if _nudge(values, 0, 1) != Similarity():
         return np.inf
-    return max(_feather_reach(values) + (values["hull_shrink"] - 1) / 2, 0.03)
+    return _feather_reach(values, LIMIT_FEATHER) + max(values["hull_shrink"] - 0.88, 0) / 2
 
 
-def _feather_reach(values: Mapping[str, float]) -> float:
+def _feather_reach(values: Mapping[str, float], share: float) -> float:
     """How far beyond its outline, in face widths, the mask is above nothing."""
-    return 2.9 * float(np.hypot(values["hull_feather"], values["feather"])) * PAPER_PIXEL + 0.01
+    return 2.9 * float(np.hypot(values["hull_feather"] * share, values["feather"])) * PAPER_PIXEL + 0.01
 
 
 def _nudge(values: Mapping[str, float], centre: complex, width: float) -> Similarity:

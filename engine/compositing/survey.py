@@ -8,10 +8,10 @@ from torch import Tensor
 
 from ..imaging import Grid, sample, upload
 from ..tracking import atlas
+from .bare_face import BareFace
 from .foreground import Foreground, hand_shapes
 from .moment import Actor, Looks, Moment
 from .relight import Relighter
-from .source import FaceMap
 
 
 class Survey(NamedTuple):
@@ -26,9 +26,9 @@ class Survey(NamedTuple):
 class Surveyor:
     """For one portrait on one actor in one scene."""
 
-    def __init__(self, portrait: FaceMap, looks: Looks, device: torch.device) -> None:
+    def __init__(self, portrait: BareFace, looks: Looks, device: torch.device) -> None:
         self._device = device
-        self._relighter = Relighter(portrait.look, portrait.own, looks.at_rest, device)
+        self._relighter = Relighter(portrait.look, portrait.known, looks.at_rest, device)
         self._foreground = Foreground(looks.usual, device)
 
     def __call__(self, moment: Moment, actor: Actor, grid: Grid, patch: Tensor, clear: Tensor) -> Survey:

@@ -68,14 +68,16 @@ def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
     )
 
 
+def stretch(landmarks: np.ndarray) -> np.ndarray:
+    """(SIZE, SIZE): how wide each spot is in the picture, against a frontal view's 1. Negative if hidden."""
+    across = spread(face_crop(landmarks, WIDTHS).inverse()(landmarks)[:, :1])[0] * (SIZE / 2)
+    return cv2.Sobel(across, -1, 1, 0, ksize=5, scale=1 / 128, borderType=cv2.BORDER_REPLICATE)
+
+
 def visibility(landmarks: np.ndarray, width: int, height: int) -> np.ndarray:
     """(SIZE, SIZE) in 0..1: 0 where the face is turned away from the camera or outside the picture."""
     x, y = spread(landmarks[:, :2])
-    crop = face_crop(landmarks, WIDTHS)
-    rightwards = crop.spin / crop.scale**2 * SIZE / 2
-    stretch = np.gradient(cv2.blur(x * rightwards.real + y * rightwards.imag, (5, 5)), axis=1)
-    in_picture = (x > 0) & (x < width) & (y > 0) & (y < height)
-    return smoothstep(stretch, 0.1, 0.35) * in_picture
+    return smoothstep(stretch(landmarks), 0.1, 0.35) * ((x > 0) & (x < width) & (y > 0) & (y < height))
 
 
 def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0) -> np.ndarray:

@@ -103,7 +103,7 @@ class Retargeter:
             self._rest[:MESH_POINTS] = reference[:MESH_POINTS] + symmetric(portrait - reference)
             # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
             pull = (reference - self._rest)[OUTLINE]
-            self._rest[:MESH_POINTS] += _influence(OUTLINE, 0.3) @ pull
+            self._rest[:MESH_POINTS] += _influence(OUTLINE, 0.22) @ pull
             # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
             pull = SMILE_TAKEN * (_mouth_line(reference) - _mouth_line(self._rest))
             self._rest[:MESH_POINTS] += self._lips @ np.concatenate([pull, pull])
