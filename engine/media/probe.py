@@ -36,7 +36,6 @@ class Probe:
     pixel_format: str
     pixel_aspect: Fraction
     colour: Colour
-    matrix: str
     fps: Fraction
     tick: Fraction
     """The unit of the timestamps below, in seconds."""
@@ -53,6 +52,15 @@ class Probe:
     """Whether a rotation tag applies."""
     has_audio: bool
     digest: str
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether a channel has more than 8 bits."""
+        return bool(re.search(r"(?<!55|56|44)\d[lb]e$", self.pixel_format))
+
+    @property
+    def has_alpha(self) -> bool:
+        return bool(re.search(r"^(yuva|ya|gbrap|pal8)|rgba|bgra|argb|abgr", self.pixel_format))
 
 
 def input_options(path: Path) -> list[str]:
@@ -93,7 +101,6 @@ def _probe(path: Path, version: object) -> Probe:
         pixel_format=first["format"],
         pixel_aspect=Fraction(first["aspect"]) or Fraction(1),
         colour=Colour(PRIMARIES.get(first["primaries"], BT709), TRANSFERS.get(first["transfer"], SRGB_CURVE)),
-        matrix=first["matrix"],
         fps=fps,
         tick=tick,
         start=start,

@@ -1,11 +1,12 @@
 """Video files, decoded to the pixels and the timing that Blender shows."""
 
 import math
-import re
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from ..errors import FacecastError
@@ -14,6 +15,9 @@ from .footage import Footage
 from .probe import input_options, probe
 
 BLENDER_FLAGS = "neighbor+accurate_rnd+full_chroma_int"
+TONE_MAP = "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius,zscale=t=iec61966-2-1"
+THREADS = str(min(8, max(1, (os.cpu_count() or 1) // 2)))
+"""Half the cores are left to the work on the frames. Threads that have to share a core only add cost."""
 
 
 class Video(Footage):
@@ -34,18 +38,40 @@ class Video(Footage):
         if not frames:
             return
         if longest_side is None:
-            deep = bool(re.search(r"(?<!55|56)\d[lb]e$", self.stream.pixel_format))
-            alpha = bool(re.search(r"^(yuva|ya|gbrap|pal8)|rgba|bgra|argb|abgr", self.stream.pixel_format))
-            layout = (("rgb24", "rgba"), ("rgb48le", "rgba64le"))[deep][alpha]
-            convert = f"scale=flags={BLENDER_FLAGS},format={layout}"
-            shape, dtype = (self.height, self.width, 3 + alpha), np.uint16 if deep else np.uint8
-        else:
-            width, height = self.reduced_size(longest_side)
-            convert = f"scale={width}:{height}:flags=area,format=rgb24"
-            shape, dtype = (height, width, 3), np.uint8
-        output = ["-map", "0:V:0", "-vf", f"{self._select(frames)},{convert}", "-fps_mode", "passthrough"]
-        output += ["-f", "rawvideo", "-"]
-        with ffmpeg.start(*self._seek(frames[0]), *input_options(self.path), *output) as process:
+            yield from self._exact(frames)
+            return
+        width, height = self.reduced_size(longest_side)
+        filters = [f"scale={width}:{height}:flags=area"]
+        if self.stream.has_alpha:
+            filters += ["format=gbrap", "premultiply=inplace=1"]
+        if self.colour.is_hdr:
+            filters += [TONE_MAP]
+        yield from self._decode(frames, [*filters, "format=rgb24"], (height, width, 3), np.uint8)
+
+    def _exact(self, frames: range) -> Iterator[np.ndarray]:
+        """ffmpeg's exact conversion is a third quicker into planes, and OpenCV interleaves them for little."""
+        deep, alpha = self.stream.is_deep, self.stream.has_alpha
+        layout = (("gbrp", "gbrap"), ("gbrp16le", "gbrap16le"))[deep][alpha]
+        filters = [f"scale=flags={BLENDER_FLAGS}", f"format={layout}"]
+        shape, dtype = (3 + alpha, self.height, self.width), np.uint16 if deep else np.uint8
+        for green, blue, red, *rest in self._decode(frames, filters, shape, dtype):
+            yield cv2.merge([red, green, blue, *rest])
+
+    def _decode(
+        self, frames: range, filters: list[str], shape: tuple[int, ...], dtype: type
+    ) -> Iterator[np.ndarray]:
+        arguments = ["-filter_threads", THREADS, "-threads", THREADS, *self._seek(frames[0])]
+        arguments += [*input_options(self.path), "-map", "0:V:0", "-fps_mode", "passthrough"]
+        arguments += [
+            "-vf",
+            ",".join([self._select(frames), *filters]),
+            "-threads",
+            "1",
+            "-f",
+            "rawvideo",
+            "-",
+        ]
+        with ffmpeg.start(*arguments) as process:
             for number in frames:
                 image = np.empty(shape, dtype)
                 if process.stdout.readinto(image.data.cast("B")) < image.nbytes:
