@@ -38,7 +38,8 @@ class Mix(NamedTuple):
         rows, weights = torch.broadcast_tensors(rows.int(), weights.float())
         used = weights.abs() > 1e-9
         terms = used.sum(-1).flatten()
-        return cls(rows[used], weights[used], (terms.cumsum(0) - terms).int())
+        used = used.flatten()
+        return cls(rows.flatten()[used], weights.flatten()[used], (terms.cumsum(0) - terms).int())
 
     def __call__(self, table: Tensor, length: int = 0) -> Tensor:
         """The product, with rows of zeros added up to `length`."""
@@ -108,10 +109,11 @@ class Winograd(nn.Module):
         # Blank tiles make up the difference.
         if len(in_across.starts) > self.capacity:
             self.multiply, self.capacity = self._products(), len(in_across.starts)
-        tiles = in_across(in_down(as_table(images)), self.capacity)
-        products = self.multiply(tiles.view(1, 1, -1, TILE**2 * self.inputs).permute(0, 3, 1, 2))
-        pixels = out_across(out_down(as_table(products).view(-1, self.outputs)))
-        return pixels.view(batch, height * self.phases, -1, self.outputs).permute(0, 3, 1, 2)
+        # One name for every stage, so that no more than two are in memory at once.
+        table = in_across(in_down(as_table(images)), self.capacity)
+        table = as_table(self.multiply(table.view(1, 1, -1, TILE**2 * self.inputs).permute(0, 3, 1, 2)))
+        table = out_down(table.view(-1, self.outputs))
+        return out_across(table).view(batch, height * self.phases, -1, self.outputs).permute(0, 3, 1, 2)
 
     def _products(self) -> Direct:
         """One matrix product for each point of a tile.
