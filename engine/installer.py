@@ -22,6 +22,9 @@ ROOT = Path(__file__).parent.parent
 WHEELS = ROOT / "wheels"
 PYTHON_VERSIONS = ("3.13", "3.12", "3.11")
 CUDA = "cu130"
+RECEIPT = "facecast.txt"
+WINDOWS_FOLDER = "facecast/env"
+"""Under LOCALAPPDATA. Under Blender's folder, torch's longest paths would pass the limit of 260 characters."""
 
 
 def project() -> dict:
@@ -34,7 +37,7 @@ def interpreter(environment: Path) -> Path:
 
 def is_ready(environment: Path) -> bool:
     """Whether an installation finished there, for the dependencies that the engine has now."""
-    receipt = environment / "facecast.txt"
+    receipt = environment / RECEIPT
     finished = interpreter(environment).exists() and receipt.exists()
     return finished and receipt.read_text().splitlines() == project()["dependencies"]
 
@@ -97,11 +100,11 @@ def install(environment: Path, progress: Progress) -> None:
             failures[0] if failures else FacecastError("This Python has no venv module: install python3-venv")
         )
     dependencies = project()["dependencies"]
-    run_step("Libraries", [python, "-m", "pip", *_install_action(), *dependencies], progress)
+    run_step("the libraries", [python, "-m", "pip", *_install_action(), *dependencies], progress)
     fetch = f"import sys; sys.path.insert(0, sys.argv[1]); from {__package__} import assets as a; "
     fetch += "[*map(a.fetch, a.TRACKER_MODELS)]"
-    run_step("Face tracker", [python, "-I", "-c", fetch, ROOT], progress)
-    (environment / "facecast.txt").write_text("\n".join(dependencies))
+    run_step("the face tracker", [python, "-I", "-c", fetch, ROOT], progress)
+    (environment / RECEIPT).write_text("\n".join(dependencies))
 
 
 def _base_pythons() -> Iterator[Path]:
@@ -116,7 +119,7 @@ def _install_action() -> list[str]:
 
 def _with_torch(base: Path, environment: Path, progress: Progress) -> Path:
     python = interpreter(environment)
-    run_step("Python environment", [base, "-m", "venv", "--clear", environment], progress)
+    run_step("Python", [base, "-m", "venv", "--clear", environment], progress)
     if has_wheels():
         run_step("PyTorch", [python, "-m", "pip", *_install_action(), *WHEELS.glob("torch-*.whl")], progress)
     else:
@@ -133,7 +136,10 @@ def run_step(stage: str, command: Sequence[str | Path], progress: Progress) -> N
         try:
             while process.returncode is None:
                 sizes = re.search(rb"Progress (\d+) of (\d+)\s*\Z", log.read_bytes()[-64:])
-                progress(stage, *((int(sizes[1]) >> 20, int(sizes[2]) >> 20) if sizes else (0, 0)))
+                if sizes:
+                    progress(f"Downloading {stage}, MB", int(sizes[1]) >> 20, int(sizes[2]) >> 20)
+                else:
+                    progress(f"Installing {stage}", 0, 0)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.25)
         finally:
@@ -142,4 +148,4 @@ def run_step(stage: str, command: Sequence[str | Path], progress: Progress) -> N
         if process.returncode:
             lines = log.read_text(errors="replace").strip().splitlines() or ["no output"]
             cause = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
-            raise FacecastError(f"{stage} could not be installed ({cause}): check the network and try again")
+            raise FacecastError(f"Could not install {stage} ({cause}): check the network and try again")

@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from .errors import FacecastError
+from .files import explained
 from .worker_commands import Commands
 
 GRACE = 3.0
@@ -49,8 +50,9 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     for line in iter(pending.get, None):
         request = json.loads(line)
         try:
-            send(result=getattr(commands, request["command"])(**request["arguments"]))
-        except (FacecastError, OSError) as error:
+            with explained():
+                send(result=getattr(commands, request["command"])(**request["arguments"]))
+        except FacecastError as error:
             send(error=str(error))
         except ModuleNotFoundError as error:
             send(error=f"{sys.executable} lacks {error.name}: install Facecast's dependencies there")

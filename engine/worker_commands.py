@@ -6,13 +6,13 @@ Each command imports what it needs, because `install` runs where nothing is inst
 import hashlib
 import shutil
 from contextlib import suppress
-from functools import lru_cache
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import assets, installer
+from . import assets, history, installer
 from .errors import FacecastError
-from .job_data import job_from_data
+from .job_data import job_from_data, job_to_data
 from .progress import Progress
 
 if TYPE_CHECKING:
@@ -47,25 +47,56 @@ class Commands:
 
         store.download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
 
-    def installed(self, model: str) -> str:
-        """The checkpoint that the model would run with, or nothing."""
+    def is_installed(self, model: str) -> bool:
         from .models import store
 
-        with suppress(FacecastError):
-            return str(store.default_checkpoint(model))
-        return ""
+        return bool(store.installed(model))
 
     def probe(self, path: str) -> dict[str, Any]:
-        """What decides whether a strip's frames are the file's. Empty if the engine cannot read the file."""
-        stat = Path(path).stat()
-        return _probe(Path(path), stat.st_mtime_ns, stat.st_size)
+        """What decides whether a strip's frames are the file's. Empty if they plainly may not be."""
+        from .media.footage import open_footage
+        from .media.sequence import ImageSequence
+        from .media.video import Video
+
+        with suppress(FacecastError):
+            footage = open_footage(Path(path))
+            if isinstance(footage, ImageSequence) and not _is_corrected(footage.paths[0]):
+                return {"files": [file.name for file in footage.paths]}
+            if isinstance(footage, Video) and footage.steady:
+                return {
+                    "size": (footage.width, footage.height),
+                    "count": footage.count,
+                    "fps": float(footage.fps),
+                }
+        return {}
 
     def render(self, job: dict) -> dict[str, Any]:
         from .pipeline.run import run
 
         self._previewed = None
         summary = run(job_from_data(job, Path()), self._progress)
-        return summary
+        return {name: getattr(summary, name) for name in ("rendered", "size", "suffix", "alpha", "lost")}
+
+    def history(self) -> list[dict[str, Any]]:
+        return [
+            {name: getattr(record, name) for name in ("number", "state", "summary", "error")}
+            | {"name": record.job.output.name, "output": str(record.job.output)}
+            for record in history.records()
+        ]
+
+    def resume(self, number: int) -> str:
+        job = history.record(number).job
+        self.render(job_to_data(job))
+        return f"Finished {job.output}"
+
+    def export(self, number: int, video: str, sound: str | None) -> str:
+        """`sound` is a file to use in place of the footage's own."""
+        from .media.mp4 import Sound
+        from .pipeline.export import export
+
+        replacement = Sound(Path(sound), Fraction(0)) if sound else None
+        export(history.record(number).job, Path(video), self._progress, replacement)
+        return f"Exported {video}"
 
     def preview(self, job: dict, frame: int, overlays: list[str], stem: str) -> dict[str, Any]:
         from .pipeline.overlays import write_preview
@@ -95,24 +126,22 @@ class Commands:
         return _keep(image, Path(folder))
 
 
-@lru_cache(maxsize=16)
-def _probe(path: Path, *stamp: int) -> dict[str, Any]:
-    from .media.footage import open_footage
-    from .media.sequence import ImageSequence
-    from .media.video import Video
+def _is_corrected(path: Path) -> bool:
+    """Whether the engine applies a colour profile or an orientation to the image. Blender ignores both."""
+    import numpy as np
+    from PIL import Image, UnidentifiedImageError
 
-    with suppress(FacecastError):
-        footage = open_footage(path)
-        if isinstance(footage, ImageSequence):
-            return {"files": [file.name for file in footage.paths]}
-        if isinstance(footage, Video):
-            facts = {
-                "size": (footage.width, footage.height),
-                "count": footage.count,
-                "fps": float(footage.fps),
-            }
-            return facts | {"steady": True, "turned": False}
-    return {}
+    from .media.colour import to_integers
+    from .media.stills import read_still
+
+    with suppress(UnidentifiedImageError), Image.open(path) as image:
+        if image.info.get("icc_profile") or image.getexif():
+            stored, read = (
+                np.asarray(image.convert("RGB"), int),
+                to_integers(read_still(path), np.uint8)[..., :3],
+            )
+            return stored.shape != read.shape or np.abs(stored - read).max() > 1
+    return False
 
 
 def _with_thumbnails(choices: "list[FaceChoice]", folder: Path) -> list[tuple[int, str, int]]:

@@ -13,7 +13,8 @@ Context = Any
 STRIP_CLASS: Any = getattr(bpy.types, "Strip" if bpy.app.version >= (4, 4) else "Sequence")
 RELATIVE_PATHS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 """The options of a property that may hold a path relative to the .blend."""
-TURNS_MOVIES_UPRIGHT = bpy.app.version >= (4, 4)
+DECODES_LIKE_THE_ENGINE = bpy.app.version >= (4, 4)
+"""Older versions round a movie's colours differently, and ignore its rotation tag."""
 
 _STRIPS = "strips" if bpy.app.version >= (4, 4) else "sequences"
 _OLD_TIMING = (
@@ -90,6 +91,21 @@ def all_strips(scene: Scene) -> Any:
 
 def container_of(strip: Strip) -> Any:
     return strip.parent_meta() or strip.id_data.sequence_editor
+
+
+def set_frames(strip: Strip, directory: str, names: list[str]) -> None:
+    """Give an image strip these files.
+
+    `elements.append` leaves each element's size uninitialised, and Blender then skips some of those frames
+    as hidden behind a smaller strip.
+    """
+    scene, editor = strip.id_data, strip.id_data.sequence_editor
+    context: Any = bpy.context
+    active, editor.active_strip = editor.active_strip, strip
+    with context.temp_override(scene=scene, sequencer_scene=scene):
+        files: Any = [{"name": name} for name in names]
+        bpy.ops.sequencer.change_path(directory=f"{directory}/", files=files, relative_path=False)
+    editor.active_strip = active
 
 
 def action_curves(owner: Any) -> Any:

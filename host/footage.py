@@ -41,7 +41,7 @@ def direct(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
             raise FacecastError(f"{strip.name}: {file} is missing: restore it, or use Find Missing Files")
     if strip.type not in ("MOVIE", "IMAGE") or strip.use_deinterlace or strip.use_multiview:
         return None
-    if keyframes.animated(strip) & {"use_reverse_frames", "strobe"}:
+    if len(strip.retiming_keys) or keyframes.animated(strip) & {"use_reverse_frames", "strobe"}:
         return None
     found = _image_numbers if strip.type == "IMAGE" else _movie_numbers
     return (yield from found(handle, offsets))
@@ -61,19 +61,20 @@ def _image_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | No
 
 def _movie_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
     strip = handle.get()
-    if len(strip.retiming_keys) or strip.stream_index or strip.strobe % 1 or compat.timing(strip).start % 1:
+    if strip.stream_index or strip.strobe % 1 or compat.timing(strip).start % 1:
         return None
-    if _follows_scene_rate(strip):
+    # Blender shows an HDR still half as bright as the same values in a movie.
+    hdr = strip.colorspace_settings.name.startswith("Rec.2100")
+    if hdr or not compat.DECODES_LIKE_THE_ENGINE or _follows_scene_rate(strip):
         return None
     path = picture.files(strip)[0]
     facts = yield from runtime.request("probe", path=str(path))
     strip = handle.get()
     element, time = strip.elements[0], compat.timing(strip)
     if not (
-        facts.get("steady")
+        facts
         and math.isclose(facts["fps"], strip.fps, rel_tol=1e-6)
         and facts["size"] == [element.orig_width, element.orig_height]
-        and (compat.TURNS_MOVIES_UPRIGHT or not facts["turned"])
     ):
         return None
     indices = (time.length - 1 - offset if strip.use_reverse_frames else offset for offset in offsets)

@@ -5,7 +5,8 @@ from typing import Any
 
 import bpy
 
-from . import compat, rendering, runtime, shots
+from . import compat, rendering, results, runtime, shots
+from .compat import Strip
 from .tasks import Steps
 
 
@@ -29,13 +30,35 @@ def refresh() -> Steps[None]:
             setattr(job, name, value)
 
 
+def _shot_of(output: Path) -> Strip | None:
+    """The source strip, if the job that wrote `output` is a shot of this file."""
+    strips = (strip for scene in bpy.data.scenes for strip in shots.shots_in(scene))
+    return next((strip for strip in strips if strip.facecast.link.shot == output.name), None)
+
+
+def export(number: int, output: Path, video: Path) -> Steps[str]:
+    """Frames that Blender supplied have no sound of their own, so they get the timeline's."""
+    source, sound = _shot_of(output), None
+    for composite in shots.results_of(source, shots.COMPOSITE)[:1] if source else ():
+        if not results.memory(composite)["direct"]:
+            sound = str(Path(bpy.app.tempdir, "facecast-sound.wav"))
+            _mix_down(composite.id_data, compat.timing(composite).reach, sound)
+    return (yield from runtime.request("export", number=number, video=str(video), sound=sound))
+
+
+def _mix_down(scene: compat.Scene, frames: range, path: str) -> None:
+    context: Any = bpy.context
+    kept = scene.frame_start, scene.frame_end
+    scene.frame_start, scene.frame_end = frames[0], frames[-1]
+    try:
+        with context.temp_override(scene=scene, sequencer_scene=scene):
+            bpy.ops.sound.mixdown(filepath=path, container="WAV", codec="PCM")
+    finally:
+        scene.frame_start, scene.frame_end = kept
+
+
 def resume(number: int, output: Path) -> Steps[str]:
     """Carry on with a job. If it is a shot of this file, its strips are added or updated too."""
-    for strip in (strip for scene in bpy.data.scenes for strip in compat.all_strips(scene)):
-        if shots.is_shot(strip) and strip.facecast.link.shot == output.name:
-            message = yield from rendering.render(shots.claim(strip))
-            break
-    else:
-        message = yield from runtime.request("resume", number=number)
-    yield from refresh()
-    return message
+    if source := _shot_of(output):
+        return (yield from rendering.render(shots.claim(source)))
+    return (yield from runtime.request("resume", number=number))

@@ -19,7 +19,8 @@ def isolate(strip: Strip, frames: range, keep_look: bool) -> None:
     """Leave nothing in the scene's picture but the strip, as if it stood outside any meta."""
     if not keep_look:
         look.neutralise(strip)
-        compat.trim(strip, frames)
+        if strip.type != "SPEED":  # Its length is its input's, and sets its speed.
+            compat.trim(strip, frames)
     while True:
         container = compat.container_of(strip)
         for neighbour in compat.strips_in(container):

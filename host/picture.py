@@ -10,7 +10,7 @@ import bpy
 
 from . import compat, keyframes, look, rna
 from .compat import Strip
-from .shots import absolute
+from .shots import absolute, inputs_of
 
 _NOT_PICTURE = {
     *compat.TIMING_PROPERTIES,
@@ -26,7 +26,7 @@ _NOT_SCENERY = {
 
 
 def members(strip: Strip) -> Iterator[Strip]:
-    """The strip and, at any depth, the picture strips of its meta or of its scene's edit."""
+    """The strip and, at any depth, the picture strips that it holds or takes."""
     yield strip
     for child in _children(strip):
         yield from members(child)
@@ -35,7 +35,8 @@ def members(strip: Strip) -> Iterator[Strip]:
 def _children(strip: Strip) -> list[Strip]:
     editor = strip.type == "SCENE" and strip.scene_input == "SEQUENCER" and strip.scene
     container = strip if strip.type == "META" else editor and editor.sequence_editor
-    return [child for child in compat.strips_in(container) if child.type != "SOUND"] if container else []
+    inner = compat.strips_in(container) if container else inputs_of(strip).values()
+    return [child for child in inner if child.type != "SOUND"]
 
 
 def is_camera(strip: Strip) -> bool:
@@ -66,7 +67,7 @@ def describe(strip: Strip) -> dict[str, Any]:
     ]
     if strip.type not in ("MOVIE", "IMAGE"):
         found["size"] = scene.render.resolution_x, scene.render.resolution_y
-    origin = time.origin if strip.type == "META" else 0
+    origin = 0 if strip.type == "SCENE" else time.origin
     found["children"] = [describe_placed(child, origin) for child in _children(strip)]
     return found
 

@@ -32,21 +32,10 @@ class Plan:
 
 
 def offsets_of(strip: Strip) -> range:
-    """The frames that show and the handles. A speed effect may show any of the content."""
-    time = compat.timing(strip)
-    reach, handles = time.reach, strip.facecast.handles
-    if any(effect.type == "SPEED" for effect, _ in effects_on(strip)):
-        handles = len(reach)
-    first, stop = max(time.left - handles, reach.start), min(time.right + handles, reach.stop)
+    """The frames that show, and the handles."""
+    time, handles = compat.timing(strip), strip.facecast.handles
+    first, stop = max(time.left - handles, time.reach.start), min(time.right + handles, time.reach.stop)
     return range(first - time.origin, stop - time.origin)
-
-
-def effects_on(strip: Strip) -> list[tuple[Strip, str]]:
-    """Each effect strip that takes the source, or a composite in its place, with the name of that input."""
-    inputs = [strip, *shots.results_of(strip, shots.COMPOSITE)]
-    neighbours = compat.strips_in(compat.container_of(strip))
-    names = ("input_1", "input_2")
-    return [(other, name) for other in neighbours for name in names if getattr(other, name, None) in inputs]
 
 
 def digest(strip: Strip) -> str:

@@ -20,7 +20,7 @@ def render(handle: Handle) -> Steps[str]:
     strip = handle.get()
     results.apply(strip, made, output)
     lost = f"; the face was lost on {len(output.lost)}" if output.lost else ""
-    return f"{strip.name}: rendered {rendered} of {len(set(made.numbers))} frames{lost}"
+    return f"{strip.name}: rendered {rendered} of {len(plan.covering(made.numbers))} frames{lost}"
 
 
 def render_part(handle: Handle, frames: range) -> Steps[str]:
@@ -32,4 +32,4 @@ def render_part(handle: Handle, frames: range) -> Steps[str]:
         return f"{handle.name}: no frames in that range"
     job = replace(made.job, frames=plan.covering(numbers))
     reply = yield from runtime.request("render", job=job_to_data(job))
-    return f"{handle.name}: rendered {reply['rendered']} of {len(set(numbers))} frames"
+    return f"{handle.name}: rendered {reply['rendered']} of {len(plan.covering(numbers))} frames"

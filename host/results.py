@@ -16,7 +16,7 @@ from .shots import COMPOSITE
 SUFFIXES = {COMPOSITE: "facecast", "mask": "mask", "hull": "hull", "occlusion": "occlusion"}
 """The name of each result's folder, and what its strip's name ends in."""
 FRESH, STALE = "COLOR_04", "COLOR_01"
-_NAME_BYTES = 63
+_NAME_BYTES = 61
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,12 @@ def apply(source: Strip, made: Plan, output: Output) -> None:
         names = [f"{number:06}{output.suffix if role == COMPOSITE else '.png'}" for number in made.numbers]
         for strip in shots.results_of(source, role) or [_add(source, role, suffix, folder / names[0])]:
             before = memory(strip)
-            strip.directory = shots.portable(folder) + "/"
-            remembered = _lay_out(strip, source, made.offsets, names, before)
+            remembered = _lay_out(strip, source, made.offsets, folder, names, before)
             remembered |= dress(strip, source, made, output.size, before)
             if role == COMPOSITE:
                 lost = set(output.lost)
                 remembered["lost"] = _runs([offset for offset in made.offsets if made.number(offset) in lost])
-                remembered["digest"] = made.digest
+                remembered |= {"digest": made.digest, "direct": made.direct}
             strip.facecast.link.memory = json.dumps(remembered)
             strip.invalidate_cache("RAW")
     if made.job.mode != "animate" and (output.alpha or not look.is_solid(source)):
@@ -76,12 +75,14 @@ def _add(source: Strip, role: str, suffix: str, file: Path) -> Strip:
     strip.mute = role != COMPOSITE
     if role == COMPOSITE:
         strip.color_tag = FRESH
-        for effect, name in plan.effects_on(source):
+        for effect, name in shots.effects_on(source):
             setattr(effect, name, strip)
     return strip
 
 
-def _lay_out(strip: Strip, source: Strip, offsets: range, names: list[str], before: dict) -> dict[str, Any]:
+def _lay_out(
+    strip: Strip, source: Strip, offsets: range, folder: Path, names: list[str], before: dict
+) -> dict[str, Any]:
     """Line the strip up with its source. A handle that the editor has moved stays on the same picture."""
     time, mine = compat.timing(source), compat.timing(strip)
     cut = [time.left - time.origin, time.right - time.origin]
@@ -100,12 +101,7 @@ def _lay_out(strip: Strip, source: Strip, offsets: range, names: list[str], befo
 
     # On the top channel, nothing pushes the strip aside while its length is in flux.
     channel, strip.channel = strip.channel, channels.TOP
-    for _ in range(len(strip.elements) - len(names)):
-        strip.elements.pop(-1)
-    for _ in range(len(names) - len(strip.elements)):
-        strip.elements.append(names[0])
-    for element, name in zip(strip.elements, names, strict=True):
-        element.filename = name
+    compat.set_frames(strip, shots.portable(folder), names)
     shown = range(time.origin + edges[0], time.origin + edges[1])
     compat.move(strip, time.origin + first)
     # Moving took the keys along, but those that go with a picture must stay with it.

@@ -7,8 +7,6 @@ from typing import Any
 
 import bpy
 
-from . import compat
-
 _INTERFACE = (
     *("rna_type", "select", "show_", "open_", "active", "is_active"),
     *("lock", "color_tag", "tag", "use_proxy", "proxy", "connections"),
@@ -25,26 +23,28 @@ def settings_of(struct: Any, skip: Container[str] = ()) -> Iterator[Any]:
 
 
 def plain(value: Any) -> Any:
-    """A property's value as JSON holds it. Data-blocks and strips appear as their names."""
+    """A property's value, or an array of them, as JSON holds it."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if isinstance(value, set):
-        return sorted(value)
-    if isinstance(value, bpy.types.ID | compat.STRIP_CLASS):
-        return value.name
-    return describe(value) if isinstance(value, bpy.types.bpy_struct) else [plain(item) for item in value]
+    return sorted(value) if isinstance(value, set) else [plain(item) for item in value]
 
 
 def describe(struct: Any, skip: Container[str] = (), path: str = "") -> dict[str, Any]:
-    """The struct's settings, nested. `skip` holds dotted paths, such as those of animated values."""
+    """The struct's settings and those of its parts. What it only points at appears by name.
+
+    `skip` holds dotted paths, such as those of animated values.
+    """
     found = {"type": struct.bl_rna.identifier}
     for prop in settings_of(struct):
         name = path + prop.identifier
-        if name in skip:
+        if name in skip or (value := getattr(struct, prop.identifier)) is None:
             continue
-        value = getattr(struct, prop.identifier)
-        nested = prop.type == "POINTER" and prop.is_readonly and value is not None
-        found[name] = describe(value, skip, f"{name}.") if nested else plain(value)
+        if prop.type == "COLLECTION":
+            found[name] = [describe(item) for item in value]
+        elif prop.type == "POINTER":
+            found[name] = describe(value, skip, f"{name}.") if prop.is_readonly else value.name
+        else:
+            found[name] = plain(value)
     return found
 
 
@@ -66,7 +66,7 @@ def copy(source: Any, target: Any, skip: Container[str] = ()) -> None:
 
 
 def _copy_items(source: Any, target: Any) -> None:
-    if isinstance(getattr(target, "bl_rna", None), bpy.types.CurveMapPoints):
+    if len(source) and isinstance(source[0], bpy.types.CurveMapPoint):
         while len(target) > len(source):
             target.remove(target[1])
         while len(target) < len(source):

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from .worker import Worker
 
 PACKAGE = str(__package__).rpartition(".")[0]
 FOMM = CATALOGUE[0]
+IDLE_LIFE = 300
+"""The seconds for which an unused worker keeps its memory and its share of the GPU."""
 NOT_SET_UP = (
     "The engine is not set up: press Set Up in the Facecast panel, or run `blender -c facecast setup`"
 )
@@ -23,6 +26,7 @@ OFFLINE = "Online access is off: allow it in Preferences > System, or start Blen
 
 facts: dict[str, str] = {}
 """The engine's latest report on its device, versions and models."""
+lacks_fomm = False
 _worker: Worker | None = None
 
 
@@ -37,8 +41,7 @@ def user_folder(name: str) -> Path:
 
 def environment_folder() -> Path:
     if sys.platform == "win32":
-        # Under Blender's own folder, torch's longest paths would pass Windows' limit of 260 characters.
-        return Path(os.environ["LOCALAPPDATA"], "facecast", "env")
+        return Path(os.environ["LOCALAPPDATA"], installer.WINDOWS_FOLDER)
     return user_folder("runtime")
 
 
@@ -49,10 +52,6 @@ def own_python() -> str:
 
 def is_ready() -> bool:
     return bool(own_python()) or installer.is_ready(environment_folder())
-
-
-def has_fomm() -> bool:
-    return Path(preferences().fomm_file).is_file()
 
 
 def can_install() -> bool:
@@ -85,6 +84,8 @@ def download_model() -> Steps[None]:
         raise FacecastError(OFFLINE)
     yield from request("download", name=FOMM.name)
     preferences().model = FOMM.model
+    context: Any = bpy.context
+    context.preferences.is_dirty = True
     yield from check()
 
 
@@ -93,11 +94,21 @@ def check() -> Steps[None]:
     report = yield from request("doctor")
     facts.clear()
     facts.update(report)
-    preferences().fomm_file = yield from request("installed", model=FOMM.model)
+    yield from check_models()
+
+
+def check_models() -> Steps[None]:
+    global lacks_fomm
+    lacks_fomm = not (yield from request("is_installed", model=FOMM.model))
 
 
 def stop() -> None:
     if _worker:
+        _worker.stop()
+
+
+def stop_if_idle() -> None:
+    if _worker and not _worker.stopped and time.monotonic() > _worker.last_used + IDLE_LIFE:
         _worker.stop()
 
 

@@ -13,7 +13,7 @@ from .compat import Scene, Strip
 from .properties import FORMAT
 from .tasks import Steps
 
-SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP")
+SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
 COMPOSITE, PREVIEW = "composite", "preview"
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
 
@@ -77,6 +77,17 @@ def _linked(strip: Strip, role: str | None) -> list[Strip]:
     return [s for s in strips if s.facecast.link.shot == shot and role in (None, s.facecast.link.role)]
 
 
+def inputs_of(strip: Strip) -> dict[str, Strip]:
+    """The strips that an effect takes, by the names of its inputs."""
+    return {name: used for name in ("input_1", "input_2") if (used := getattr(strip, name, None))}
+
+
+def effects_on(strip: Strip) -> list[tuple[Strip, str]]:
+    """Each effect that takes the strip, with the name of that input."""
+    neighbours = compat.strips_in(compat.container_of(strip))
+    return [(other, name) for other in neighbours for name, used in inputs_of(other).items() if used == strip]
+
+
 def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
     """Why the strip cannot be rendered, if it is plain without the engine."""
     settings = strip.facecast
@@ -86,6 +97,9 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
         return WRONG_STRIP
     if strip.type == "SCENE" and not strip.scene:
         return "The strip has no scene: choose one"
+    if any(effect.type == "SPEED" for effect, _ in effects_on(strip)):
+        # Between two frames it would pick differently from the result than from a movie.
+        return "A Speed Control strip retimes this one: put the portrait on that"
     for face in (settings, *settings.more_faces) if needs_portrait else ():
         if not face.portrait:
             return "Choose a portrait"
@@ -130,14 +144,16 @@ def claim(strip: Strip, needs_portrait: bool = True) -> Handle:
         raise FacecastError(f"{strip.name}: {reason}")
     scene, link = strip.id_data, strip.facecast.link
     everywhere = [other for each in bpy.data.scenes for other in compat.all_strips(each)]
-    twins = [s for s in everywhere if s.facecast.link.shot == link.shot and not s.facecast.link.role]
-    keeper = max(twins, key=lambda twin: twin.name == link.owner) if link.shot else None
     taken = {other.facecast.link.shot for other in everywhere}
-    families = [(twin, results_of(twin)) for twin in (twins if keeper else [strip]) if twin != keeper]
+    twins = [s for s in everywhere if s.facecast.link.shot == link.shot and not s.facecast.link.role]
+    families = [(twin, results_of(twin)) for twin in (twins if link.shot else [strip])]
+    # If several have results, those share the folder's frames, so none may render there again.
+    heirs = [twin for twin, results in families if results] or [strip]
     for twin, results in families:
-        taken.add(shot := _new_shot(twin, taken))
-        for member in (twin, *results):
-            member.facecast.link.shot, member.facecast.link.owner = shot, twin.name
+        if not twin.facecast.link.shot or heirs != [twin]:
+            taken.add(shot := _new_shot(twin, taken))
+            for member in (twin, *results):
+                member.facecast.link.shot, member.facecast.link.owner = shot, twin.name
     link.owner = strip.name
     return Handle(scene.name, strip.name, link.shot)
 

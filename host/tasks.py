@@ -27,7 +27,6 @@ SLICE = 0.02
 
 @dataclass(eq=False)
 class Task:
-    label: str
     steps: Steps[Any]
     status: Status = field(default=Status("Waiting"))
     _stage_began: tuple[float, int] = (0.0, 0)
@@ -57,6 +56,26 @@ queue: list[Task] = []
 """The first is running, and the others wait for it."""
 
 
+_wishes: dict[Callable[[], Steps[None]], bool] = {}
+
+
+def wish(refresh: Callable[[], Steps[None]]) -> None:
+    """Have a panel's data fetched once, when the queue is empty. Drawing cannot wait for the engine itself."""
+    _wishes.setdefault(refresh, True)
+
+
+def next_wish() -> Task | None:
+    for refresh in (refresh for refresh, pending in _wishes.items() if pending):
+        _wishes[refresh] = False
+        return Task(refresh())
+    return None
+
+
+def forget_wishes() -> None:
+    """What was fetched may have changed, so the panels' next wishes count again."""
+    _wishes.clear()
+
+
 def cancel(task: Task) -> None:
     if task in queue:
         queue.remove(task)
@@ -70,7 +89,7 @@ def cancel_all() -> None:
 
 def finish(steps: Steps[T], show: Callable[[Task], None] | None = None) -> T:
     """Block until the work is done."""
-    task = Task("", steps)
+    task = Task(steps)
     try:
         while True:
             task.advance()

@@ -9,25 +9,35 @@ from bpy.app import handlers
 from ..engine.errors import FacecastError
 from . import faces, preview, results, runtime, shots, tasks
 
-_preview_task: tasks.Task | None = None
+_chore: tasks.Task | None = None
 _to_mark: Iterator[tuple[str, str]] = iter(())
 
 
-def follow_preview() -> float:
-    global _preview_task
+def do_chores() -> float:
+    """Advance the work that no operator is waiting for, and return the seconds until the next call."""
+    global _chore
     if tasks.editor_is_busy():
         return 0.1
-    if not (tasks.queue or tasks.is_playing()) and preview.is_due() and preview.following:
-        _preview_task = tasks.Task("Preview", preview.show(preview.following))
-        tasks.queue.append(_preview_task)
-    if not (_preview_task and tasks.queue and tasks.queue[0] is _preview_task):
+    if not (tasks.queue or tasks.is_playing()) and (_chore := _next_chore()):
+        tasks.queue.append(_chore)
+    if not (_chore and tasks.queue and tasks.queue[0] is _chore):
         return 0.05 if preview.following else 0.3
+    before = _chore.status
     try:
-        _preview_task.advance()
-    except (StopIteration, FacecastError):  # The panel shows `preview.error`.
-        tasks.cancel(_preview_task)
-    tasks.redraw()
+        _chore.advance()
+    except (StopIteration, FacecastError):  # The panel shows a preview's error.
+        tasks.cancel(_chore)
+    if _chore.status != before or _chore not in tasks.queue:
+        tasks.redraw()
     return 0.01
+
+
+def _next_chore() -> tasks.Task | None:
+    if preview.is_due() and preview.following:
+        return tasks.Task(preview.show(preview.following))
+    if not preview.following:
+        runtime.stop_if_idle()
+    return tasks.next_wish()
 
 
 def mark_next_shot() -> float:
@@ -50,6 +60,7 @@ def _before_load(*_: Any) -> None:
     tasks.cancel_all()
     preview.end()
     faces.forget()
+    tasks.forget_wishes()
 
 
 def _drop_preview(*_: Any) -> None:
@@ -75,12 +86,12 @@ def register() -> None:
     for event, handler in _HANDLERS:
         event.append(handlers.persistent(handler))
     if not bpy.app.background:
-        for timer in (follow_preview, mark_next_shot):
+        for timer in (do_chores, mark_next_shot):
             bpy.app.timers.register(timer, persistent=True)
 
 
 def unregister() -> None:
-    for timer in (follow_preview, mark_next_shot):
+    for timer in (do_chores, mark_next_shot):
         if bpy.app.timers.is_registered(timer):
             bpy.app.timers.unregister(timer)
     for event, handler in _HANDLERS:

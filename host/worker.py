@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any
@@ -19,6 +20,7 @@ class Worker:
     def __init__(self, python: str, environment: dict[str, str]) -> None:
         self.launch = python, environment
         self.busy = self.stopped = False
+        self.last_used = time.monotonic()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
         self._requests: SimpleQueue[bytes | None] = SimpleQueue()
         self._replies: SimpleQueue[bytes | None] = SimpleQueue()
@@ -65,6 +67,7 @@ class Worker:
                     return reply["result"]
                 yield status
         finally:
+            self.last_used = time.monotonic()
             if self.busy:
                 self.busy = False
                 self.stop()

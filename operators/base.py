@@ -45,7 +45,7 @@ class TaskOperator(bpy.types.Operator):
 
     def invoke(self, context: Context, event: Any) -> Any:
         try:
-            self._task = tasks.Task(self.bl_label, self.steps(context))
+            self._task = tasks.Task(self.steps(context))
         except (FacecastError, OSError) as error:
             return self._failed(error)
         tasks.queue.append(self._task)
@@ -81,6 +81,7 @@ class TaskOperator(bpy.types.Operator):
 
     def cancel(self, context: Context) -> None:
         tasks.cancel(self._task)
+        tasks.forget_wishes()
         context.window_manager.event_timer_remove(self._timer)
         if context.workspace:
             context.workspace.status_text_set(None)

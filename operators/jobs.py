@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..host import history, runtime, shots
+from ..host import history, shots
 from ..host.compat import Context
 from ..host.tasks import Steps
 from .base import TaskOperator
@@ -70,7 +70,8 @@ class ExportJob(JobOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         video = shots.absolute(bpy.path.ensure_ext(self.filepath, ".mp4"))
-        return runtime.request("export", number=history.selected().number, video=str(video))
+        job = history.selected()
+        return history.export(job.number, Path(job.output), video)
 
 
 CLASSES = (RefreshJobs, ResumeJob, ExportJob)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import IntProperty, StringProperty
 
-from ..host import compat, history, preview, rendering, shots
+from ..host import compat, preview, rendering, shots
 from ..host.compat import Context
 from ..host.tasks import Steps
 from .base import ShotOperator, TaskOperator, chosen
@@ -48,7 +48,6 @@ def _render(handles: list[shots.Handle]) -> Steps[str]:
     lines = []
     for handle in handles:
         lines.append((yield from rendering.render(handle)))
-    yield from history.refresh()
     return "; ".join(lines)
 
 

@@ -72,6 +72,10 @@ def allow_online(layout: Layout, context: Context) -> None:
 
 
 def download_model(layout: Layout, context: Context) -> None:
+    """Offer FOMM's weights, if the machine has none."""
+    tasks.wish(runtime.check_models)
+    if not runtime.lacks_fomm:
+        return
     row = layout.row()
     row.enabled = bpy.app.online_access
     row.operator(

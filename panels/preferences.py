@@ -28,7 +28,6 @@ class Preferences(bpy.types.AddonPreferences):
         "FACECAST_PYTHON overrides it",
         subtype="FILE_PATH",
     )
-    fomm_file: StringProperty(description="The FOMM checkpoint that the engine last reported")
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -41,12 +40,12 @@ class Preferences(bpy.types.AddonPreferences):
         elif not runtime.is_ready():
             common.set_up(box, context)
         else:
+            tasks.wish(runtime.check)
             for name, fact in runtime.facts.items():
                 split = box.split(factor=0.25)
                 split.label(text=name)
                 split.label(text=fact, translate=False)
             box.operator("facecast.check", icon="FILE_REFRESH")
-            if not runtime.has_fomm():
-                common.download_model(box, context)
+            common.download_model(box, context)
         if runtime.environment_folder().exists() and not tasks.queue:
             box.operator("facecast.remove_runtime", icon="TRASH")

@@ -64,7 +64,7 @@ def _settings(layout: Layout, context: Context, strip: Strip) -> None:
     column.prop(settings, "model")
     if settings.model in NEURAL_MODELS:
         column.prop(settings, "checkpoint")
-    if settings.model == runtime.FOMM.model and not settings.checkpoint and not runtime.has_fomm():
+    if settings.model == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
         common.download_model(layout, context)
     row = layout.row(align=True)
     row.menu("FACECAST_MT_presets", icon="PRESET")

@@ -15,7 +15,7 @@ from engine.errors import FacecastError
 from engine.progress import silent
 
 CONTENTS = (
-    *("__init__.py", "blender_manifest.toml", "pyproject.toml", "LICENSE", "README.md"),
+    *("__init__.py", "blender_manifest.toml", "pyproject.toml", "LICENSE", "README.md", "docs/*.md"),
     *(f"{folder}/**/*.py" for folder in ("engine", "host", "operators", "panels")),
     *(f"engine/**/*.{kind}" for kind in ("safetensors", "npy")),
 )

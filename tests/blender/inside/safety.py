@@ -1,0 +1,290 @@
+"""Errors, interruptions, the job history, the command line and stored files."""
+
+import contextlib
+import io
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import bpy
+from studio import (
+    CLIPS,
+    LENGTH,
+    PACKAGE,
+    START,
+    addon,
+    finish,
+    folder_of,
+    key,
+    movie,
+    names,
+    new_file,
+    raises,
+    render,
+    scene,
+    scratch,
+    strip,
+    strips,
+    timeline,
+    timing,
+    trim,
+)
+
+HERE = Path(__file__).parent
+
+
+def started(shot):
+    """A render as the interface runs it, taken as far as the engine's first report."""
+    tasks = addon("host.tasks")
+    task = tasks.Task(addon("host.rendering").render(addon("host.shots").claim(shot)))
+    tasks.queue.append(task)
+    while not addon("host.runtime")._worker or not task.status.total:
+        task.advance()
+    return task
+
+
+def completed(task):
+    try:
+        return finish(task.steps)
+    except addon("engine.errors").FacecastError as error:
+        return str(error)
+    finally:
+        addon("host.tasks").cancel(task)
+
+
+def command(*arguments):
+    with contextlib.redirect_stderr(io.StringIO()) as errors:
+        return addon("operators.command").main(list(arguments)), errors.getvalue()
+
+
+def check_each_fault_is_one_clear_error():
+    shot = movie()
+    with raises('no strip called "typo"'):
+        bpy.ops.facecast.render(strip="typo")
+    for name, value, text in (
+        ("portrait", "", "Choose a portrait"),
+        ("portrait", "//gone.png", "//gone.png is missing"),
+        ("portrait", str(CLIPS / "gap/9.png"), "face"),
+        ("version", 99, "A newer Facecast"),
+    ):
+        original = getattr(shot.facecast, name)
+        setattr(shot.facecast, name, value)
+        with raises(text):
+            render(shot)
+        setattr(shot.facecast, name, original)
+    shot.filepath = "//gone.mp4"
+    with raises("gone.mp4 is missing"):
+        render(shot)
+    assert names() == ["shot"]
+
+
+def check_odd_strip_names_stay_text():
+    for start, name in enumerate(('../../a "b" \\ %04d #1', "顔" * 21)):
+        shot = movie(name=name, start=20 * start)
+        trim(shot, 20 * start, 20 * start + 2)
+        key(shot, "blend_alpha", {0: 0.5, 30: 1})
+        assert len(render(shot)) == 2
+        results = addon("host.shots").results_of(shot)
+        assert sorted(each.name.rpartition(".")[2] for each in results) == [
+            "facecast",
+            "hull",
+            "mask",
+            "occlusion",
+        ]
+        (composite,) = addon("host.shots").results_of(shot, "composite")
+        assert (
+            addon("host.results").folder_of(composite).parent
+            == Path(bpy.path.abspath("//facecast")).resolve()
+        )
+        assert addon("host.keyframes").animated(composite) == {"blend_alpha"}
+
+
+def check_an_unsaved_file():
+    new_file(saved=False)
+    shot = movie()
+    trim(shot, START, START + 2)
+    render(shot)
+    assert Path(os.environ["FACECAST_HOME"]).resolve() in folder_of(shot).parents
+    assert timeline(timing(shot).shown)[..., 3].all()
+
+
+def check_one_undo_removes_the_result():
+    shot = movie()
+    trim(shot, START, START + 2)
+    bpy.ops.ed.undo_push()
+    bpy.ops.facecast.render("EXEC_DEFAULT", True, strip="shot")
+    assert len(names()) == 5
+    bpy.ops.ed.undo()
+    assert names() == ["shot"]
+
+
+def check_undo_rename_and_delete_during_a_render():
+    movie()
+    bpy.ops.ed.undo_push()
+    task = started(strip("shot"))
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    assert not strip("shot").facecast.link.shot
+    completed(task)
+    assert len(names()) == 5
+
+    task = started(movie(name="second", start=30))
+    strip("second").name = "renamed"
+    completed(task)
+    assert "renamed.facecast" in names()
+
+    task = started(movie(name="third", start=50))
+    strips().remove(strip("third"))
+    assert '"third" has gone' in completed(task)
+    assert len(names()) == 10
+
+
+def check_opening_a_file_cancels_and_the_job_resumes_from_the_history():
+    shot = movie("sample.mp4", start=-299)
+    trim(shot, 1, 25)
+    file = bpy.data.filepath
+    started(shot)
+    bpy.ops.wm.save_mainfile()
+    worker = addon("host.runtime")._worker.process
+    bpy.ops.wm.open_mainfile(filepath=file)
+    assert addon("host.tasks").queue == []
+    worker.wait(10)
+
+    bpy.ops.facecast.refresh_jobs()
+    session = bpy.context.window_manager.facecast
+    (session.job_index,) = (
+        n for n, job in enumerate(session.jobs) if job.output.startswith(str(Path(file).parent))
+    )
+    assert session.jobs[session.job_index].state == "cancelled"
+    bpy.ops.facecast.resume_job()
+    assert "shot.facecast" in names()
+    bpy.ops.facecast.refresh_jobs()
+    session.job_index = 0
+    assert addon("host.history").selected().state == "done"
+
+    video = scratch() / "out.mp4"
+    bpy.ops.facecast.export_job(filepath=str(video))
+    assert timing(strips().new_movie("picture", str(video), 10, 1)).length == 24
+    assert abs(timing(strips().new_sound("sound", str(video), 11, 1)).length - 24) <= 2
+
+
+def check_an_export_through_blender_has_the_timelines_sound():
+    shot = movie("variable.mp4")
+    trim(shot, START, START + 6)
+    strips().new_sound("sound", str(CLIPS / "plain.mp4"), 1, START)
+    render(shot)
+    bpy.ops.facecast.refresh_jobs()
+    bpy.context.window_manager.facecast.job_index = 0
+    video = scratch() / "out.mp4"
+    bpy.ops.facecast.export_job(filepath=str(video))
+    assert timing(strips().new_movie("picture", str(video), 10, 1)).length == 6
+    import aud  # It exists only once bpy is loaded.
+
+    assert abs(aud.Sound(str(video)).data()).max() > 0.05
+    assert (scene().frame_start, scene().frame_end) == (1, 250)
+
+
+def check_a_farm_renders_ranges_that_the_last_pass_only_gathers():
+    shot = movie()
+    shot.use_reverse_frames = True
+    movie(name="other", start=40)
+    bpy.ops.wm.save_mainfile()
+    output = Path(bpy.path.abspath("//facecast"))
+    for frames, written in (("1-7", [8, 9, 10]), ("8-30", range(1, LENGTH + 1))):
+        bpy.ops.wm.revert_mainfile()
+        assert command("--frames", frames) == (0, "")
+        assert sorted(int(path.stem) for path in output.glob("*/composite/*.png")) == list(written)
+        assert names() == ["other", "shot"]
+    stamps = {path: path.stat().st_mtime_ns for path in output.glob("*/composite/*.png")}
+    bpy.ops.wm.revert_mainfile()
+    assert command("render", "--strip", "shot", "--save") == (0, "")
+    assert stamps == {path: path.stat().st_mtime_ns for path in output.glob("*/composite/*.png")}
+    bpy.ops.wm.revert_mainfile()
+    assert len(names()) == 6
+
+
+def check_the_command_returns_a_true_exit_code():
+    assert command()[0] == 1
+    broken, sound = movie(name="broken"), movie(name="sound", start=20)
+    trim(sound, 20, 22)
+    broken.facecast.portrait = "//gone.png"
+    status, errors = command()
+    assert (status, len(errors.splitlines())) == (1, 1)
+    assert "sound.facecast" in names()
+    assert command("--strip", "typo")[0] == 1
+    assert command("--frames", "9-3")[0] == 2
+    assert command("doctor") == (0, "")
+    assert "torch" in str(addon("host.runtime").facts).lower()
+
+
+def check_the_example_script():
+    folder = scratch()
+    arguments, sys.argv = (
+        sys.argv,
+        ["blender", "--", *map(str, (CLIPS / "portrait.png", CLIPS / "plain.mp4", folder))],
+    )
+    try:
+        runpy.run_path(str(HERE.parents[2] / "examples" / "render_shot.py"), run_name="__main__")
+    finally:
+        sys.argv = arguments
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
+    assert "shot.facecast" in names()
+    assert timing(strips().new_movie("video", str(folder / "shot.mp4"), 20, 1)).length == LENGTH
+
+
+def check_a_stored_file_of_format_1():
+    bpy.ops.wm.open_mainfile(filepath=str(HERE.parent / "format-1.blend"))
+    project = scratch()
+    bpy.ops.wm.save_as_mainfile(filepath=str(project / "edit.blend"), relative_remap=False)
+    for name in ("plain.mp4", "portrait.png", "group.png"):
+        (project / name).write_bytes((CLIPS / name).read_bytes())
+    shot = strip("shot")
+    assert shot.facecast.version == 1
+    job = finish(addon("host.plan").make(addon("host.shots").claim(shot))).job
+    first, second = job.faces
+    assert (job.model, job.mode, job.span) == ("ria-net", "motion-transfer", range(2, 10))
+    assert job.output.parent == project.resolve() / "renders"
+    assert (first.portrait.name, first.option("smoothing"), first.option("reference")) == (
+        "portrait.png",
+        "causal",
+        4,
+    )
+    assert (first.value("opacity", 3), first.value("opacity", 8), first.value("feather", 3)) == (0, 1, 2.5)
+    assert (second.portrait.name, second.option("face"), second.option("portrait_face")) == (
+        "group.png",
+        2,
+        1,
+    )
+
+
+def check_blenders_python_is_left_alone():
+    shot = movie()
+    trim(shot, START, START + 2)
+    render(shot)
+    assert not {"torch", "cv2", "PIL"} & sys.modules.keys()
+    assert not any("facecast" in Path(entry).parts[-1:] for entry in sys.path)
+    assert scene().frame_current == 1
+
+
+def check_set_up_respects_online_access():
+    python = os.environ.pop("FACECAST_PYTHON")
+    try:
+        with raises("The engine is not set up"):
+            render(movie())
+        for operator in (bpy.ops.facecast.setup, bpy.ops.facecast.download_model):
+            with raises("Online access is off"):
+                operator()
+        assert not addon("host.runtime").environment_folder().exists()
+    finally:
+        os.environ["FACECAST_PYTHON"] = python
+
+
+def check_disabling_the_extension_ends_the_worker():
+    bpy.ops.facecast.refresh_jobs()
+    worker = addon("host.runtime")._worker.process
+    bpy.ops.preferences.addon_disable(module=PACKAGE)
+    assert worker.wait(10) == 0
+    assert not hasattr(bpy.context.window_manager, "facecast")
+    bpy.ops.preferences.addon_enable(module=PACKAGE)
+    assert bpy.ops.facecast.refresh_jobs() == {"FINISHED"}

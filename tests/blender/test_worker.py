@@ -1,0 +1,73 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from blender_rig import ROOT
+from facecast.errors import FacecastError
+from facecast.media.footage import open_footage
+
+WORKER = [sys.executable, "-m", "facecast.worker"]
+PARENT = f"""
+import subprocess, sys
+worker = subprocess.Popen({WORKER!r}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+worker.stdin.write(sys.stdin.buffer.readline())
+worker.stdin.flush()
+worker.stdout.readline()
+print(worker.pid, flush=True)
+sys.stdin.read()
+"""
+
+
+def line(command, **arguments):
+    return json.dumps({"command": command, "arguments": arguments}) + "\n"
+
+
+def test_a_fault_is_a_reply_and_the_worker_goes_on(tmp_path, facecast_home):
+    with subprocess.Popen(WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
+        replies = []
+        for request in (line("portrait_faces", path=str(tmp_path / "é.png"), folder="."), line("home")):
+            print(request, end="", file=worker.stdin, flush=True)
+            replies.append(json.loads(worker.stdout.readline()))
+    assert "é.png" in replies[0]["error"]
+    assert replies[1] == {"result": str(facecast_home)}
+    assert worker.returncode == 0
+
+
+def test_no_worker_outlives_a_parent_that_is_killed(tmp_path, sample_clip, sample_portrait):
+    job = {"driving": str(sample_clip), "portrait": str(sample_portrait), "output": str(tmp_path)}
+    with subprocess.Popen(
+        [sys.executable, "-c", PARENT], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as parent:
+        print(line("render", job=job), end="", file=parent.stdin, flush=True)
+        worker = psutil.Process(int(parent.stdout.readline()))
+        family = [worker, *worker.children(recursive=True)]
+        parent.kill()
+    _, alive = psutil.wait_procs(family, timeout=20)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert len(list(tmp_path.glob("composite/*"))) < open_footage(sample_clip).count
+
+
+def test_the_worker_starts_with_the_standard_library_alone(tmp_path):
+    """It has to, since Blender's own Python runs the set-up."""
+    (tmp_path / "runtime").mkdir()
+    command = [sys.executable, "-S", "-P", "-m", "engine.worker"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as worker:
+        worker.stdin.write(
+            (line("remove", environment=str(tmp_path / "runtime")) + line("probe", path=".")).encode()
+        )
+        worker.stdin.flush()
+        _, removed, failed = (json.loads(worker.stdout.readline()) for _ in range(3))
+    assert removed == {"result": None}
+    assert "lacks numpy" in failed["error"]
+    assert not (tmp_path / "runtime").exists()
+
+
+def test_a_blend_outside_blender_names_the_remedy(monkeypatch):
+    monkeypatch.delenv("FACECAST_BLENDER", raising=False)
+    with pytest.raises(FacecastError, match="blender -c facecast"):
+        open_footage(Path(__file__).parent / "format-1.blend")
