@@ -1,6 +1,8 @@
 """The facecast command. Each subcommand imports what it needs when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -36,6 +38,8 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # Torch's modules hold a great many objects, and a last collection of them only delays the exit.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path may be in any script, unlike a console.
     try:

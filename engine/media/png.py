@@ -22,7 +22,7 @@ STAMP = b"fcST"
 _STAMP_OFFSET = len(MAGIC) + 25
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _XMP = b"XML:com.adobe.xmp\0\0\0\0\0" + provenance.XMP.encode()
-_BAND_BYTES = 1 << 18
+_BAND_BYTES = 1 << 20
 
 
 def write(

@@ -36,6 +36,8 @@ class Probe:
     pixel_format: str
     pixel_aspect: Fraction
     colour: Colour
+    matrix: str
+    full_range: bool
     fps: Fraction
     tick: Fraction
     """The unit of the timestamps below, in seconds."""
@@ -101,6 +103,8 @@ def _probe(path: Path, version: object) -> Probe:
         pixel_format=first["format"],
         pixel_aspect=Fraction(first["aspect"]) or Fraction(1),
         colour=Colour(PRIMARIES.get(first["primaries"], BT709), TRANSFERS.get(first["transfer"], SRGB_CURVE)),
+        matrix=first["matrix"],
+        full_range=first["range"] == "pc",
         fps=fps,
         tick=tick,
         start=start,

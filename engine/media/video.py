@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
-from . import ffmpeg
+from . import ffmpeg, yuv
 from .footage import Footage
 from .probe import input_options, probe
 
@@ -37,19 +37,31 @@ class Video(Footage):
         self.check_frames(frames)
         if not frames:
             return
-        if longest_side is None:
-            yield from self._exact(frames)
-            return
-        width, height = self.reduced_size(longest_side)
+        stream = self.stream
+        width, height = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
         filters = [f"scale={width}:{height}:flags=area"]
-        if self.stream.has_alpha:
-            filters += ["format=gbrap", "premultiply=inplace=1"]
-        if self.colour.is_hdr:
-            filters += [TONE_MAP]
-        yield from self._decode(frames, [*filters, "format=rgb24"], (height, width, 3), np.uint8)
+        if self._is_common() and width % 2 == height % 2 == 0:
+            filters.append(f"format={stream.pixel_format}")
+            for planes in self._decode(frames, filters, (height * 3 // 2, width), np.uint8):
+                yield yuv.to_rgb(planes, stream.matrix, stream.full_range)
+        elif longest_side:
+            filters += ["format=gbrap", "premultiply=inplace=1"] if stream.has_alpha else []
+            filters += [TONE_MAP] if self.colour.is_hdr else []
+            yield from self._decode(frames, [*filters, "format=rgb24"], (height, width, 3), np.uint8)
+        else:
+            yield from self._exact(frames)
+
+    def _is_common(self) -> bool:
+        """Whether it is the kind of video that `yuv` converts."""
+        stream = self.stream
+        return (
+            stream.pixel_format in ("yuv420p", "yuvj420p")
+            and stream.matrix in yuv.MATRICES
+            and not self.colour.is_hdr
+        )
 
     def _exact(self, frames: range) -> Iterator[np.ndarray]:
-        """ffmpeg's exact conversion is a third quicker into planes, and OpenCV interleaves them for little."""
+        """ffmpeg's exact conversion is a third quicker into planes, which OpenCV interleaves cheaply."""
         deep, alpha = self.stream.is_deep, self.stream.has_alpha
         layout = (("gbrp", "gbrap"), ("gbrp16le", "gbrap16le"))[deep][alpha]
         filters = [f"scale=flags={BLENDER_FLAGS}", f"format={layout}"]

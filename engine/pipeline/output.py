@@ -45,7 +45,7 @@ class Output:
 
     @contextmanager
     def claim(self, frames: range, shot: Record) -> Iterator[int]:
-        """Hold `frames` against other jobs, and remove every frame that is not `shot`'s. Gives their count."""
+        """Hold `frames` against other jobs, remove every frame that is not `shot`'s, and give their count."""
         claims = self.path / FOLDER / "writing"
         claims.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
