@@ -123,7 +123,7 @@ class Puppeteer:
                 maps = sample(maps, self._lookup.sample(warp.flow[part]))
                 head[part].mul_(maps[:1]).add_(maps[1:4])
                 hull[part] = maps[4:]
-            recolour = partial(self._relighter(actor.looks).to_portrait, draft.light)
+            recolour = partial(self._relighter(actor.looks).mouth_in_portrait, draft.light)
             for feature in features_to_keep(generated, values):
                 show_feature(head, feature, landmarks, self._width, plate, actor.landmarks, recolour)
 

@@ -72,7 +72,7 @@ class Relighter:
         own_shine, actors_shine = (
             (luminance(rise) * self._skin).quantile(0.995).clamp(min=0.1) for rise in (own, actors)
         )
-        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.5, 1.5)
+        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.5, 0.4)
         whites, actors_whites = map(self._eye_whites, (own, actors))
         change = weighted_mean(actors, actors_whites) - weighted_mean(own, whites)
         # An actor whose whites seem darker has only narrowed their eyes.
@@ -127,11 +127,17 @@ class Relighter:
         # The dead band drops noise and tracking error, which would shimmer.
         return (lines - lines.clamp(-0.015, 0.03)).clamp_(-0.4, 0.1) * weight
 
-    def to_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
-        """The reverse: the inside of the actor's mouth in the portrait's light, given `level`."""
-        skin = logs(self._skin_colour)
-        relative = logs(mouth) - level - skin
-        # Shadows take the portrait's contrast, and teeth, alike in any face, only some of its skin's tone.
-        lightness = luminance(relative)
-        relative += lightness.clamp(max=0) * (self._contrast - 1) + 0.4 * level * ramp(lightness, -0.5, 0)
-        return (skin + relative).exp() - FLOOR
+    def mouth_in_plate(self, level: Tensor, mouth: Tensor) -> Tensor:
+        """The inside of the actor's mouth, with shadows as deep as the new face's. `level` is the frame's."""
+        return lit(mouth, self._against_skin(level, mouth).clamp(max=0) * (self._contrast - 1) / 2)
+
+    def mouth_in_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
+        """The same in the portrait's own light. Teeth, alike in any face, take only some of its skin's tone."""
+        lightness = self._against_skin(level, mouth)
+        return lit(
+            mouth,
+            lightness.clamp(max=0) * (self._contrast - 1) - level * (1 - 0.4 * ramp(lightness, -0.5, 0)),
+        )
+
+    def _against_skin(self, level: Tensor, pixels: Tensor) -> Tensor:
+        return luminance(logs(pixels) - level - logs(self._skin_colour))

@@ -34,7 +34,7 @@ from .poisson import poisson_correction
 from .relight import FLOOR, lit
 from .source import Source, atlas_lookup
 from .steady import Shading, Steadier
-from .survey import Surveyor
+from .survey import Survey, Surveyor
 
 DRAFT_WIDTH = 96
 """Samples across the face in a draft."""
@@ -49,7 +49,7 @@ class Lighting(NamedTuple):
 
     places: Tensor
     """(2, h, w): the generated face's atlas coordinates."""
-    haze: tuple[Tensor, Tensor]
+    survey: Survey
     shading: Shading
     edge_width: float
 
@@ -118,9 +118,10 @@ class Replacer:
         if holdout is not None:
             clear -= resize(holdout_matte(holdout, plate, box, self._device), grid.height, grid.width)
         if actor:
-            haze, level, light, clear = self._surveyor(actor.looks)(moment, actor, grid, patch, clear)
+            survey = self._surveyor(actor.looks)(moment, actor, grid, patch, clear)
+            (haze_gain, haze_offset), level, light, clear, _ = survey
             places = self._lookup.sample(warp.flow)
-            face = lit(face * haze[0] + haze[1], level + sample(light, places))
+            face = lit(face * haze_gain + haze_offset, level + sample(light, places))
         gain, offset = self._blend_in(face, patch, mask, clear, values, 1 / grid.scale**2)
 
         lighting = None
@@ -129,7 +130,7 @@ class Replacer:
             shading = Shading(
                 level, light, *sample(torch.cat([offset, face * gain + offset]), unwrapping).split(3)
             )
-            lighting = Lighting(places, haze, shading, grain.edge_width(plate, actor.landmarks))
+            lighting = Lighting(places, survey, shading, grain.edge_width(plate, actor.landmarks))
         # A holdout is applied at the finish, where its edges are sharp.
         mattes = torch.cat([mask * clear if holdout is None else mask, hull, occlusion * clear])
         return Draft(
@@ -199,10 +200,10 @@ class Replacer:
         under = from_pixels(output[draft.box][..., :3], self._device)
         if values["grain"]:
             face.add_(grain.plate_grain(under), alpha=values["grain"])
-        if actor and generated.landmarks is not None:
-            landmarks = view.place(generated.landmarks)
+        if actor and draft.lighting and generated.landmarks is not None:
+            landmarks, recolour = view.place(generated.landmarks), draft.lighting.survey.recolour_mouth
             for feature in features_to_keep(generated, values):
-                show_feature(face, feature, landmarks, draft.width, plate, actor.landmarks)
+                show_feature(face, feature, landmarks, draft.width, plate, actor.landmarks, recolour)
         mattes[0] *= values["opacity"]
         if holdout is not None:
             mattes[:1] *= 1 - holdout_matte(holdout, plate, draft.box, self._device)
@@ -210,11 +211,11 @@ class Replacer:
 
     def _steady_tone(self, draft: Draft, window: Sequence[Lighting], centre: int) -> tuple[Tensor, Tensor]:
         """Haze, light, colour correction and the membrane as one gain and offset, steadied over the window."""
-        places, (haze_gain, haze_offset), *_ = window[centre]
+        haze_gain, haze_offset = window[centre].survey.haze
         steady = self._steadier(
             [lighting.shading for lighting in window], centre, draft.moment.values["deflicker"]
         )
-        light, correction = sample(steady, places).split(3)
+        light, correction = sample(steady, window[centre].places).split(3)
         return draft.gain * light.exp() * haze_gain, draft.gain * lit(
             haze_offset, light
         ) + draft.offset + correction

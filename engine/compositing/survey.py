@@ -1,5 +1,7 @@
 """Reading one frame's plate for its light and for what stands in front of the face."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ class Survey(NamedTuple):
     """The atlas of log gains on top of `level`."""
     clear: Tensor
     """(1, h, w) on the plate: 1 where nothing covers the face."""
+    recolour_mouth: Callable[[Tensor], Tensor] | None
 
 
 class Surveyor:
@@ -46,7 +49,13 @@ class Surveyor:
         relighter, strength = self._relighter, moment.values["relight"]
         level = relighter.level(texture, seen)
         light = relighter.light(texture, seen) - level + relighter.creases(texture, seen)
-        return Survey(relighter.haze(strength), strength * level, strength * light, clear)
+        return Survey(
+            relighter.haze(strength),
+            strength * level,
+            strength * light,
+            clear,
+            partial(relighter.mouth_in_plate, level) if strength else None,
+        )
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return upload(array, self._device)

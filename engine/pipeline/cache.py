@@ -14,6 +14,7 @@ from ..job import Job
 from ..media.footage import Footage
 from ..progress import Progress
 from ..tracking.analysis import LONGEST_SIDE, Analysis, analyse
+from .anamorphic import as_seen
 from .prefetch import prefetch
 
 FOLDER = ".facecast"
@@ -48,7 +49,8 @@ def shot_analysis(job: Job, footage: Footage, progress: Progress) -> Analysis:
     frames, key = analysis_key(job, footage)
 
     def compute() -> dict[str, Any]:
-        images = prefetch(footage.read(frames, LONGEST_SIDE), 4)
-        return analyse(images, frames, (footage.width, footage.height), progress).to_arrays()
+        seen = as_seen(footage)
+        images = prefetch(seen.read(frames, LONGEST_SIDE), 4)
+        return analyse(images, frames, (seen.width, seen.height), progress).to_arrays()
 
     return Analysis.from_arrays(cached(job.output, f"faces-{key}", compute))

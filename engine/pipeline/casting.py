@@ -20,6 +20,7 @@ from ..portrait import Portrait
 from ..progress import Progress
 from ..tracking.analysis import Analysis
 from ..tracking.performance import Performance
+from .anamorphic import as_seen
 from .cache import analysis_key, cached, digest
 from .layer import Layer
 
@@ -95,7 +96,7 @@ def _driving_motion(
     progress: Progress,
 ) -> Motion:
     def compute() -> dict[str, torch.Tensor]:
-        return describe_shot(network, footage, framing, progress)._asdict()
+        return describe_shot(network, as_seen(footage), framing, progress)._asdict()
 
     subject = performance and [
         performance.face,

@@ -15,6 +15,7 @@ from ..media.footage import open_footage
 from ..params import FIXED
 from ..portrait import Portrait
 from ..progress import Progress, silent
+from .anamorphic import as_seen, squeezed
 from .cache import analysis_key, digest, shot_analysis
 from .frame import RenderedFrame
 from .reading import Reader
@@ -32,7 +33,7 @@ class Shot:
         if (inputs := (_stamp(job.driving), job.span, job.output)) != self._inputs:
             self._inputs = self._setup = self._analysis = None
             self.footage = open_footage(job.driving)
-            self._plates = Reader(self.footage)
+            self._plates = Reader(as_seen(self.footage))
             self.frames, self._footage_key = analysis_key(job, self.footage)
             self._inputs = inputs
         files = [(_stamp(face.portrait), _stamp(_holdout(face))) for face in job.faces]
@@ -58,7 +59,8 @@ class Shot:
         self._layers = cast(job, portraits, self.footage, self._analysis, self._network, self._progress)
         self.cuts = self._analysis.cuts
         self._still = portraits[0].canvas if job.mode == "animate" else None
-        self.size = portraits[0].size if job.mode == "animate" else self._analysis.size
+        self.size = portraits[0].size if job.mode == "animate" else (self.footage.width, self.footage.height)
+        self._squeeze = 1.0 if job.mode == "animate" else float(self.footage.pixel_aspect)
         self._hashes = [
             {"portrait": sha256(face.portrait), "holdout": holdout and holdout.footage.fingerprint}
             for face, holdout in zip(job.faces, self._holdouts, strict=True)
@@ -93,7 +95,10 @@ class Shot:
                 f"Frames {numbers[0]}-{numbers[-1]} are not all in the shot: "
                 f"choose within {self.frames[0]}-{self.frames[-1]}"
             )
-        return render_frames(numbers, self._layers, self._plates, self._holdouts, self._still)
+        frames = render_frames(numbers, self._layers, self._plates, self._holdouts, self._still)
+        if self._squeeze == 1:
+            return frames
+        return (squeezed(*pair) for pair in zip(frames, Reader(self.footage)(numbers), strict=True))
 
     def signature(self, frame: int) -> str:
         """Changes whenever the frame's pixels may."""
@@ -105,7 +110,8 @@ class Shot:
 
     def landmarks(self, frame: int) -> list[np.ndarray]:
         """(478, 2) in output pixels, for each face that is seen."""
-        return [points for layer in self._layers if (points := layer.landmarks(frame)) is not None]
+        found = (layer.landmarks(frame) for layer in self._layers)
+        return [points / (self._squeeze, 1) for points in found if points is not None]
 
     def describe(self) -> dict[str, Any]:
         return {

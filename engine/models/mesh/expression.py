@@ -1,12 +1,10 @@
 """Giving the portrait's face the actor's expression. Shapes are (478, 3), in the head's own frame."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry import smoothstep
-from ...tracking.head import mean_face, symmetric
+from ...tracking.head import symmetric
 from ...tracking.topology import (
     IRISES,
     LOWER_LIDS,
@@ -15,13 +13,15 @@ from ...tracking.topology import (
     OUTLINE,
     UPPER_LIDS,
     UPPER_LIP,
-    skin_triangles,
 )
+from .influence import influence
 
 SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
 WIDEST = 1.3
 """How much further than in the portrait an eye can open before it looks stretched."""
+GAP_GAIN = 1.1
+"""The tracker draws the lips a little inside the opening."""
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
 SMILE_TAKEN = np.array([0.35, 0.7, 0])
@@ -56,30 +56,6 @@ def _gaze(shape: np.ndarray) -> float:
     return float(((shape[IRISES, 0] - shape[UPPER_LIDS[:, [0, -1]], 0].mean(1)) / _eye_widths(shape)).mean())
 
 
-@cache
-def _surface_distances() -> np.ndarray:
-    """(468, 468) along the skin, by which the upper lip is far from the lower one."""
-    face, triangles = mean_face(), skin_triangles()
-    start, end = triangles.ravel(), np.roll(triangles, 1, 1).ravel()
-    distances = np.full((MESH_POINTS, MESH_POINTS), np.inf, np.float32)
-    distances[start, end] = distances[end, start] = np.linalg.norm(face[start] - face[end], axis=1)
-    np.fill_diagonal(distances, 0)
-    for via in range(MESH_POINTS):
-        np.minimum(distances, distances[:, via, None] + distances[via], out=distances)
-    return distances
-
-
-def _influence(handles: np.ndarray, reach: float) -> np.ndarray:
-    """(468, N): how far the skin follows each of the N `handles`, dying away over `reach` face widths."""
-    distances = _surface_distances()[:, handles]
-    nearness = (distances + 1e-4) ** -4.0
-    return (
-        nearness
-        / nearness.sum(1, keepdims=True)
-        * (1 - smoothstep(distances.min(1, keepdims=True), 0, reach))
-    )
-
-
 class Retargeter:
     """The portrait keeps its proportions, and changes as the actor has changed since the reference.
 
@@ -91,10 +67,10 @@ class Retargeter:
     ) -> None:
         self._portrait, self._reference = portrait, reference
         self._usual_opening = np.maximum(usual_opening, 0.2)
-        self._lips = _influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45)
-        self._lids = _influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
+        self._lips = influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45)
+        self._lids = influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
         # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it is a fault.
-        self._rim = (not in_shot) * _influence(OUTLINE, 0.35).sum(1, keepdims=True)
+        self._rim = (not in_shot) * influence(OUTLINE, 0.35).sum(1, keepdims=True)
         self._rest = portrait.copy()
         # In a shot the eye line is the actor's. A portrait on its own keeps the one that it has.
         self._gaze_origin = _gaze(portrait if in_shot else reference)
@@ -103,11 +79,11 @@ class Retargeter:
             self._rest[:MESH_POINTS] = reference[:MESH_POINTS] + symmetric(portrait - reference)
             # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
             pull = (reference - self._rest)[OUTLINE]
-            self._rest[:MESH_POINTS] += _influence(OUTLINE, 0.22) @ pull
+            self._rest[:MESH_POINTS] += influence(OUTLINE, 0.22) @ pull
             # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
             pull = SMILE_TAKEN * (_mouth_line(reference) - _mouth_line(self._rest))
             self._rest[:MESH_POINTS] += self._lips @ np.concatenate([pull, pull])
-        self._mouth_ratio = np.clip(
+        self._mouth_ratio = GAP_GAIN * np.clip(
             np.ptp(self._rest[UPPER_LIP, 0]) / np.ptp(reference[UPPER_LIP, 0]), 0.8, 1.25
         )
 

@@ -10,9 +10,11 @@ from ...imaging import Grid, upload
 from ...raster import interpolate_triangles
 from ...tracking.head import far_to_near, head_pose, ring_triangles, rings
 from ...tracking.topology import (
+    LIPS,
     LOWER_LIDS,
     LOWER_LIP,
     MESH_POINTS,
+    MOUTH,
     OUTLINE,
     UPPER_LIDS,
     UPPER_LIP,
@@ -21,6 +23,7 @@ from ...tracking.topology import (
 )
 from ..base import Warp
 from .expression import Expression
+from .influence import influence
 
 RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
 """Sizes of the loops around the face. Nothing moves at the last."""
@@ -28,6 +31,7 @@ JAW_PULL = (0.75, 0.4, 0.15, 0, 0, 0, 0)
 """How far each follows the expression's change to the outline."""
 RELIEF = 0.4
 """The share of its depth that is left to the back half of a head that turns on its own."""
+LIP_TRIM = 0.22
 NECK = (0.45, 1.15)
 """The heights between which the head's motion dies away into the shoulders."""
 
@@ -75,6 +79,9 @@ class Surface:
         self._follows = (1 - smoothstep(self._around[:, 1], *NECK)) * (1 - smoothstep(sizes, 2.4, RINGS[-1]))
         self._source = np.concatenate([landmarks[:MESH_POINTS], around])[:, :2]
 
+        # The line between the portrait's lips, or the edge of its teeth, must not part with them.
+        self._lip_trim = influence(MOUTH, 0.06) @ (LIP_TRIM * (landmarks[LIPS] - landmarks[MOUTH]))[:, :2]
+
         # The eyeballs have vertices of their own, so that the lids slide over them and do not squash them.
         self._lids = np.stack([UPPER_LIDS, LOWER_LIDS])
         eyeballs = len(self._source) + np.arange(self._lids.size).reshape(self._lids.shape)
@@ -99,6 +106,8 @@ class Surface:
         target = np.concatenate([face, around, face[self._lids.ravel()]])[:, :2]
         source = np.concatenate([self._source, self._eyeballs(expression).reshape(-1, 2)])
 
+        source[:MESH_POINTS] += max(map(_parting, (self.shape, expression.shape))) * self._lip_trim
+
         skin = far_to_near(skin_triangles(), face)
         triangles = np.concatenate([self._behind, skin])
         occlusion = np.ones(len(source))
@@ -115,6 +124,11 @@ class Surface:
         upper, lower = (as_points(np.array([np.interp(shown, along, eye) for eye in lid])) for lid in lids)
         closing = (1 - np.clip(expression.openness, 0.05, 1))[:, None, None] * (lower - upper)
         return np.stack([upper + 0.8 * closing, lower - 0.2 * closing])
+
+
+def _parting(shape: np.ndarray) -> float:
+    """0 for closed lips, rising to 1 once they are clearly apart."""
+    return float(smoothstep((shape[LOWER_LIP] - shape[UPPER_LIP])[4:7, 1].mean(), 0.005, 0.04))
 
 
 def _coverage(triangles: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
