@@ -1,4 +1,4 @@
-"""What Blender adds: the preview's delay, the longest interface tick, and the operator against the command line.
+"""What Blender adds: the preview's delay, the longest tick, and the operator against the command line.
 
     .venv/bin/python benchmarks/blender.py [--clip FILE] [--model NAME] [--checkpoint FILE] [--bpy 4.5]
 

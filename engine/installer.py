@@ -24,7 +24,7 @@ PYTHON_VERSIONS = ("3.13", "3.12", "3.11")
 CUDA = "cu130"
 RECEIPT = "facecast.txt"
 WINDOWS_FOLDER = "facecast/env"
-"""Under LOCALAPPDATA. Under Blender's folder, torch's longest paths would pass the limit of 260 characters."""
+"""Under LOCALAPPDATA. In Blender's folder, torch's longest paths would pass the limit of 260 characters."""
 
 
 def project() -> dict:

@@ -98,7 +98,7 @@ class Commands:
         export(history.record(number).job, Path(video), self._progress, replacement)
         return f"Exported {video}"
 
-    def preview(self, job: dict, frame: int, overlays: list[str], stem: str) -> dict[str, Any]:
+    def preview(self, job: dict, frame: int, overlay: str, stem: str) -> dict[str, Any]:
         from .pipeline.overlays import write_preview
         from .pipeline.shot import Shot
 
@@ -106,7 +106,7 @@ class Commands:
             self._previewed.update(job_from_data(job, Path()))
         else:
             self._previewed = Shot(job_from_data(job, Path()), self._progress)
-        path = write_preview(self._previewed, frame, overlays, Path(stem))
+        path = write_preview(self._previewed, frame, overlay, Path(stem))
         return {"path": str(path), "size": self._previewed.size}
 
     def shot_faces(self, job: dict, folder: str) -> list[tuple[int, str, int]]:

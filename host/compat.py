@@ -1,5 +1,6 @@
 """Every difference between the Blender versions from 4.2 on."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -93,7 +94,7 @@ def container_of(strip: Strip) -> Any:
     return strip.parent_meta() or strip.id_data.sequence_editor
 
 
-def set_frames(strip: Strip, directory: str, names: list[str]) -> None:
+def set_frames(strip: Strip, directory: Path, names: list[str]) -> None:
     """Give an image strip these files.
 
     `elements.append` leaves each element's size uninitialised, and Blender then skips some of those frames

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import bpy
 import bpy.utils.previews
 
-from ..engine.job_data import job_to_data
 from . import compat, footage, plan, runtime, shots
 from .shots import Handle
 from .tasks import Steps
@@ -48,8 +47,8 @@ def find(handle: Handle) -> Steps[str]:
     for portrait in portraits:
         found = yield from runtime.request("portrait_faces", path=str(portrait), folder=bpy.app.tempdir)
         sitters[portrait] = [Choice(*choice) for choice in found]
-    made = yield from plan.make(handle)
-    found = yield from runtime.request("shot_faces", job=job_to_data(made.job), folder=bpy.app.tempdir)
+    made = yield from plan.make(handle, animated=False)
+    found = yield from made.request("shot_faces", folder=bpy.app.tempdir)
     tracks[handle.shot] = [Choice(*choice) for choice in found]
     return f"{handle.name}: {len(found)} face{'s' * (len(found) != 1)} found"
 

@@ -7,12 +7,8 @@ import bpy
 
 from . import compat, rendering, results, runtime, shots
 from .compat import Strip
+from .properties import session
 from .tasks import Steps
-
-
-def session() -> Any:
-    manager: Any = bpy.data.window_managers[0]
-    return manager.facecast
 
 
 def selected() -> Any:

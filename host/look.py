@@ -106,17 +106,31 @@ def copy_modifiers(source: Strip, target: Strip, replaced: list[str]) -> list[st
     return names
 
 
-def is_solid(strip: Strip) -> bool:
-    """Whether a copy of an opaque picture with this look would hide the strip, soft edges and all."""
-    shaping = (*FRAMING, *BLENDING, "multiply_alpha")
-    changed = [path for path in shaping if value(strip, path) != _NEUTRAL[path]]
-    harmless = {"blend_type"} if strip.blend_type in ("CROSS", "REPLACE") else set()
+def is_solid(strip: Strip, size: tuple[int, int]) -> bool:
+    """Whether a copy of an opaque picture of this size and look would hide the strip, soft edges and all."""
+    shaping = {*FRAMING, *BLENDING, "multiply_alpha"}
+    changed = {path for path in shaping if value(strip, path) != _NEUTRAL[path]} - {
+        "use_flip_x",
+        "use_flip_y",
+    }
+    if strip.blend_type in ("CROSS", "REPLACE"):
+        changed.discard("blend_type")
+    transform, render = strip.transform, strip.id_data.render
+    spare_x = (transform.scale_x * size[0] - render.resolution_x) / 2 - abs(transform.offset_x)
+    spare_y = (transform.scale_y * size[1] - render.resolution_y) / 2 - abs(transform.offset_y)
+    if min(spare_x, spare_y) > -0.001:  # It fills the frame, so no edge shows.
+        changed = {path for path in changed if not path.startswith(("transform.scale", "transform.offset"))}
     masked = any(modifier.type in ("MASK", "COMPOSITOR") for modifier in modifiers(strip))
-    return not (set(changed) - harmless or masked or keyframes.animated(strip) & set(shaping))
+    return not (changed or masked or keyframes.animated(strip) & shaping)
+
+
+def _may_sound(strip: Strip) -> bool:
+    inner = compat.strips_in(strip) if strip.type == "META" else ()
+    return strip.type in ("SOUND", "SCENE") or any(map(_may_sound, inner))
 
 
 def hide(strip: Strip) -> None:
-    if strip.type not in ("META", "SCENE"):
+    if not _may_sound(strip):
         strip.mute = True
     elif HIDER not in strip.modifiers:
         modifier = strip.modifiers.new(HIDER, "MASK")

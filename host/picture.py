@@ -22,6 +22,7 @@ _NOT_SCENERY = {
     *("name", "use_fake_user", "use_extra_user", "sequence_editor", "tool_settings", "cursor", "original"),
     *("frame_current", "frame_float", "frame_subframe", "preview", "pixels", "dimensions", "library"),
     *("matrix", "matrix_world", "matrix_local", "matrix_basis", "filepath", "filepath_raw"),
+    *("ffmpeg", "image_settings"),
 }
 
 
@@ -50,6 +51,11 @@ def files(strip: Strip) -> list[Path]:
         return [directory / name for name in dict.fromkeys(element.filename for element in strip.elements)]
     owner = strip.clip if strip.type == "MOVIECLIP" else strip if strip.type == "MOVIE" else None
     return [absolute(owner.filepath)] if owner else []
+
+
+def stamp(file: Path) -> tuple:
+    """Changes when the file does, but not when its folder moves."""
+    return (file.name, file.stat().st_size, int(file.stat().st_mtime)) if file.is_file() else (file.name,)
 
 
 def describe(strip: Strip) -> dict[str, Any]:
@@ -92,6 +98,8 @@ def describe_scenery(root: Any) -> list:
         seen.add(key)
         if isinstance(struct, bpy.types.ID):
             moving.update(_animated_in(struct))
+            if path := getattr(struct, "filepath", ""):
+                found.append(stamp(absolute(path)))
         for prop in rna.settings_of(struct, _NOT_SCENERY):
             value = getattr(struct, prop.identifier)
             if prop.type == "POINTER":

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..engine.errors import FacecastError
 from ..engine.job import Curve, Face, Job
+from ..engine.job_data import job_to_data
 from ..engine.params import AUTO, FIXED, KEYABLE, NEURAL_MODELS, PARAMETERS, UNIT, Value
 from . import compat, footage, keyframes, look, picture, rna, runtime, shots
 from .compat import Strip
@@ -18,6 +20,7 @@ from .tasks import SLICE, Status, Steps
 
 @dataclass(frozen=True)
 class Plan:
+    name: str
     job: Job
     offsets: range
     """The frames to make, counted from the start of the strip's content, so that they hold if it moves."""
@@ -29,6 +32,13 @@ class Plan:
 
     def number(self, offset: int) -> int:
         return self.numbers[offset - self.offsets.start]
+
+    def request(self, command: str, **arguments: Any) -> Steps[Any]:
+        """Send the job to the engine. Its errors name the strip, where they would name a scratch file."""
+        try:
+            return (yield from runtime.request(command, job=job_to_data(self.job), **arguments))
+        except FacecastError as error:
+            raise FacecastError(str(error).replace(str(self.job.driving), self.name)) from None
 
 
 def offsets_of(strip: Strip) -> range:
@@ -59,12 +69,13 @@ def digest(strip: Strip) -> str:
         look.digests(strip),
         [time.left - time.origin, time.right - time.origin],
         holdout and picture.describe_placed(holdout, time.origin),
-        [(file.name, file.stat().st_size, int(file.stat().st_mtime)) for file in files if file.is_file()],
+        [*map(picture.stamp, files)],
     ]
     return rna.digest(parts)
 
 
-def make(handle: Handle) -> Steps[Plan]:
+def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
+    """Without `animated`, each slider's value now stands for every frame."""
     folder = yield from shots.folder(handle)
     strip = handle.get()
     state, offsets = digest(strip), offsets_of(strip)
@@ -72,7 +83,7 @@ def make(handle: Handle) -> Steps[Plan]:
     # The reference frame may lie outside the cut.
     wanted = [*offsets, *([] if reference == AUTO else [reference - 1])]
     analysed = range(min(wanted), max(wanted) + 1)
-    keyed = yield from _keyed(handle, offsets)
+    keyed = (yield from _keyed(handle, offsets)) if animated else {}
     driving = yield from footage.direct(handle, analysed)
     inside = slice(offsets.start - analysed.start, offsets.stop - analysed.start)
     drawn_holdout = footage.holdout_owner(handle.get()) is not None
@@ -109,7 +120,7 @@ def make(handle: Handle) -> Steps[Plan]:
         frames=covering(numbers),
         fps=footage.scene_rate(strip.id_data),
     )
-    return Plan(job, offsets, numbers, direct, state)
+    return Plan(strip.name, job, offsets, numbers, direct, state)
 
 
 def covering(numbers: Sequence[int]) -> range:

@@ -9,9 +9,10 @@ from pathlib import Path
 import bpy
 
 from ..engine.errors import FacecastError
-from ..engine.job_data import job_to_data
-from . import channels, compat, plan, results, runtime, shots
+from ..engine.params import KEYABLE
+from . import channels, compat, plan, results, shots
 from .compat import Strip
+from .properties import keyable_name, session
 from .shots import PREVIEW, Handle
 from .tasks import Status, Steps
 
@@ -46,8 +47,14 @@ def refresh() -> None:
 
 
 def _state(source: Strip) -> tuple:
-    time = compat.timing(source)
-    return source.id_data.frame_current, time.origin, plan.digest(source)
+    sliders = [getattr(source, keyable_name(parameter.name)) for parameter in KEYABLE]
+    return (
+        source.id_data.frame_current,
+        compat.timing(source).origin,
+        sliders,
+        plan.digest(source),
+        session().overlay,
+    )
 
 
 def is_due() -> bool:
@@ -69,15 +76,14 @@ def show(handle: Handle) -> Steps[None]:
     following, error = handle, ""
     state = _shown = _state(source)
     try:
-        made = yield from plan.make(handle)
-        overlays = sorted(bpy.data.window_managers[0].facecast.overlay)  # type: ignore[attr-defined]
+        # A keyed slider that has been moved should show before it is keyed again.
+        made = yield from plan.make(handle, animated=False)
         stem = Path(bpy.app.tempdir, f"facecast-preview-{next(_serial)}")
         yield Status("Previewing")
-        reply = yield from runtime.request(
+        reply = yield from made.request(
             "preview",
-            job=job_to_data(made.job),
             frame=made.number(frame - time.origin),
-            overlays=overlays,
+            overlay=session().overlay,
             stem=str(stem),
         )
     except FacecastError as failure:
@@ -85,11 +91,10 @@ def show(handle: Handle) -> Steps[None]:
         raise
     if following != handle:
         return
-    outdated = _shown is None
     clear()
     source = handle.get()
     over = max(strip.channel for strip in (source, *shots.results_of(source, shots.COMPOSITE)))
     channel = channels.free(compat.container_of(source), range(frame, frame + 1), over + 1)
     strip = results.new_strip(source, PREVIEW, PREVIEW, Path(reply["path"]), channel, frame)
     results.dress(strip, source, made, reply["size"], {})
-    _shown = None if outdated else state
+    _shown = state

@@ -145,32 +145,27 @@ class FacecastJob(bpy.types.PropertyGroup):
     output: StringProperty()
 
 
-def _refresh_preview(session: Any, context: compat.Context) -> None:
-    from . import preview
-
-    preview.refresh()
-
-
 class FacecastSession(bpy.types.PropertyGroup):
     """What the panels show that is not saved."""
 
     overlay: EnumProperty(
         name="Overlay",
         description="What to draw over the preview",
-        items=_items(
-            ("landmarks", "mask", "hull", "occlusion"),
-            (
-                "The tracked points",
-                "Where the new face shows",
-                "The face's outline",
-                "Where it is not covered",
-            ),
-        ),
-        options={"ENUM_FLAG"},
-        update=_refresh_preview,
+        items=[
+            ("none", "None", "The result alone"),
+            ("landmarks", "Landmarks", "The tracked points"),
+            ("mask", "Mask", "Where the new face shows"),
+            ("hull", "Hull", "The face's outline"),
+            ("occlusion", "Occlusion", "Where nothing covers the face"),
+        ],
     )
     jobs: CollectionProperty(type=FacecastJob)
     job_index: IntProperty(name="Job")
+
+
+def session() -> Any:
+    manager: Any = bpy.data.window_managers[0]
+    return manager.facecast
 
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(

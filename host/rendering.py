@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from ..engine.job_data import job_to_data
-from . import compat, plan, preview, results, runtime
+from . import compat, plan, preview, results
 from .shots import Handle
 from .tasks import Status, Steps
 
@@ -14,7 +13,7 @@ def render(handle: Handle) -> Steps[str]:
     preview.end()
     made = yield from plan.make(handle)
     plan.stamp_file(made.job.output).unlink(missing_ok=True)
-    reply = yield from runtime.request("render", job=job_to_data(made.job))
+    reply = yield from made.request("render")
     rendered = reply.pop("rendered")
     output = results.Output(**reply)
     strip = handle.get()
@@ -31,5 +30,5 @@ def render_part(handle: Handle, frames: range) -> Steps[str]:
     if not numbers:
         return f"{handle.name}: no frames in that range"
     job = replace(made.job, frames=plan.covering(numbers))
-    reply = yield from runtime.request("render", job=job_to_data(job))
+    reply = yield from replace(made, job=job).request("render")
     return f"{handle.name}: rendered {reply['rendered']} of {len(plan.covering(numbers))} frames"

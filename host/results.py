@@ -13,7 +13,8 @@ from .compat import Strip
 from .plan import Plan
 from .shots import COMPOSITE
 
-SUFFIXES = {COMPOSITE: "facecast", "mask": "mask", "hull": "hull", "occlusion": "occlusion"}
+MATTES = ("mask", "hull", "occlusion")
+SUFFIXES = {COMPOSITE: "facecast"} | {name: name for name in MATTES}
 """The name of each result's folder, and what its strip's name ends in."""
 FRESH, STALE = "COLOR_04", "COLOR_01"
 _NAME_BYTES = 61
@@ -59,7 +60,7 @@ def apply(source: Strip, made: Plan, output: Output) -> None:
                 remembered |= {"digest": made.digest, "direct": made.direct}
             strip.facecast.link.memory = json.dumps(remembered)
             strip.invalidate_cache("RAW")
-    if made.job.mode != "animate" and (output.alpha or not look.is_solid(source)):
+    if made.job.mode != "animate" and (output.alpha or not look.is_solid(source, output.size)):
         look.hide(source)  # Or it would show through its own copy.
     plan.stamp_file(made.job.output).write_text(made.digest)
     mark(source)
@@ -101,7 +102,8 @@ def _lay_out(
 
     # On the top channel, nothing pushes the strip aside while its length is in flux.
     channel, strip.channel = strip.channel, channels.TOP
-    compat.set_frames(strip, shots.portable(folder), names)
+    compat.set_frames(strip, folder, names)
+    strip.directory = f"{shots.portable(folder)}/"
     shown = range(time.origin + edges[0], time.origin + edges[1])
     compat.move(strip, time.origin + first)
     # Moving took the keys along, but those that go with a picture must stay with it.

@@ -18,6 +18,7 @@ def settings_of(struct: Any, skip: Container[str] = ()) -> Iterator[Any]:
     """The definitions of the properties that can be set, or that lead to more of them."""
     for prop in struct.bl_rna.properties:
         wanted = not prop.identifier.startswith(_INTERFACE) and prop.identifier not in skip
+        wanted = wanted and not getattr(prop, "is_deprecated", False)
         if wanted and (prop.type in ("POINTER", "COLLECTION") or not prop.is_readonly):
             yield prop
 

@@ -102,7 +102,7 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
         return "A Speed Control strip retimes this one: put the portrait on that"
     for face in (settings, *settings.more_faces) if needs_portrait else ():
         if not face.portrait:
-            return "Choose a portrait"
+            return "Choose a portrait" if face == settings else "Choose a portrait for each of the Faces"
         if not absolute(face.portrait).is_file():
             return f"The portrait {face.portrait} is missing: choose it again"
     return None

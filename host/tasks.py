@@ -60,7 +60,7 @@ _wishes: dict[Callable[[], Steps[None]], bool] = {}
 
 
 def wish(refresh: Callable[[], Steps[None]]) -> None:
-    """Have a panel's data fetched once, when the queue is empty. Drawing cannot wait for the engine itself."""
+    """Have a panel's data fetched once, when the queue is empty. Drawing cannot wait for the engine."""
     _wishes.setdefault(refresh, True)
 
 

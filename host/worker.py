@@ -82,7 +82,11 @@ class Worker:
         self._log.seek(0)
         log = self._log.read().decode(errors="replace").strip()
         print(log, file=sys.stderr)
-        cause = log.splitlines()[-1] if self.process.returncode > 0 and log else "out of memory, perhaps"
+        cause = (
+            log.splitlines()[-1].strip()[:200]
+            if self.process.returncode > 0 and log
+            else "out of memory, perhaps"
+        )
         raise FacecastError(f"The engine stopped ({cause}): try again, and it keeps the finished frames")
 
     def _write(self, pipe: IO[bytes]) -> None:

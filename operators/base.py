@@ -49,8 +49,11 @@ class TaskOperator(bpy.types.Operator):
         except (FacecastError, OSError) as error:
             return self._failed(error)
         tasks.queue.append(self._task)
-        self._timer = context.window_manager.event_timer_add(TICK, window=context.window)
-        context.window_manager.modal_handler_add(self)
+        # In the main window, so that closing the preferences does not cancel the work.
+        manager = context.window_manager
+        with context.temp_override(window=manager.windows[0]):
+            self._timer = manager.event_timer_add(TICK, window=context.window)
+            manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Any) -> Any:

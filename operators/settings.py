@@ -70,9 +70,7 @@ class UseMask(ShotOperator):
 
     bl_idname = "facecast.use_mask"
     bl_label = "Use as Mask"
-    role: EnumProperty(
-        name="Mask", items=[(role, role.title(), "") for role in results.SUFFIXES if role != shots.COMPOSITE]
-    )
+    role: EnumProperty(name="Mask", items=[(role, role.title(), "") for role in results.MATTES])
 
     def execute(self, context: Context) -> Any:
         source = chosen(context)

@@ -29,9 +29,9 @@ class ShotSection(Sidebar):
         return strip is not None and shots.is_shot(strip)
 
 
-def form(layout: Layout) -> Layout:
+def form(layout: Layout, keyable: bool = False) -> Layout:
     column = layout.column()
-    column.use_property_split = True
+    column.use_property_split, column.use_property_decorate = True, keyable
     return column
 
 
@@ -39,7 +39,7 @@ def paragraph(layout: Layout, context: Context, text: str, icon: str = "INFO", a
     """Blender's labels do not wrap."""
     column = layout.column(align=True)
     column.alert, column.scale_y = alert, 0.85
-    letters = int(context.region.width / context.preferences.system.ui_scale - 80) // 6
+    letters = int(context.region.width / (context.preferences.system.ui_scale or 1) - 80) // 6
     for index, line in enumerate(textwrap.wrap(text, max(letters, 16))):
         column.label(text=line, icon="BLANK1" if index else icon)
 

@@ -73,13 +73,12 @@ class FACECAST_PT_faces(common.ShotSection):
 
 def _choices(layout: Layout, entry: Any, index: int, name: str, choices: list[faces.Choice]) -> None:
     column = common.form(layout)
-    column.use_property_decorate = False
     column.prop(entry, name, text="In the Shot" if name == "face" else "In the Portrait")
     grid = layout.grid_flow(columns=3, even_columns=True, row_major=True)
     for choice in choices:
         cell = grid.column(align=True)
         cell.template_icon(icon_value=faces.icon(Path(choice.thumbnail)), scale=3)
-        text = f"{choice.number}: {choice.frames} fr" if name == "face" else str(choice.number)
+        text = f"{choice.number}: {choice.frames} frames" if name == "face" else str(choice.number)
         operator = cell.operator(
             "facecast.pick_face", text=text, depress=getattr(entry, name) == choice.number
         )

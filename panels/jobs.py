@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..host import history, runtime, tasks
+from ..host import history, properties, runtime, tasks
 from ..host.compat import Context
 from . import common
 from .common import Layout
@@ -30,7 +30,7 @@ class FACECAST_PT_jobs(common.Sidebar):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         tasks.wish(history.refresh)
-        session = history.session()
+        session = properties.session()
         row = layout.row()
         row.template_list("FACECAST_UL_jobs", "", session, "jobs", session, "job_index", rows=4)
         row.operator("facecast.refresh_jobs", text="", icon="FILE_REFRESH")

@@ -13,7 +13,7 @@ from . import common
 class Group(common.ShotSection):
     def draw(self, context: Context) -> None:
         strip: Any = shots.active_source(context)
-        settings, column = strip.facecast, common.form(self.layout)
+        settings, column = strip.facecast, common.form(self.layout, keyable=True)
         for parameter in (parameter for parameter in TABLE if parameter.group == self.bl_label):
             row = column.row(align=True)
             row.active = settings.mode in parameter.modes and settings.model in parameter.models
@@ -41,7 +41,6 @@ class FACECAST_PT_output(common.ShotSection):
         layout: Any = self.layout
         strip: Any = shots.active_source(context)
         column = common.form(layout)
-        column.use_property_decorate = False
         column.prop(strip.facecast, "output")
         column.prop(strip.facecast, "handles")
         if not bpy.data.filepath and strip.facecast.output.startswith("//"):
@@ -50,7 +49,9 @@ class FACECAST_PT_output(common.ShotSection):
         column = layout.column()
         column.enabled = bool(composites)
         column.label(text="Mask the Selected Strips With")
-        column.row(align=True).operator_enum("facecast.use_mask", "role")
+        row = column.row(align=True)
+        for role in results.MATTES:
+            row.operator("facecast.use_mask", text=role.title()).role = role
         opener = column.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER")
         opener.filepath = str(results.folder_of(composites[0])) if composites else ""
 

@@ -41,8 +41,9 @@ class Preferences(bpy.types.AddonPreferences):
             common.set_up(box, context)
         else:
             tasks.wish(runtime.check)
+            lines = box.column(align=True)
             for name, fact in runtime.facts.items():
-                split = box.split(factor=0.25)
+                split = lines.split(factor=0.25)
                 split.label(text=name)
                 split.label(text=fact, translate=False)
             box.operator("facecast.check", icon="FILE_REFRESH")

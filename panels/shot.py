@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..engine.params import NEURAL_MODELS
-from ..host import history, presets, preview, results, runtime, shots, tasks
+from ..host import presets, preview, properties, results, runtime, shots, tasks
 from ..host.compat import Context, Strip
 from . import common, faces
 from .common import Layout
@@ -59,7 +59,6 @@ def _settings(layout: Layout, context: Context, strip: Strip) -> None:
     if not settings.portrait:
         return
     column = common.form(layout)
-    column.use_property_decorate = False
     column.prop(settings, "mode")
     column.prop(settings, "model")
     if settings.model in NEURAL_MODELS:
@@ -83,10 +82,11 @@ def _actions(layout: Layout, context: Context, strip: Strip) -> None:
         "facecast.render", text=f"Render {count} Shots" if count > 1 else "Render", icon="RENDER_ANIMATION"
     )
     if previewing:
-        layout.grid_flow(columns=2, align=True, row_major=True).prop(history.session(), "overlay")
-    # A quick preview would make the bar blink.
-    if tasks.queue and runtime.is_ready() and (tasks.queue[0].status.total or not previewing):
+        common.form(layout).prop(properties.session(), "overlay")
+    if tasks.queue and runtime.is_ready():
         common.progress(layout)
+    elif previewing:  # The sliders below must not move each time that one of them starts a preview.
+        layout.progress(factor=0, type="BAR", text="Following the playhead")
     if reason:
         common.paragraph(layout, context, reason, alert=bool(strip.facecast.portrait))
     elif previewing and preview.error:
@@ -95,10 +95,10 @@ def _actions(layout: Layout, context: Context, strip: Strip) -> None:
 
 def _result(layout: Layout, context: Context, strip: Strip) -> None:
     for composite in shots.results_of(strip, shots.COMPOSITE)[:1]:
-        if results.is_stale(strip, composite):
-            common.paragraph(layout, context, "The result is out of date", "ERROR", alert=True)
-        else:
-            layout.label(text="The result is up to date", icon="CHECKMARK")
+        row = layout.row()
+        row.alert = results.is_stale(strip, composite)
+        state, icon = ("out of date", "ERROR") if row.alert else ("up to date", "CHECKMARK")
+        row.label(text=f"The result is {state}", icon=icon)
         if lost := results.lost_frames(strip, composite):
             common.paragraph(
                 layout, context, f"The face was lost on {sum(map(len, lost))} frames:", "GHOST_ENABLED"

@@ -132,7 +132,7 @@ class Holdout(Footage):
             np.array([self.width, self.height]),
             np.array([self._picture.width, self._picture.height]),
         )
-        # Blender works from each picture's centre with y up, and flips the frame after placing the plate in it.
+        # Blender works from each picture's centre with y up, and flips the frame after placing the plate.
         up = np.diag([1, -1])
         flip = np.diag([-1 if flip_x else 1, -1 if flip_y else 1])
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * [

@@ -1,6 +1,5 @@
-"""One frame for the editor to look at, with its landmarks and mattes drawn over it on request."""
+"""One frame for the editor to look at, with its landmarks or a matte drawn over it on request."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -15,15 +14,17 @@ DOT = (0.2, 1.0, 0.3, 1.0)
 _SUBPIXEL_BITS = 4
 
 
-def write_preview(shot: Shot, number: int, overlays: Collection[str], stem: Path) -> Path:
+def write_preview(shot: Shot, number: int, overlay: str, stem: Path) -> Path:
     (frame,) = shot.render([number])
-    image = frame.composite.copy() if overlays else frame.composite
+    image = frame.composite
     white = 1.0 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
-    face = image[frame.box][..., :3]
-    for name in (name for name in TINTS if name in overlays):
-        weight = frame.mattes[name][..., None] * np.float32(TINT_STRENGTH / 255)
-        face[:] = face + weight * (np.array(TINTS[name], np.float32) * white - face)
-    for points in shot.landmarks(number) if "landmarks" in overlays else ():
+    if overlay in TINTS:
+        face, weight = (
+            image[frame.box][..., :3],
+            frame.mattes[overlay][..., None] * np.float32(TINT_STRENGTH / 255),
+        )
+        face[:] = face + weight * (np.array(TINTS[overlay], np.float32) * white - face)
+    for points in shot.landmarks(number) if overlay == "landmarks" else ():
         radius = int(np.ptp(points[:, 0]) / 200 * 2**_SUBPIXEL_BITS)
         for x, y in np.rint(points * 2**_SUBPIXEL_BITS).astype(int).tolist():
             cv2.circle(

@@ -76,8 +76,7 @@ class Blender:
             pytest.skip(outcome["skip"])
         if "failure" in outcome:
             pytest.fail(outcome["failure"], pytrace=False)
-        assert "Traceback" not in printed, printed
-        assert "DeprecationWarning" not in printed, printed
+        assert not [line for line in printed.splitlines() if "Traceback" in line or "Warning:" in line]
 
     def close(self):
         if self.process:

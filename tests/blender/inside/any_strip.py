@@ -14,6 +14,7 @@ from studio import (
     colour,
     effect,
     folder_of,
+    half_mask,
     key,
     move,
     movie,
@@ -150,6 +151,16 @@ def check_rotated_scaled_cropped_and_flipped():
     assert_only_the_face_changes(shot, direct=True)
 
 
+def check_scaled_to_fill_the_frame():
+    scene().render.resolution_x, scene().render.resolution_y = 288, 162
+    colour(1, (1, 1, 1))
+    shot = movie()
+    trim(shot, START, START + 3)
+    shot.transform.scale_x = shot.transform.scale_y = 1.5
+    assert_only_the_face_changes(shot, direct=True)
+    assert not shot.mute
+
+
 def check_faded():
     colour(1, (0.1, 0.6, 0.2))
     shot = movie()
@@ -165,6 +176,16 @@ def check_graded_with_modifiers():
     curves.curves[3].points.new(0.3, 0.45)
     curves.update()
     key(shot.modifiers.new("Flash", "BRIGHT_CONTRAST"), "bright", {START: 0, END: 15})
+    assert_only_the_face_changes(shot, direct=True)
+
+
+def check_an_animated_mask_modifier_on_a_trimmed_strip():
+    mask = half_mask()
+    key(mask.layers[0], "alpha", {1: 0.5, LENGTH: 1})
+    shot = movie()
+    trim(shot, START + 4, START + 7)
+    modifier = shot.modifiers.new("Wipe", "MASK")
+    modifier.input_mask_type, modifier.input_mask_id = "ID", mask
     assert_only_the_face_changes(shot, direct=True)
 
 
@@ -269,7 +290,8 @@ def check_a_meta_under_agx():
     sound = strips().new_sound("sound", str(CLIPS / "plain.mp4"), 3, START)
     meta = with_portrait(meta_around(inner, sound))
     trim(meta, START + 2, END - 3)
-    meta.blend_alpha, meta.transform.offset_y = 0.8, 7
+    # Downwards, because Blender 4.5 leaves the top right pixel of any mask uninitialised.
+    meta.blend_alpha, meta.transform.offset_y = 0.8, -7
     assert_only_the_face_changes(meta, direct=False)
     assert not meta.mute, "Its sound must go on playing"
 

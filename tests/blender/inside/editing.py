@@ -15,6 +15,7 @@ from studio import (
     colour,
     finish,
     folder_of,
+    half_mask,
     key,
     mask_on_screen,
     move,
@@ -291,13 +292,7 @@ def check_a_strip_as_the_holdout():
 def check_a_blender_mask_as_the_holdout():
     shot = movie()
     trim(shot, START, START + 2)
-    mask = bpy.data.masks.new("Lower half")
-    spline = mask.layers.new().splines.new()
-    spline.points.add(3)
-    for point, corner in zip(spline.points, ((0, 0), (1, 0), (1, 0.5), (0, 0.5)), strict=True):
-        point.co, point.handle_type = corner, "VECTOR"
-    spline.use_cyclic = True
-    shot.facecast.holdout = mask.name
+    shot.facecast.holdout = half_mask().name
     assert_held_out(shot, np.arange(108)[:, None] > 57)
     shot.facecast.holdout = "Nothing"
     with raises('no strip, mask or file is called "Nothing"'):
@@ -318,14 +313,16 @@ def check_the_preview_is_the_frame_that_renders():
     clean = pixels(shown.directory + shown.elements[0].filename)
     assert np.array_equal(timeline(frame), plain), "A preview must never reach Blender's own render"
 
-    bpy.context.window_manager.facecast.overlay = {"landmarks", "mask"}
+    for overlay in ("landmarks", "mask", "none"):
+        bpy.context.window_manager.facecast.overlay = overlay
+        bpy.ops.facecast.preview()
+        assert names() == ["shot", "shot.preview"]
+        shown = strip("shot.preview")
+        marked = changed(clean, pixels(shown.directory + shown.elements[0].filename))
+        assert (marked.sum() > 300) == (overlay != "none") and not marked[:, :64].any()
+    shot.facecast_feather += 1
     assert preview.is_due()
-    bpy.ops.facecast.preview()
-    assert names() == ["shot", "shot.preview"]
-    shown = strip("shot.preview")
-    marked = changed(clean, pixels(shown.directory + shown.elements[0].filename))
-    assert marked.sum() > 300 and not marked[:, :64].any()
-    bpy.context.window_manager.facecast.overlay = set()
+    shot.facecast_feather -= 1
 
     bpy.ops.wm.save_mainfile()
     assert names() == ["shot"]

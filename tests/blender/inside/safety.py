@@ -24,6 +24,7 @@ from studio import (
     render,
     scene,
     scratch,
+    sequence,
     strip,
     strips,
     timeline,
@@ -76,6 +77,9 @@ def check_each_fault_is_one_clear_error():
     shot.filepath = "//gone.mp4"
     with raises("gone.mp4 is missing"):
         render(shot)
+    strips().remove(shot)
+    with raises("No face found in shot"):
+        render(sequence("gap", numbers=range(7, 10)))
     assert names() == ["shot"]
 
 

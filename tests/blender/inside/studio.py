@@ -116,6 +116,16 @@ def colour(channel, rgb, frames=range(40), name=None):
     return each
 
 
+def half_mask():
+    mask = bpy.data.masks.new("Lower half")
+    spline = mask.layers.new().splines.new()
+    spline.points.add(3)
+    for point, corner in zip(spline.points, ((0, 0), (1, 0), (1, 0.5), (0, 0.5)), strict=True):
+        point.co, point.handle_type = corner, "VECTOR"
+    spline.use_cyclic = True
+    return mask
+
+
 def key(owner, name, values):
     for frame, value in values.items():
         setattr(owner, name, value)
