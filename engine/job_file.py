@@ -1,6 +1,8 @@
 """Job files: YAML or JSON, with paths relative to the file."""
 
+import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -36,12 +38,26 @@ def load_jobs(path: Path) -> list[Job]:
     if not path.is_file():
         raise FacecastError(f"There is no job file at {path}: check the path")
     try:
-        documents = [data for data in yaml.load_all(path.read_bytes(), _TextLoader) if data is not None]
-        return [job_from_data(data, path.parent) for data in documents or [{}]]
+        return [job_from_data(data, path.parent) for data in _documents(path) or [{}]]
+    except json.JSONDecodeError as error:
+        raise FacecastError(f"{path}, line {error.lineno}: {error.msg}: correct the JSON there") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise FacecastError(f"{path}, line {line}: {error.problem}: correct the YAML there") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise FacecastError(f"{path} is not UTF-8 text: save it as plain text in UTF-8") from error
     except FacecastError as error:
         raise FacecastError(f"{path}: {error}") from error
+
+
+def _documents(path: Path) -> list[object]:
+    if path.suffix.lower() == ".json":  # YAML would refuse its tabs.
+        return [json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)]
+    return [data for data in yaml.load_all(path.read_bytes(), _TextLoader) if data is not None]
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise FacecastError(f"{key} is given twice: remove one")
+    return dict(pairs)

@@ -11,6 +11,14 @@ class Colour(NamedTuple):
     primaries: int
     transfer: int
 
+    @classmethod
+    def nearest(cls, primaries: int, transfer: int) -> "Colour":
+        """Blender shows every kind of standard video as sRGB, so only wide gamuts and HDR are told apart."""
+        return cls(
+            primaries if primaries in (BT2020, DISPLAY_P3) else BT709,
+            transfer if transfer in (PQ, HLG) else SRGB_CURVE,
+        )
+
     @property
     def is_hdr(self) -> bool:
         return self.transfer in (PQ, HLG)

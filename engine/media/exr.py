@@ -1,5 +1,7 @@
 """OpenEXR frames: float32 (H, W, 3 or 4), scene-linear, with premultiplied alpha."""
 
+import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from ..errors import FacecastError
 from . import provenance
 from .limits import check_size
 
+MAGIC = b"v/1\x01"
 STAMP = "facecast"
 
 
@@ -18,7 +21,7 @@ def read(path: Path) -> np.ndarray:
         (left, top), (right, bottom) = _header(path)["displayWindow"]
         width, height = int(right - left + 1), int(bottom - top + 1)
         check_size(path, width, height)
-        with OpenEXR.File(str(path)) as file:
+        with path.open("rb") as stream, OpenEXR.File(stream) as file:
             layers = {name: (part, channel) for part in file.parts for name, channel in part.channels.items()}
             part, channel = layers[_picture_layer(path, list(layers))]
             pixels = np.atleast_3d(channel.pixels).astype(np.float32)
@@ -41,10 +44,12 @@ def write(path: Path, image: np.ndarray, stamp: str) -> None:
         half = image.astype(np.float16)
     pixels = half if np.array_equal(half, image) else np.ascontiguousarray(image)
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "xmp": provenance.XMP, STAMP: stamp}
-    try:
-        OpenEXR.File(header, {"RGBA"[: image.shape[2]]: pixels}).write(str(path))
-    except RuntimeError as error:
-        raise OSError(str(error)) from error
+    encoded = io.BytesIO()
+    OpenEXR.File(header, {"RGBA"[: image.shape[2]]: pixels}).write(encoded)
+    with path.open("wb") as file:
+        file.write(encoded.getbuffer())
+        file.flush()
+        os.fsync(file.fileno())  # Unlike a PNG's, its end does not show whether a power cut shortened it.
 
 
 def read_stamp(path: Path) -> str | None:
@@ -56,11 +61,14 @@ def read_stamp(path: Path) -> str | None:
 
 
 def _header(path: Path) -> dict:
-    return OpenEXR.File(str(path), header_only=True).header()
+    with path.open("rb") as stream:
+        return OpenEXR.File(stream, header_only=True).header()
 
 
 def _picture_layer(path: Path, names: list[str]) -> str:
     for name in ("RGBA", "RGB", *(name for name in names if name.endswith("Combined")), "Y"):
         if name in names:
             return name
+    if not names:
+        raise ValueError("No part could be read")
     raise FacecastError(f"{path} has no RGB channels, only {', '.join(names)}: export its combined pass")

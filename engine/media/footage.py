@@ -29,6 +29,8 @@ class Footage(ABC):
     pixel_aspect: Fraction = Fraction(1)
     """A pixel's width over its height. Frames keep their stored size, as they do in Blender."""
     colour: Colour = SRGB
+    profile: bytes | None = None
+    """The ICC profile of frames that have one. Their values are left as they are stored."""
 
     @abstractmethod
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:

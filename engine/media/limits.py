@@ -13,3 +13,10 @@ def check_size(path: Path, width: int, height: int) -> None:
         raise FacecastError(
             f"{path} is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} megapixels: scale it down"
         )
+
+
+def check_length(path: Path, count: int) -> None:
+    if count > MAX_FRAMES:
+        raise FacecastError(
+            f"{path} lasts {count:,} frames, over the limit of {MAX_FRAMES:,}: cut it shorter"
+        )

@@ -52,7 +52,7 @@ def write(
                 pixels = over_black(to_integers(image, dtype))
                 if width % 2 or height % 2:
                     pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-                process.stdin.write(pixels.data.cast("B"))
+                process.stdin.write(pixels.tobytes())
         if not process.finish():
             raise OSError(0, f"The video could not be written ({process.reason()})")
     with path.open("ab") as file:

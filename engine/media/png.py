@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from isal import isal_zlib
@@ -25,9 +26,18 @@ _XMP = b"XML:com.adobe.xmp\0\0\0\0\0" + provenance.XMP.encode()
 _BAND_BYTES = 1 << 20
 
 
-def write(
-    path: Path, image: np.ndarray, stamp: str, colour: Colour = SRGB, pixel_aspect: Fraction = Fraction(1)
-) -> None:
+class Look(NamedTuple):
+    """How a viewer should show the stored values."""
+
+    colour: Colour = SRGB
+    profile: bytes | None = None
+    pixel_aspect: Fraction = Fraction(1)
+
+
+PLAIN = Look()
+
+
+def write(path: Path, image: np.ndarray, stamp: str, look: Look = PLAIN) -> None:
     """Write (H, W, 3 or 4) uint8 or uint16."""
     height, width, channels = image.shape
     rows = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
@@ -42,9 +52,11 @@ def write(
         np.subtract(current, rows[top - 1 : top - 1 + len(current)], out=filtered[:, 1:])
         pieces.append(compressor.compress(filtered.data))
     pieces.append(compressor.flush())
-    header = _header((width, height), 8 * image.itemsize, channels, stamp, pixel_aspect)
-    if colour != SRGB:
-        header += _chunk(b"cICP", bytes([*colour, 0, 1]))
+    header = _header((width, height), 8 * image.itemsize, channels, stamp, look.pixel_aspect)
+    if look.colour != SRGB:
+        header += _chunk(b"cICP", bytes([*look.colour, 0, 1]))
+    if look.profile:
+        header += _chunk(b"iCCP", b"plate\0\0" + isal_zlib.compress(look.profile))
     _save(path, header, pieces)
 
 
@@ -79,6 +91,17 @@ def read_stamp(path: Path) -> str | None:
         stamp = file.read(length).decode(errors="replace")
         file.seek(-len(_END), os.SEEK_END)
         return stamp if file.read() == _END else ""
+
+
+def read_colour(path: Path) -> Colour:
+    """What a PNG's cICP chunk says; sRGB for any other file."""
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) == MAGIC:
+            while len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
+                if head[4:] == b"cICP":
+                    return Colour.nearest(*file.read(2))
+                file.seek(int.from_bytes(head[:4]) + 4, os.SEEK_CUR)
+    return SRGB
 
 
 def _header(size: tuple[int, int], bits: int, channels: int, stamp: str, pixel_aspect: Fraction) -> bytes:

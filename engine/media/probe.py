@@ -12,10 +12,12 @@ import numpy as np
 from ..errors import FacecastError
 from . import ffmpeg
 from .colour import BT709, BT2020, DISPLAY_P3, HLG, PQ, SRGB_CURVE, Colour
-from .limits import MAX_PIXELS
+from .footage import DEFAULT_FPS
+from .limits import MAX_PIXELS, check_size
 
 NO_TIMESTAMP = -(2**63)
-KEY, CORRUPT, DISCARD = 1, 2, 4
+KEY, DISCARD = 1, 4
+FASTEST = 120
 PRIMARIES = {"bt2020": BT2020, "smpte432": DISPLAY_P3}
 TRANSFERS = {"smpte2084": PQ, "arib-std-b67": HLG}
 TRUNCATION = re.compile(r"moov atom not found|partial file|ended prematurely|Packet corrupt")
@@ -46,12 +48,10 @@ class Probe:
     last: int
     """When the last one does."""
     keyframes: np.ndarray
-    indexed: bool
-    """Whether the container can seek straight to a keyframe."""
+    container: str
+    """ffmpeg's name for it."""
     steady: bool
     """Whether the frames are evenly spaced, so that none is repeated or dropped to keep `fps`."""
-    turned: bool
-    """Whether a rotation tag applies."""
     has_audio: bool
     digest: str
 
@@ -84,6 +84,8 @@ def _probe(path: Path, version: object) -> Probe:
         lines = [line for line in process.stdout if not line.startswith(b"#")]
         process.finish()
         log, reason = process.log(), process.reason()
+    if refused := re.search(r"Picture size (\d+)x(\d+) (?:exceeds|is invalid)", log):
+        check_size(path, int(refused[1]), int(refused[2]))
     if TRUNCATION.search(log):
         raise FacecastError(f"{path} is cut short, or is not a video: copy or export it again")
     first = FIRST_FRAME.search(log)
@@ -95,13 +97,14 @@ def _probe(path: Path, version: object) -> Probe:
     # Some containers time only the decoding of their packets.
     times = dts - dts[0] + start if (pts == NO_TIMESTAMP).any() else pts
     shown = np.sort(times[(flags & DISCARD == 0) & (times >= start)])
-    fps, tick = Fraction(first["fps"]), Fraction(first["tick"])
-    facts = [first[name] for name in FIRST_FRAME.groupindex]
+    tick = Fraction(first["tick"])
+    fps = _rate(_fraction(first["fps"]), (shown - start) * float(tick))
+    facts = [first[name] for name in FIRST_FRAME.groupindex] + re.findall(r"rotation of \S+", log)[:1]
     return Probe(
         width=int(first["width"]),
         height=int(first["height"]),
         pixel_format=first["format"],
-        pixel_aspect=Fraction(first["aspect"]) or Fraction(1),
+        pixel_aspect=_fraction(first["aspect"]) or Fraction(1),
         colour=Colour(PRIMARIES.get(first["primaries"], BT709), TRANSFERS.get(first["transfer"], SRGB_CURVE)),
         matrix=first["matrix"],
         full_range=first["range"] == "pc",
@@ -110,12 +113,27 @@ def _probe(path: Path, version: object) -> Probe:
         start=start,
         last=int(shown[-1]),
         keyframes=np.sort(times[flags & KEY != 0]),
-        indexed=bool(re.search(r"Input #0, (mov|matroska)", log)),
-        steady=bool(np.array_equal(np.rint((shown - start) * float(tick * fps)), np.arange(len(shown)))),
-        turned=bool(re.search(r"rotation of -?(?!0\.00)\d", log)),
+        container=log.partition("Input #0, ")[2].partition(",")[0],
+        steady=_is_steady(fps, (shown - start) * float(tick)),
         has_audio=bool(re.search(r"Stream #0:\d+\S*: Audio", log)),
         digest=hashlib.sha256(" ".join(facts).encode() + b"".join(lines)).hexdigest(),
     )
+
+
+def _fraction(text: str) -> Fraction:
+    return Fraction(0) if text.endswith("/0") else Fraction(text)
+
+
+def _rate(stated: Fraction, seconds: np.ndarray) -> Fraction:
+    """A screen or browser recording states its clock's rate, or none, so its usual interval decides."""
+    if 0 < stated <= FASTEST or (stated and _is_steady(stated, seconds)):
+        return stated
+    intervals = np.diff(np.unique(seconds))
+    return Fraction(max(1, round(1 / np.median(intervals)))) if intervals.size else DEFAULT_FPS
+
+
+def _is_steady(fps: Fraction, seconds: np.ndarray) -> bool:
+    return np.array_equal(np.rint(seconds * float(fps)), np.arange(len(seconds)))
 
 
 def _packet(line: bytes) -> tuple[int, int, int]:

@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
+from . import png
 from .colour import over_black, to_integers
 from .footage import Footage, fingerprint_files
-from .stills import SUFFIXES, read_frame
+from .stills import FORMATS, SUFFIXES, read_frame, read_picture
 
 NUMBER = re.compile(r"\d+")
 
@@ -20,8 +21,9 @@ class ImageSequence(Footage):
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
         self.count = len(paths)
-        first = read_frame(paths[0])
-        self.height, self.width, self._channels = first.shape
+        first, self.profile, self.turned = read_picture(paths[0])
+        self.height, self.width, _ = first.shape
+        self.colour = png.read_colour(paths[0])
         self._dtype = first.dtype
 
     @cached_property
@@ -31,10 +33,10 @@ class ImageSequence(Footage):
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
         self.check_frames(frames)
         for number in frames:
-            image = self._conformed(self.paths[number - 1])
+            image = self._checked(self.paths[number - 1])
             yield image if longest_side is None else for_analysis(image, self.reduced_size(longest_side))
 
-    def _conformed(self, path: Path) -> np.ndarray:
+    def _checked(self, path: Path) -> np.ndarray:
         image = read_frame(path)
         height, width, _ = image.shape
         if (width, height, image.dtype) != (self.width, self.height, self._dtype):
@@ -57,7 +59,7 @@ def frames_in(folder: Path) -> list[Path]:
         if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
             sequences.setdefault(NUMBER.sub("#", path.stem) + path.suffix.lower(), []).append(path)
     if not sequences:
-        raise FacecastError(f"{folder} holds no frames: choose a folder of numbered images, or a video")
+        raise FacecastError(f"{folder} holds no frames: choose a video, or a folder of {FORMATS}")
     # A lone image beside a sequence is a poster or a portrait, not a frame.
     names = sorted(name for name, paths in sequences.items() if len(paths) > 1) or sorted(sequences)
     if len(names) > 1:

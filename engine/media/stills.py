@@ -1,8 +1,7 @@
 """Single images, however they were saved."""
 
-import io
-from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ..errors import FacecastError
-from . import exr
+from . import exr, icc
 from .colour import to_integers
 from .limits import check_size
 
@@ -18,51 +17,68 @@ SUFFIXES = frozenset(
     {".avif", ".bmp", ".exr", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".jfif", ".png", ".ppm", ".tga"}
     | {".tif", ".tiff", ".webp"}
 )
-EXR_MAGIC = b"v/1\x01"
+FORMATS = "PNG, JPEG, HEIC, WebP, AVIF, TIFF or EXR"
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # check_size has a higher limit and a clearer message.
 
 
+class Picture(NamedTuple):
+    pixels: np.ndarray
+    """Upright (H, W, 3 or 4): uint8 or uint16 with straight alpha, or premultiplied scene-linear float32."""
+    profile: bytes | None = None
+    """The ICC profile that `pixels` are in, unless that is sRGB."""
+    turned: bool = False
+    """Whether an orientation tag was applied."""
+
+
 def read_still(path: Path) -> np.ndarray:
     """(H, W, 3 or 4) uint8 or uint16: upright sRGB with straight alpha."""
-    image = read_frame(path)
-    return to_integers(image, np.uint16) if image.dtype.kind == "f" else image
+    pixels, profile, _ = read_picture(path)
+    if pixels.dtype.kind == "f":
+        return to_integers(pixels, np.uint16)
+    return icc.to_srgb(pixels, profile) if profile else pixels
 
 
 def read_frame(path: Path) -> np.ndarray:
-    """As `read_still`, but an image of floats stays scene-linear float32, with premultiplied alpha."""
+    """A plate's `Picture.pixels`."""
+    return read_picture(path).pixels
+
+
+def read_picture(path: Path) -> Picture:
     if not path.is_file():
         raise FacecastError(f"There is no image file at {path}: check the path")
     with path.open("rb") as file:
-        if file.read(4) == EXR_MAGIC:
-            return exr.read(path)
+        if file.read(4) == exr.MAGIC:
+            return Picture(exr.read(path))
         try:
             with Image.open(file) as image:
                 check_size(path, *image.size)
-                return np.require(_decode(image, path), requirements=["C", "W"])
+                return _decode(image, path)
         except UnidentifiedImageError as error:
             raise FacecastError(
-                f"{path} is not an image that Facecast reads: use PNG, JPEG, HEIC, WebP, AVIF, TIFF or EXR"
+                f"{path} is damaged, or not an image that Facecast reads: use {FORMATS}"
             ) from error
-        except (OSError, SyntaxError, ValueError, EOFError, ImageCms.PyCMSError) as error:
+        except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
             raise FacecastError(f"{path} is damaged or incomplete: copy or export it again") from error
 
 
-def _decode(image: Image.Image, path: Path) -> np.ndarray:
-    # Pillow turns a TIFF upright as it loads, and so does OpenCV.
-    orientation = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
-    profile = image.info.get("icc_profile")
+def _decode(image: Image.Image, path: Path) -> Picture:
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    profile = image.info.get("icc_profile") or b""
     if _is_deep(image, path):
         pixels = _decode_deep(path)
-    elif profile and _space(profile) == image.mode in ("CMYK", "L"):
-        pixels = np.asarray(_to_srgb(profile, image.mode).apply(image))
+    elif icc.mode(profile) == image.mode in ("CMYK", "L") and not image.has_transparency_data:
+        pixels = np.asarray(icc.transform(profile).apply(image))
     else:
         mode = "RGBA" if image.has_transparency_data else "RGB"
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
-    if profile and _space(profile) == "RGB" and pixels.dtype.kind == "u":
-        pixels = _apply_profile(pixels, profile)
-    return _upright(pixels, orientation)
+    # Pillow turns a TIFF upright as it loads, and so does OpenCV.
+    pixels = np.require(
+        _upright(pixels, 1 if image.format == "TIFF" else orientation), requirements=["C", "W"]
+    )
+    differs = icc.mode(profile) == "RGB" and not icc.is_srgb(profile)
+    return Picture(pixels, profile if differs else None, orientation in range(2, 9))
 
 
 def _is_deep(image: Image.Image, path: Path) -> bool:
@@ -72,7 +88,7 @@ def _is_deep(image: Image.Image, path: Path) -> bool:
             return file.read(25)[24] == 16
     if image.format == "TIFF" and image.mode != "CMYK":
         return bool(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
-    return False
+    return image.mode.startswith("I")
 
 
 def _decode_deep(path: Path) -> np.ndarray:
@@ -81,28 +97,6 @@ def _decode_deep(path: Path) -> np.ndarray:
         raise ValueError("Unreadable pixels")
     conversions = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}
     return cv2.cvtColor(pixels, conversions[np.atleast_3d(pixels).shape[2]])
-
-
-def _space(profile: bytes) -> str | None:
-    """The Pillow mode that an ICC profile describes; None if it is sRGB already."""
-    if b"sRGB" in profile or "sRGB".encode("utf-16-be") in profile:
-        return None
-    return {b"RGB ": "RGB", b"CMYK": "CMYK", b"GRAY": "L"}.get(profile[16:20])
-
-
-@lru_cache(4)
-def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
-    return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
-
-
-def _apply_profile(pixels: np.ndarray, profile: bytes) -> np.ndarray:
-    rgb = pixels[..., :3]
-    coarse = to_integers(rgb, np.uint8)
-    converted = np.asarray(_to_srgb(profile, "RGB").apply(Image.fromarray(coarse)))
-    if pixels.dtype == np.uint16:
-        # Pillow converts 8 bits, so the finer steps are carried across unchanged.
-        converted = (rgb + 257 * (converted.astype(np.int32) - coarse)).clip(0, 65535).astype(np.uint16)
-    return np.dstack([converted, pixels[..., 3:]])
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

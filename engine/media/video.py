@@ -12,10 +12,13 @@ import numpy as np
 from ..errors import FacecastError
 from . import ffmpeg, yuv
 from .footage import Footage
+from .limits import check_length
 from .probe import input_options, probe
 
 BLENDER_FLAGS = "neighbor+accurate_rnd+full_chroma_int"
 TONE_MAP = "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius,zscale=t=iec61966-2-1"
+SEEK_MARGINS = {"mov": 0, "matroska": 0, "avi": 1, "mpegts": 1, "mxf": 1}
+"""How many keyframes early to aim. Other containers lose count in a seek, and are decoded from the start."""
 THREADS = str(min(8, max(1, (os.cpu_count() or 1) // 2)))
 """Half the cores are left to the work on the frames. Threads that have to share a core only add cost."""
 
@@ -30,8 +33,9 @@ class Video(Footage):
         self.stream = stream = probe(path)
         self.width, self.height, self.fps = stream.width, stream.height, stream.fps
         self.pixel_aspect, self.colour, self.fingerprint = stream.pixel_aspect, stream.colour, stream.digest
-        self.has_audio, self.steady, self.turned = stream.has_audio, stream.steady, stream.turned
+        self.has_audio, self.steady = stream.has_audio, stream.steady
         self.count = math.floor((stream.last - stream.start) * stream.tick * self.fps + Fraction(1, 2)) + 1
+        check_length(path, self.count)
 
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
         self.check_frames(frames)
@@ -100,8 +104,7 @@ class Video(Footage):
     def _seek(self, frame: int) -> list[str]:
         keyframes = self.stream.keyframes
         index = int(np.searchsorted(keyframes, float(self.seconds(frame) / self.stream.tick), "right")) - 1
-        if not self.stream.indexed:
-            index -= 1  # Without an index, a seek may land a little after the keyframe that it aims at.
+        index -= SEEK_MARGINS.get(self.stream.container, index)
         if index < 1:
             return []
         microseconds = math.ceil(int(keyframes[index]) * self.stream.tick * 10**6)

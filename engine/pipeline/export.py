@@ -1,6 +1,6 @@
 """A job's finished frames as a video, with the driving sound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ..files import explained, not_ours, replacing
 from ..job import Job
 from ..media import mp4
 from ..media.colour import Colour
-from ..media.stills import read_frame
+from ..media.stills import read_still
 from ..media.video import Video
 from ..progress import Progress, silent
 from . import record
@@ -30,22 +30,28 @@ def check_video(job: Job, video: Path) -> None:
         raise not_ours(video)
 
 
-@explained()
-def export(job: Job, video: Path, progress: Progress = silent) -> None:
-    check_video(job, video)
-    output, shot = Output(job.output), record.read(job.output)
+def finished_frames(job: Job) -> tuple[record.Record, Sequence[int]]:
+    """The record and the frames of a job whose folder holds them all."""
+    shot = record.read(job.output)
     if shot is None or shot["settings"] != record.settings(job):
-        raise FacecastError(f"{job.output} does not hold this job's frames: resume the job, then export it")
+        raise FacecastError(f"{job.output} does not hold this job's frames: resume the job")
     frames = job.frames or list(record.signatures(shot))
-    if missing := output.missing(frames, shot):
-        raise FacecastError(
-            f"{job.output} lacks {len(missing)} frame(s), from {missing[0]}: resume the job, then export it"
-        )
-    sound = _sound(job, shot, frames[0]) if shot["audio"] else None
+    if missing := Output(job.output).missing(frames, shot):
+        raise FacecastError(f"{job.output} lacks {len(missing)} frame(s), from {missing[0]}: resume the job")
+    return shot, frames
+
+
+@explained()
+def export(job: Job, video: Path, progress: Progress = silent, sound: mp4.Sound | None = None) -> None:
+    """`sound` takes the place of the driving footage's."""
+    check_video(job, video)
+    output, (shot, frames) = Output(job.output), finished_frames(job)
+    if sound is None and shot["audio"]:
+        sound = _sound(job, shot, frames[0])
     timing = mp4.Timing(len(frames), Fraction(shot["fps"]), sound)
 
     def images() -> Iterator[np.ndarray]:
-        for done, image in enumerate(prefetch(read_frame(output.file(COMPOSITE, n)) for n in frames), 1):
+        for done, image in enumerate(prefetch(read_still(output.file(COMPOSITE, n)) for n in frames), 1):
             yield image
             progress("Encoding", done, len(frames))
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,7 +11,6 @@ from ..errors import FacecastError
 from ..files import not_ours, replacing
 from ..job import Job
 from ..media import exr, png
-from ..media.colour import Colour
 from ..values import frame_range, range_text
 from . import record
 from .cache import FOLDER
@@ -84,19 +82,18 @@ class Output:
         path = self._png(sequence, number)
         return path.with_suffix(".exr") if path.with_suffix(".exr").exists() else path
 
-    def write(self, frame: RenderedFrame, shot: Record) -> None:
-        signature = shot["frames"][str(frame.number)]["signature"]
-        aspect = Fraction(shot["pixel_aspect"])
+    def write(self, frame: RenderedFrame, signature: str, look: png.Look) -> None:
+        size = frame.composite.shape[1], frame.composite.shape[0]
         for name, matte in frame.mattes.items():
             with replacing(self._png(name, frame.number)) as partial:
-                png.write_matte(partial, matte, frame.box, shot["size"], signature, aspect)
+                png.write_matte(partial, matte, frame.box, size, signature, look.pixel_aspect)
         path = self._png(COMPOSITE, frame.number)
         if frame.composite.dtype.kind == "f":
             with replacing(path.with_suffix(".exr")) as partial:
                 exr.write(partial, frame.composite, signature)
         else:
             with replacing(path) as partial:
-                png.write(partial, frame.composite, signature, Colour(**shot["colour"]), aspect)
+                png.write(partial, frame.composite, signature, look)
 
     def _png(self, sequence: str, number: int) -> Path:
         return self.path / sequence / f"{number:06}.png"

@@ -9,8 +9,7 @@ from ..errors import FacecastError
 from ..files import not_ours, replacing
 from ..job import Face, Job
 from ..job_data import job_to_data
-from ..media import provenance
-from ..media.colour import SRGB
+from ..media import png, provenance
 from ..params import PARAMETERS
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ Record = dict[str, Any]
 def describe(shot: "Shot") -> Record:
     """It covers the whole shot, so every chunk of a job arrives at the same one."""
     job, footage = shot.job, shot.footage
-    on_plate = job.mode != "animate"
     return {
         "format": FORMAT,
         "facecast": __version__,
@@ -33,8 +31,8 @@ def describe(shot: "Shot") -> Record:
         "inputs": shot.describe(),
         "size": shot.size,
         "fps": str(job.fps if job.fps and not footage.timed else footage.fps),
-        "pixel_aspect": str(footage.pixel_aspect if on_plate else 1),
-        "colour": (footage.colour if on_plate else SRGB)._asdict(),
+        "pixel_aspect": str(look(shot).pixel_aspect),
+        "colour": look(shot).colour._asdict(),
         "audio": footage.has_audio,
         "cuts": [int(cut) for cut in shot.cuts],
         "frames": {
@@ -42,6 +40,15 @@ def describe(shot: "Shot") -> Record:
             for number in shot.frames
         },
     }
+
+
+def look(shot: "Shot") -> png.Look:
+    footage = shot.footage
+    return (
+        png.PLAIN
+        if shot.job.mode == "animate"
+        else png.Look(footage.colour, footage.profile, footage.pixel_aspect)
+    )
 
 
 def settings(job: Job) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Running a job: its frames, its video and its line in the history."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from ..media.stills import read_frame
 from ..progress import Progress, silent
 from . import record
 from .export import check_video, export
-from .frame import RenderedFrame
 from .output import COMPOSITE, Output
 from .shot import Shot
 
@@ -71,21 +70,20 @@ def write_frames(shot: Shot, progress: Progress = silent) -> Summary:
         missing = output.missing(frames, described)
         progress("Rendering", len(frames) - len(missing), len(frames))
         if missing:
-            with closing(_write_behind(shot.render(missing), output, described)) as writes:
+            with closing(_write_behind(shot, missing, output)) as writes:
                 for done, _ in enumerate(writes, len(frames) - len(missing) + 1):
                     progress("Rendering", done, len(frames))
     lost = [number for number in frames if LOST.intersection(shot.status(number))]
     return Summary(frames, len(missing), removed, lost, shot.size, output.file(COMPOSITE, frames[0]))
 
 
-def _write_behind(
-    frames: Iterator[RenderedFrame], output: Output, described: record.Record
-) -> Generator[None, None, None]:
+def _write_behind(shot: Shot, numbers: list[int], output: Output) -> Generator[None, None, None]:
     """Write in threads while the next frames render, with a step for each frame on disk."""
     pending: deque[Future[None]] = deque()
+    look = record.look(shot)
     with ThreadPoolExecutor(WRITERS) as writers:
-        for frame in frames:
-            pending.append(writers.submit(output.write, frame, described))
+        for frame in shot.render(numbers):
+            pending.append(writers.submit(output.write, frame, shot.signature(frame.number), look))
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()
         for write in pending:
