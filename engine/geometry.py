@@ -59,12 +59,22 @@ def unit_square(size: int) -> Similarity:
 
 def cut_out(image: np.ndarray, crop: Similarity, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
     """The square that `crop` covers, at `size` pixels and free of aliasing."""
-    samples = size * max(1, int(2 * crop.scale / size + 0.7))
-    to_index, from_index = Similarity(1, -0.5 - 0.5j), Similarity(1, 0.5 + 0.5j)
-    matrix = (to_index @ crop @ unit_square(samples).inverse() @ from_index).matrix()
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    square = cv2.warpAffine(image, matrix, (samples, samples), flags=flags, borderMode=border)
-    return square if samples == size else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+    to_source = crop @ unit_square(size).inverse()
+    if (step := int(to_source.scale + 0.3)) > 1:
+        reach = (abs(crop.spin.real) + abs(crop.spin.imag)) / step + 2
+        corners = as_points(np.array(crop.shift)) / step + np.array([[-reach], [reach]])
+        (left, top), (right, bottom) = (
+            corners.clip(0, np.array(image.shape[1::-1]) // step).astype(int).tolist()
+        )
+        if left < right and top < bottom:
+            part = image[top * step : bottom * step, left * step : right * step]
+            image = cv2.resize(part, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+            to_source = Similarity(1 / step, -complex(left, top)) @ to_source
+    # OpenCV counts from the first pixel's centre.
+    matrix = (Similarity(1, -0.5 - 0.5j) @ to_source @ Similarity(1, 0.5 + 0.5j)).matrix()
+    return cv2.warpAffine(
+        image, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border
+    )
 
 
 class Pose(NamedTuple):

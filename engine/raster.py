@@ -17,34 +17,31 @@ def interpolate_triangles(corners: np.ndarray, values: np.ndarray, canvas: np.nd
     Each is shaded linearly between the (T, 3, C) `values` at its corners. Later triangles cover earlier ones.
     """
     _, height, width = canvas.shape
-    corners = corners.astype(np.float32) - np.float32(0.5)
-    order = np.argsort(corners[..., 1], axis=1)[..., None]
-    corners = np.take_along_axis(corners, order, 1)
-    values = np.take_along_axis(values.astype(np.float32), order, 1)
-    (x0, x1, x2), (y0, y1, y2) = corners.T
-
-    # One span of pixels for each row of each triangle.
-    top, bottom = (np.clip(np.ceil(y), 0, height).astype(np.intp) for y in (y0, y2))
-    owner, rows = np.repeat(np.arange(len(top)), bottom - top), _count_up(top, bottom - top)
-    long, upper, lower = (
-        (xb - xa) / np.maximum(yb - ya, 1e-6)
-        for xa, ya, xb, yb in ((x0, y0, x2, y2), (x0, y0, x1, y1), (x1, y1, x2, y2))
-    )
-    below_top, below_middle = rows - y0[owner], rows - y1[owner]
-    one_side = x0[owner] + long[owner] * below_top
-    other_side = x1[owner] + np.where(below_middle < 0, upper[owner], lower[owner]) * below_middle
-    left = np.clip(np.ceil(np.minimum(one_side, other_side)), 0, width).astype(np.intp)
-    lengths = np.clip(np.ceil(np.maximum(one_side, other_side)), 0, width).astype(np.intp) - left
-
+    from_the_top = (np.argsort(corners[..., 1], axis=1) + 3 * np.arange(len(corners))[:, None]).T
+    (x0, x1, x2), (y0, y1, y2) = (corners.reshape(-1, 2).T.astype(np.float32) - 0.5).take(from_the_top, 1)
+    v0, v1, v2 = values.reshape(3 * len(values), -1).T.astype(np.float32).take(from_the_top, 1).swapaxes(0, 1)
     area = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
     area[np.abs(area) < 1e-4] = np.inf
-    pixels = _count_up(rows * width + left, lengths)
-    steps = _count_up(np.zeros_like(left), lengths).astype(np.float32)
-    for plane, (v0, v1, v2) in zip(canvas, values.T, strict=True):
-        across = (((v1 - v0) * (y2 - y0) - (v2 - v0) * (y1 - y0)) / area)[owner]
-        down = (((v2 - v0) * (x1 - x0) - (v1 - v0) * (x2 - x0)) / area)[owner]
-        first = (v0[owner] + across * (left - x0[owner]) + down * below_top).astype(np.float32)
-        plane.ravel()[pixels] = np.repeat(first, lengths) + np.repeat(across, lengths) * steps
+    across = ((v1 - v0) * (y2 - y0) - (v2 - v0) * (y1 - y0)) / area
+    down = ((v2 - v0) * (x1 - x0) - (v1 - v0) * (x2 - x0)) / area
+    long, upper, lower = np.array([x2 - x0, x1 - x0, x2 - x1]) / np.maximum([y2 - y0, y1 - y0, y2 - y1], 1e-6)
+
+    # One span of pixels for each row of each triangle.
+    top, bottom = np.ceil([y0, y2]).clip(0, height).astype(np.int32)
+    rows = _count_up(top, bottom - top)
+    spans = np.vstack([x0, y0, x1, y1, long, upper, lower, v0, across, down]).repeat(bottom - top, 1)
+    (x0, y0, x1, y1, long, upper, lower), (v0, across, down) = spans[:7], np.split(spans[7:], 3)
+    below_top, below_middle = rows.astype(np.float32) - (y0, y1)
+    sides = x0 + long * below_top, x1 + np.where(below_middle < 0, upper, lower) * below_middle
+    left, right = np.ceil([np.minimum(*sides), np.maximum(*sides)]).clip(0, width)
+    starts = v0 + across * (left - x0) + down * below_top
+
+    lengths = (right - left).astype(np.int32)
+    steps = _count_up(np.zeros_like(lengths), lengths)
+    pixels = (rows * width + left.astype(np.int32)).repeat(lengths) + steps
+    shades = across.repeat(lengths, 1) * steps.astype(np.float32) + starts.repeat(lengths, 1)
+    for plane, shade in zip(canvas, shades, strict=True):
+        plane.put(pixels, shade)
     return canvas
 
 

@@ -64,15 +64,16 @@ def bare_face(portrait: Portrait) -> BareFace:
 def _own(portrait: Portrait, look: np.ndarray) -> np.ndarray:
     """An atlas: 1 on the face itself, 0 on its hair, its background and its hidden side."""
     hidden = atlas.visibility(portrait.landmarks, *portrait.size) < 0.3
+    hair = stray_hair(look)
     foreign = [
-        stray_hair(look),
+        hair,
         1 - atlas.region(OUTLINE, grow=-0.015),
         hidden * (1 - atlas.region(OUTLINE, grow=-0.15)),
     ]
     if portrait.alpha is not None:
         foreign.append(atlas.unwrap(portrait.alpha, portrait.landmarks) < 0.5)
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, soften=0.008)
-    return np.maximum(1 - grown(np.max(foreign, 0), 0.06), features)
+    return np.maximum(1 - grown(np.max(foreign, 0), 0.06), features * (1 - grown(hair, 0.03)))
 
 
 def _foreshortened(portrait: Portrait) -> np.ndarray:

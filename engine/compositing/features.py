@@ -12,6 +12,7 @@ from ..imaging import Grid, from_pixels, sample, to_unit, transform, upload, wei
 from ..models.base import Generated
 from ..raster import box_around, fill_outline
 from ..tracking.topology import EYE_SOCKETS, LIPS, MOUTH
+from .masks import shrunk
 from .relight import lit, logs
 
 
@@ -21,11 +22,13 @@ class Feature(NamedTuple):
     softness: float
     """A sigma in face widths."""
     is_skin: bool
+    size: float = 1.0
+    """Against its outline, so that the soft edge lies beyond the feature."""
 
 
 def features_to_keep(generated: Generated, values: Mapping[str, float]) -> Iterator[Feature]:
     yield Feature(MOUTH, generated.needs_mouth, 0.004, False)
-    yield Feature(LIPS, values["keep_mouth"], 0.012, True)
+    yield Feature(LIPS, values["keep_mouth"], 0.012, True, 1.2)
     for socket, needed in zip(EYE_SOCKETS, generated.needs_eyes, strict=True):
         yield Feature(socket, max(needed, values["keep_eyes"]), 0.016, True)
 
@@ -44,12 +47,12 @@ def show_feature(
     It is carried by one affine map, which cannot bend teeth. Skin takes the colour of the skin around it;
     anything else is left as it is, or passed through `recolour`.
     """
-    outline, sigma = landmarks[feature.outline, :2], max(feature.softness * width, 0.5)
+    outline, sigma = shrunk(landmarks[feature.outline, :2], feature.size), max(feature.softness * width, 0.5)
     box = box_around(outline, 3 * sigma, face.shape[2], face.shape[1])
     if box is None or feature.strength <= 0:
         return
     grid = Grid.over(box)
-    to_plate = _affine_between(outline, actor[feature.outline, :2])
+    to_plate = _affine_between(landmarks[feature.outline, :2], actor[feature.outline, :2])
     corners = [
         (columns, rows) for rows in (box[0].start, box[0].stop) for columns in (box[1].start, box[1].stop)
     ]

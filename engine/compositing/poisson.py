@@ -11,7 +11,7 @@ BINARISE_AT = 0.05
 MIN_PIXELS = 50
 DIRECT_SIDE = 12
 """Grids up to this size are solved as a linear system."""
-CYCLE_SIDE = 300
+CYCLE_SIDE = 480
 """Larger grids only refine the rim: what is left of the error inside is too small to see."""
 COVERED = 0.9
 """A coarse cell is inside the mask when this much of it is."""

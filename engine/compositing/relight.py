@@ -35,7 +35,7 @@ def _zones() -> np.ndarray:
     features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
     creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
     middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
-    eyes, lips = atlas.region(*EYES, soften=0.008), atlas.region(LIPS, grow=0.015, soften=0.01)
+    eyes, lips = atlas.region(*EYES, soften=0.008), atlas.region(LIPS, soften=0.01)
     return np.stack([middle, rim, eyes, lips, creasable])[:, None]
 
 
@@ -79,7 +79,9 @@ class Relighter:
         lighter = luminance(change)
         change = (0.7 * (change - lighter) + lighter.clamp(min=0)).clamp(-0.8, 0.8)
         # Shine is whiter than skin, so the gain that changes the skin's hue would stain it.
-        stain = 0.65 * blur(own - luminance(own), 0.7) * (1 - self._lips)
+        own_hue, actors_hue = (rise - luminance(rise) for rise in (own, actors))
+        lip_hue = weighted_mean(own_hue - actors_hue, self._lips)
+        stain = torch.lerp(0.8 * blur(own_hue, 0.7), 0.7 * lip_hue, self._lips)
         return (shine - stain) * (1 - self._eyes) + blur(whites, 0.7) * change
 
     def _eye_whites(self, image: Tensor) -> Tensor:
@@ -114,7 +116,7 @@ class Relighter:
             torch.cat([(rest - rest.flip(2)) / 2 * paired, paired, rest * weight, weight]),
             SIDE_LIGHT * pixels,
         )
-        lopsided, whole = close[::2, None] / (close[1::2, None] + 0.1)
+        lopsided, whole = close[::2, None] / (close[1::2, None] + 0.05)
         light = tint + broad + torch.lerp(lopsided, whole, self._periphery)
         return resize(light, atlas.SIZE, atlas.SIZE) + self._highlights
 

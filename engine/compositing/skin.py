@@ -41,7 +41,10 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
 
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, NOSTRILS, grow=0.02)
     beyond = atlas.region(OUTLINE) < 0.5
-    candidates = ((unlike > 1) & (features < 0.5)) | beyond
+    # Brows are as dark as hair, but never a hat's colour.
+    candidates = (
+        ((unlike > 1) & (features < 0.5)) | (tint * _rows_above(tuple(EYE_SOCKETS.flat)) > 0.6) | beyond
+    )
     _, labels = cv2.connectedComponents(candidates.astype(np.uint8))
     return ((labels == labels[0, 0]) & ~beyond).astype(np.float32)
 
@@ -55,9 +58,14 @@ def fringe(look: np.ndarray) -> np.ndarray:
 
 
 @cache
+def _rows_above(landmarks: tuple[int, ...]) -> np.ndarray:
+    """(SIZE, 1)"""
+    top = unit_square(atlas.SIZE)(atlas.layout())[list(landmarks), 1].min()
+    return (np.arange(atlas.SIZE)[:, None] < top).astype(np.float32)
+
+
 def _above_brows() -> np.ndarray:
-    rows = unit_square(atlas.SIZE)(atlas.layout())[:, 1]
-    return (np.arange(atlas.SIZE)[:, None] < rows[BROWS].min()).astype(np.float32)
+    return _rows_above(tuple(BROWS.flat))
 
 
 def grown(mask: np.ndarray, by: float) -> np.ndarray:

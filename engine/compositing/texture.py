@@ -34,7 +34,14 @@ class Texture:
 
     def _make(self, level: int, sigma: float) -> Tensor:
         size = np.maximum(np.round(np.array(self._pixels.shape[1::-1]) / 2 ** (level / LEVELS_PER_OCTAVE)), 1)
-        pixels = cv2.resize(self._pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+        pixels = self._pixels
+        # Averaging alone would let a fine weave or a screen through as ripples.
+        while pixels.shape[1] > 3 * size[0]:
+            pixels = cv2.GaussianBlur(pixels, (5, 5), 0)
+            pixels = cv2.resize(
+                pixels, (pixels.shape[1] // 2, max(len(pixels) // 2, 1)), interpolation=cv2.INTER_AREA
+            )
+        pixels = cv2.resize(pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
         if sigma > 0:
             pixels = cv2.GaussianBlur(pixels, (0, 0), sigma)
         elif sigma < 0:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ..geometry import Similarity
+from ..raster import convex_hull
 from ..smoothing import ema_weights
 from .geometry import inverse
 from .network import Motion
@@ -32,7 +33,7 @@ def pose_distances(points: np.ndarray, source: np.ndarray) -> np.ndarray:
 
 def size_ratio(source: Motion, reference: Motion) -> float:
     """The root of the ratio of two sets of keypoints' hull areas; 1 if either has none."""
-    areas = [cv2.contourArea(cv2.convexHull(motion.points.numpy())) for motion in (source, reference)]
+    areas = [cv2.contourArea(convex_hull(motion.points.numpy())) for motion in (source, reference)]
     return float(np.sqrt(areas[0] / areas[1])) if min(areas) > 1e-8 else 1.0
 
 

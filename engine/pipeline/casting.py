@@ -24,6 +24,8 @@ from .anamorphic import as_seen
 from .cache import analysis_key, cached, digest
 from .layer import Layer
 
+ALL_THREADS = torch.get_num_threads()
+
 
 def needs_face(job: Job, face: Face) -> bool:
     return job.model == "mesh" or face.option("crop") == "face"
@@ -54,6 +56,8 @@ def cast(
     progress: Progress,
 ) -> list[Layer]:
     device = pick_device(job.device)
+    # The compositor's arrays are too small to share out, and decoding and writing want cores too.
+    torch.set_num_threads(ALL_THREADS if network else max(ALL_THREADS // 4, 1))
     taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
     layers = []
     for face, portrait in zip(job.faces, portraits, strict=True):

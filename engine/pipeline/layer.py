@@ -32,6 +32,7 @@ class Layer:
         """Without a `performance`, the subject is the whole picture and is there on every frame."""
         self.face, self.performance, self.animator = face, performance, animator
         self._analysis, self._in_shot = analysis, mode != "animate"
+        self.device = device
         self._looks = lru_cache(2)(self._study)
         has_face, resolution = performance is not None, animator.resolution
         self._compositor: Compositor = (
@@ -87,11 +88,11 @@ class Layer:
 
     def settings(self, frame: int) -> list[Mapping[str, float]]:
         """The keyed values that reach `frame`."""
-        drafted = [self.face.values(other) for other in self.window(frame)]
+        drafted = [self._values(other) for other in self.window(frame)]
         shared = [
             {name: value for name, value in values.items() if name not in FINISHING} for values in drafted
         ]
-        return [self.face.values(frame), *shared] if drafted else []
+        return [self._values(frame), *shared] if drafted else []
 
     def drafts(
         self, frames: Sequence[int], plates: Sequence[np.ndarray], holdouts: Sequence[np.ndarray | None]
@@ -108,7 +109,7 @@ class Layer:
         return self._compositor.finish([drafts[other] for other in window], window.index(frame), output)
 
     def _values(self, frame: int) -> dict[str, float]:
-        values = self.face.values(frame)
+        values = {name: float(value) for name, value in self.face.values(frame).items()}
         # A head that fades into its own still would show twice, so it comes to rest instead.
         for name in ("opacity",) if self._in_shot else ("head", "expression"):
             values[name] *= self.strength(frame)

@@ -1,8 +1,8 @@
 """The second pass: each frame from the analysis and a bounded window of its neighbours."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from itertools import islice, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +11,16 @@ from ..compositing.moment import Mattes
 from ..compositing.steady import REACH
 from .frame import MATTES, RenderedFrame
 from .layer import Layer
+from .prefetch import prefetch
 
 Pictures = Callable[[Sequence[int]], Iterator[np.ndarray]]
 """Reads frames by their rising numbers."""
+
+
+class _Drafted(NamedTuple):
+    plate: np.ndarray
+    drafts: list[Any]
+    """One for each layer; None where it has nothing on this frame."""
 
 
 def render_frames(
@@ -26,34 +33,48 @@ def render_frames(
     """`holdouts` go with `layers`. The faces are put in `still` if there is one, and otherwise in the plates."""
     wanted = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
     needed = sorted(set(numbers if still is None else ()).union(*wanted))
-    incoming = zip(needed, plates(needed), strict=True)
-    incoming_holdouts = [read and read(sorted(frames)) for read, frames in zip(holdouts, wanted, strict=True)]
-    batch_size = min(layer.animator.batch_size for layer in layers)
-    held: dict[int, np.ndarray] = {}
-    drafts: list[dict[int, Any]] = [{} for _ in layers]
-
-    def take_in_batch() -> None:
-        batch = dict(islice(incoming, batch_size))
-        held.update(batch)
-        for layer, done, frames, holdout in zip(layers, drafts, wanted, incoming_holdouts, strict=True):
-            if own := [frame for frame in batch if frame in frames]:
-                mattes = [next(holdout) if holdout else None for _ in own]
-                done.update(zip(own, layer.drafts(own, [batch[frame] for frame in own], mattes), strict=True))
-
+    incoming = _draft(needed, wanted, layers, plates, holdouts)
+    # On a GPU the two stages already overlap, and a second thread would break the recording of its graphs.
+    if layers[0].device.type == "cpu":
+        incoming = prefetch(incoming)
+    held: dict[int, _Drafted] = {}
     for number in numbers:
+        held = {frame: drafted for frame, drafted in held.items() if frame >= number - REACH}
+        uses = {number} if still is None else set()
+        uses.update(*(layer.window(number) for layer in layers))
+        while not uses <= held.keys():
+            held.update([next(incoming)])
+        output = (held[number].plate if still is None else still).copy()
         with torch.inference_mode():
-            while (still is None and number not in held) or any(
-                frame not in done
-                for layer, done in zip(layers, drafts, strict=True)
-                for frame in layer.window(number)
-            ):
-                take_in_batch()
-            output = (held[number] if still is None else still).copy()
-            painted = [layer.finish(number, done, output) for layer, done in zip(layers, drafts, strict=True)]
+            painted = [
+                layer.finish(number, {frame: held[frame].drafts[index] for frame in uses}, output)
+                for index, layer in enumerate(layers)
+            ]
         yield _rendered(number, output, [mattes for mattes in painted if mattes])
-        for store in (held, *drafts):
-            for frame in [frame for frame in store if frame <= number - REACH]:
-                del store[frame]
+
+
+def _draft(
+    needed: Sequence[int],
+    wanted: Sequence[set[int]],
+    layers: Sequence[Layer],
+    plates: Pictures,
+    holdouts: Sequence[Pictures | None],
+) -> Iterator[tuple[int, _Drafted]]:
+    """Each of the `needed` frames, drafted by the layers that want it."""
+    pictures = zip(needed, plates(needed), strict=True)
+    mattes = [
+        read(sorted(frames)) if read else repeat(None) for read, frames in zip(holdouts, wanted, strict=True)
+    ]
+    while batch := dict(islice(pictures, min(layer.animator.batch_size for layer in layers))):
+        drafts = []
+        for layer, frames, holdout in zip(layers, wanted, mattes, strict=True):
+            own = [frame for frame in batch if frame in frames]
+            with torch.inference_mode():
+                made = layer.drafts(own, [batch[frame] for frame in own], list(islice(holdout, len(own))))
+            drafts.append(dict(zip(own, made, strict=True)))
+        yield from (
+            (frame, _Drafted(plate, [each.get(frame) for each in drafts])) for frame, plate in batch.items()
+        )
 
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:

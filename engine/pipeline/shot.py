@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ..assets import sha256
@@ -23,6 +24,7 @@ from .reading import Reader
 
 class Shot:
     def __init__(self, job: Job, progress: Progress = silent) -> None:
+        cv2.setNumThreads(1)
         self._progress = progress
         self._inputs: object = None
         self._setup: object = None

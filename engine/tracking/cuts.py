@@ -1,4 +1,4 @@
-"""Telling a cut from a pan, a flash or a fade."""
+"""Telling a cut from a pan, a flash, a fade or a passer-by."""
 
 import cv2
 import numpy as np
@@ -7,28 +7,47 @@ THUMBNAIL = (48, 36)
 PAN = 8
 """The fastest pan allowed for, in thumbnail pixels a frame."""
 MIN_CHANGE = 0.4
+"""In deviations of the picture. Between unrelated shots it was 0.52 and up."""
+MIN_AREA = 0.3
 JUMP = 2.0
 
 
 class CutDetector:
-    """A cut changes the picture's pattern, whatever its exposure, far more than the frames before it did."""
+    """A cut changes the pattern over much of the picture, and far more than the frames before it did."""
 
     def __init__(self) -> None:
-        self._pattern: np.ndarray | None = None
+        self._thumbnail: np.ndarray | None = None
         self._recent_change = 0.0
+        self._cuts_in_a_row = 0
 
     def starts_scene(self, image: np.ndarray) -> bool:
         """Call with each uint8 frame in turn. The first starts a scene."""
         coarse = cv2.resize(image, (4 * THUMBNAIL[0], 4 * THUMBNAIL[1]), interpolation=cv2.INTER_LINEAR)
-        thumbnail = cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
-        previous, self._pattern = self._pattern, (thumbnail - thumbnail.mean()) / (thumbnail.std() + 4)
-        if previous is None:
+        before, now = (
+            self._thumbnail,
+            cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32),
+        )
+        self._thumbnail = now
+        if before is None:
             return True
-        centre = self._pattern[PAN:-PAN, PAN:-PAN]
-        change = np.sqrt(max(cv2.matchTemplate(previous, centre, cv2.TM_SQDIFF).min(), 0) / centre.size)
-        if change > max(MIN_CHANGE, JUMP * self._recent_change):
-            self._recent_change = MIN_CHANGE / JUMP
-            return True
-        # A fading peak, not a mean, so that the move after repeated frames is no surprise.
-        self._recent_change = max(change, 0.8 * self._recent_change)
-        return False
+        change = _pattern_change(before, now)
+        is_cut = (
+            change > max(MIN_CHANGE, JUMP * self._recent_change) and _changed_area(before, now) > MIN_AREA
+        )
+        self._cuts_in_a_row = self._cuts_in_a_row + 1 if is_cut else 0
+        # A scene can be one frame long, but more such in a row are fast motion.
+        if self._cuts_in_a_row != 1:
+            # A fading peak, not a mean, so that the move after repeated frames is no surprise.
+            self._recent_change = max(change, 0.8 * self._recent_change)
+        return is_cut
+
+
+def _pattern_change(before: np.ndarray, now: np.ndarray) -> float:
+    """What is left of the difference once exposure and a pan are taken out."""
+    old, new = ((image - image.mean()) / (image.std() + 4) for image in (before, now))
+    centre = new[PAN:-PAN, PAN:-PAN]
+    return float(np.sqrt(max(cv2.matchTemplate(old, centre, cv2.TM_SQDIFF).min(), 0) / centre.size))
+
+
+def _changed_area(before: np.ndarray, now: np.ndarray) -> float:
+    return float((np.abs(np.log((now + 10) / (before + 10))).max(2) > 0.15).mean())

@@ -48,8 +48,8 @@ def model_input(
 ) -> np.ndarray:
     """A crop of uint8 RGB as float32 in 0..1, brightened if it is dark."""
     square = cut_out(image, crop, size, border)
-    highlights = np.partition(square[::8, ::8].max(2).ravel(), -16)[-16]
-    gain = np.clip(190 / max(int(highlights), 1), 1, 10)
+    highlights = np.partition(square[::4, ::4, 1].ravel(), -6)[-6]
+    gain = np.clip(180 / max(int(highlights), 1), 1, 10)
     return cv2.convertScaleAbs(square, alpha=gain) * np.float32(1 / 255)
 
 
