@@ -95,10 +95,9 @@ class _Attempt:
             query = "SELECT number, seconds FROM jobs WHERE job = ? AND state != 'done' ORDER BY number DESC"
             rows = database.execute(query, [text]).fetchall()
             row = next((row for row in rows if not _is_running(folder, row[0])), None)
-            self._number, self._earlier = row or (
-                database.execute("INSERT INTO jobs DEFAULT VALUES").lastrowid,
-                0,
-            )
+            row = row or (database.execute("INSERT INTO jobs DEFAULT VALUES").lastrowid, 0)
+            self._number: int = row[0]
+            self._earlier: float = row[1]
             self._lock = _lock(_lock_file(folder, self._number), timeout=5)
             database.execute(
                 "UPDATE jobs SET job = ?, state = 'running', started = ?, error = '' WHERE number = ?",
@@ -135,15 +134,16 @@ def _select(folder: Path, clause: str, argument: object) -> list[Record]:
             rows = database.execute(f"SELECT * FROM jobs {clause}", [argument]).fetchall()
     except sqlite3.Error as error:
         raise FacecastError(f"The history {path} cannot be read ({error}): move it aside") from error
-    return [
-        Record(
-            number,
-            job_from_data(json.loads(job), Path()),
-            "interrupted" if state == "running" and not _is_running(folder, number) else state,
-            *rest,
-        )
-        for number, job, state, *rest in rows
-    ]
+    found = []
+    for number, job, state, *rest in rows:
+        died = state == "running" and not _is_running(folder, number)
+        with suppress(FacecastError):  # Another installation's job may have settings that this one lacks.
+            found.append(
+                Record(
+                    number, job_from_data(json.loads(job), Path()), "interrupted" if died else state, *rest
+                )
+            )
+    return found
 
 
 @contextmanager

@@ -118,5 +118,7 @@ def _path(fields: Mapping[str, Any], key: str, base: Path) -> Path:
         raise FacecastError(
             f"The job needs a path for {key}: add one, in quotes if it has brackets or colons"
         )
+    if "\0" in str(text):
+        raise FacecastError(f"The path for {key} has a null character: put a Windows path in single quotes")
     # Unlike Path.expanduser, this leaves a name such as ~draft.png as it is.
     return base.absolute() / os.path.expanduser(text)  # noqa: PTH111

@@ -12,6 +12,7 @@ from .errors import FacecastError
 from .job import Job
 from .job_data import job_from_data
 
+HINTS = {"'\\t'": "indent with spaces, not tabs", "escape": "put a Windows path in single quotes"}
 MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -43,7 +44,8 @@ def load_jobs(path: Path) -> list[Job]:
         raise FacecastError(f"{path}, line {error.lineno}: {error.msg}: correct the JSON there") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FacecastError(f"{path}, line {line}: {error.problem}: correct the YAML there") from error
+        remedy = next((hint for sign, hint in HINTS.items() if sign in str(error)), "correct the YAML there")
+        raise FacecastError(f"{path}, line {line}: {error.problem}: {remedy}") from error
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise FacecastError(f"{path} is not UTF-8 text: save it as plain text in UTF-8") from error
     except FacecastError as error:

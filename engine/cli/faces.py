@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         with progress_bar() as progress:
             setting, choices = "face", shot_faces(job, progress)
     if not choices:
-        raise FacecastError(f"No face was found in {args.source}: choose one that shows a face clearly")
+        raise FacecastError(f"No face found in {args.source}: choose one that shows a face clearly")
     args.output.mkdir(parents=True, exist_ok=True)
     for choice in choices:
         path = args.output / f"{args.source.stem}.{setting}-{choice.number}.png"

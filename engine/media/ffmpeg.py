@@ -1,6 +1,7 @@
 """Starting the ffmpeg program that imageio-ffmpeg ships."""
 
 import contextlib
+import io
 import re
 import subprocess
 import sys
@@ -25,7 +26,7 @@ class Ffmpeg:
     def __init__(self, process: subprocess.Popen, messages: IO[bytes]) -> None:
         self._process, self._messages = process, messages
         self.stdin = cast(IO[bytes], process.stdin)
-        self.stdout = cast(IO[bytes], process.stdout)
+        self.stdout = cast(io.BufferedReader, process.stdout)
 
     def finish(self) -> bool:
         """Wait for the end, and tell whether it succeeded."""

@@ -24,7 +24,7 @@ class Sound(NamedTuple):
 
 
 class Timing(NamedTuple):
-    count: int
+    frames: int
     fps: Fraction
     sound: Sound | None = None
 
@@ -42,7 +42,7 @@ def write(
         arguments += input_options(timing.sound.path)
     arguments += ["-map", "0:v", "-vf", _picture_filters(colour, pixel_aspect)]
     if timing.sound:
-        arguments += _sound_options(timing.sound, timing.count / timing.fps)
+        arguments += _sound_options(timing.sound, timing.frames / timing.fps)
     arguments += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "16"]
     arguments += ["-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"]
     arguments += ["-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]

@@ -89,7 +89,7 @@ class Video(Footage):
         ]
         with ffmpeg.start(*arguments) as process:
             for number in frames:
-                image = np.empty(shape, dtype)
+                image: np.ndarray = np.empty(shape, dtype)
                 if process.stdout.readinto(image.data.cast("B")) < image.nbytes:
                     process.finish()
                     raise FacecastError(

@@ -30,7 +30,7 @@ Outcome = Summary | FacecastError
 def run_on_cluster(jobs: Sequence[Job], address: str, progress: Progress = silent) -> list[Outcome]:
     """Run `jobs` side by side. One that fails leaves the others running."""
     counts: dict[int, tuple[int, int]] = {}
-    counting = threading.Lock()
+    counting, stopping = threading.Lock(), threading.Event()
 
     def attempt(index: int) -> Outcome:
         def tally(stage: str, done: int, total: int) -> None:
@@ -40,14 +40,17 @@ def run_on_cluster(jobs: Sequence[Job], address: str, progress: Progress = silen
                 progress("Rendering" if all_total else stage, all_done, all_total)
 
         try:
-            with history.recording(jobs[index], tally) as report, explained(), _cluster_faults():
+            with history.recording(jobs[index], tally) as report, explained(), _cluster_faults(stopping):
                 return _run(client, jobs[index], report)
         except FacecastError as fault:
             return fault
 
     # The client closes first, which cancels the tasks that the threads are waiting for.
     with ThreadPoolExecutor(JOBS_AT_ONCE) as threads, _connect(address) as client:
-        return list(threads.map(attempt, range(len(jobs))))
+        try:
+            return list(threads.map(attempt, range(len(jobs))))
+        finally:
+            stopping.set()
 
 
 def _connect(address: str) -> "Client":
@@ -64,7 +67,7 @@ def _connect(address: str) -> "Client":
 
 
 @contextmanager
-def _cluster_faults() -> Iterator[None]:
+def _cluster_faults(stopping: threading.Event) -> Iterator[None]:
     from distributed import KilledWorker
 
     try:
@@ -72,6 +75,8 @@ def _cluster_faults() -> Iterator[None]:
     except KilledWorker as error:
         raise FacecastError("Every worker that took this job died: check their memory and logs") from error
     except CancelledError as error:
+        if stopping.is_set():
+            raise KeyboardInterrupt from error
         raise FacecastError("The cluster dropped this job: run it again, which keeps its frames") from error
     except ModuleNotFoundError as error:
         raise FacecastError(f"A worker lacks {error.name}: install Facecast on every machine") from error

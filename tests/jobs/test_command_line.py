@@ -172,7 +172,7 @@ def test_a_damaged_history_does_not_stop_a_render(job, own_home, capsys):
 
 
 def test_faces_lists_a_shots_people_and_a_portraits(job, tmp_path, capsys):
-    pair = [np.hstack([frame[:, 80:240], frame[:, 240:80:-1]]) for frame in plates(8)]
+    pair = [np.hstack([frame, frame[:, ::-1]]) for frame in plates(8)]
     assert facecast("faces", save_frames(tmp_path / "pair", pair), "-o", job.output) == 0
     assert facecast("faces", job.faces[0].portrait, "-o", job.output) == 0
     assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == [

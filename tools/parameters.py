@@ -1,0 +1,60 @@
+"""Write docs/parameters.md from the parameter table."""
+
+from itertools import groupby
+from pathlib import Path
+
+from facecast.params import MODELS, MODES, TABLE, Parameter
+
+PAGE = Path(__file__).parents[1] / "docs" / "parameters.md"
+INTRODUCTION = """\
+# Parameters
+
+<!-- Generated from engine/params.py by `python tools/parameters.py`. -->
+
+Each face of a job has these settings. Give one as `--set NAME=VALUE` on the [command line](command-line.md),
+under `settings:` in a job file, or in Blender's sidebar. A keyable one can change from frame to frame; the
+others are fixed for the shot. A setting has no effect outside the modes and models in its last column.
+"""
+COLUMNS = ("Name", "In Blender", "Default", "Values", "Keyable", "Meaning", "Only with")
+
+
+def page() -> str:
+    lines = [INTRODUCTION]
+    for group, parameters in groupby(TABLE, lambda parameter: parameter.group):
+        rows = [COLUMNS, ("---",) * len(COLUMNS), *map(_row, parameters)]
+        lines += [f"## {group}\n", *(f"| {' | '.join(row)} |" for row in rows), ""]
+    return "\n".join(lines)
+
+
+def _row(parameter: Parameter) -> tuple[str, ...]:
+    scopes = [(parameter.modes, MODES), (parameter.models, MODELS)]
+    only = "; ".join(_names(some) for some, every in scopes if some != every)
+    keyable = "yes" if parameter.keyable else ""
+    return (
+        f"`{parameter.name}`",
+        parameter.label,
+        *_default_and_values(parameter),
+        keyable,
+        parameter.help,
+        only,
+    )
+
+
+def _default_and_values(parameter: Parameter) -> tuple[str, str]:
+    if parameter.choices:
+        return f"`{parameter.default}`", _names(parameter.choices)
+    if isinstance(parameter.default, bool):
+        return f"`{str(parameter.default).lower()}`", _names(("true", "false"))
+    if not parameter.limits:
+        return "none", "a path"
+    if parameter.keyable:
+        return f"{parameter.default:g}", "{:g} to {:g}".format(*parameter.limits)
+    return "`auto`", "`auto`, or a number from 1"
+
+
+def _names(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
