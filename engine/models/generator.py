@@ -109,7 +109,8 @@ class Generator(nn.Module):
         )
         part = layer(features[..., top:bottom, left:right])
         growth = part.shape[-1] // (right - left)
-        return F.pad(part, [growth * gap for gap in (left, side - right, top, side - bottom)])
+        gaps = [growth * gap for gap in (left, side - right, top, side - bottom)]
+        return F.pad(part, gaps) if any(gaps) else part
 
     def _blend(self, decoded: Tensor, skip: Tensor, field: Field) -> Tensor:
         if not self.config.skips:

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..errors import FacecastError
 from .dense_motion import Field
 from .fast.graphs import Function, Replayed
+from .fast.heap import keep_freed_memory
 from .fast.rewrite import accelerate
 from .generator import Generator, GeneratorConfig, Source, Window
 from .network import Motion, Prediction
@@ -44,6 +45,8 @@ class Runtime:
         self.batch_size = _batch_size(generator.config, device)
         self._most_frames = sys.maxsize
         self._graphs: dict[Function, Replayed] = {}
+        if device.type == "cpu":
+            keep_freed_memory()
 
     @torch.no_grad()
     def describe(self, crops: Tensor, landmarks: Tensor | None) -> Motion:
@@ -57,6 +60,8 @@ class Runtime:
     @torch.no_grad()
     def encode(self, crop: Tensor, motion: Motion) -> Source:
         source = self._generator.encode(crop.contiguous(memory_format=torch.channels_last), motion)
+        if not self._generator.config.skips:  # only the sizes of the finer features are needed
+            source.features[:-1] = [level[:, :0].clone() for level in source.features[:-1]]
         return source._replace(image=crop)
 
     @torch.no_grad()

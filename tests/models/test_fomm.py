@@ -10,9 +10,8 @@ import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state
 from facecast.models.blocks import ConvBlock, Pyramid, UpBlock
 from facecast.models.checkpoint import Fomm
-from facecast.models.fast import convolution, rewrite
+from facecast.models.fast import convolution, rewrite, winograd
 from facecast.models.fast.warp import TableWarp
-from facecast.models.fast.winograd import Winograd
 from facecast.models.fomm import Detector
 from facecast.models.generator import Generator, GeneratorConfig
 from facecast.models.geometry import Warp, coordinate_grid, inverse
@@ -148,6 +147,7 @@ def test_a_window_holds_the_pixels_of_the_whole(images, skips, window):
 def test_a_rewritten_layer_equals_the_plain_one_at_any_size(layer, onednn, monkeypatch):
     if not onednn:
         monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    monkeypatch.setattr(winograd, "LARGEST_OUTPUT", 4000)  # so that the tallest image goes in halves
     plain = with_seeded_weights(nn.Sequential(layer))
     fast = copy.deepcopy(plain)
     rewrite.accelerate(fast)
@@ -162,7 +162,7 @@ def test_only_wide_layers_are_tiled():
     def tiled(width):
         generator = Generator(replace(TINY_GENERATOR, encoder=Pyramid(width, width, 2)))
         rewrite.accelerate(generator)
-        return any(isinstance(layer, Winograd) for layer in generator.modules())
+        return any(isinstance(layer, winograd.Winograd) for layer in generator.modules())
 
     assert tiled(64)
     assert not tiled(32)

@@ -16,7 +16,7 @@ FEW_OUTPUTS = 4
 WINOGRAD_NARROWEST = 64
 """With fewer channels the transforms cost more than they save."""
 WINOGRAD_LARGEST = 256 * 512
-"""Its weights are seven times the size, so beyond this many pairs of channels reading them is the cost."""
+"""Its weights are five times the size, so beyond this many pairs of channels reading them is the cost."""
 PHASED_LARGEST = 256 * 1024
 """Likewise for upsampling in phases, whose weights are nearly twice the size."""
 TILED_LEVELS = 2

@@ -1,4 +1,4 @@
-"""Winograd's convolution on 8x8 tiles (Lavin and Gray, 2016): a fifth of the multiplications for 3x3 kernels.
+"""Winograd's convolution on 7x7 tiles (Lavin and Gray, 2016), with under a quarter of the multiplications.
 
 A channels-last image is a table with a row for each pixel. Each transform mixes a few rows into one, which
 is what `embedding_bag` does, so padding, tiling and untiling are only a choice of rows and cost no copy.
@@ -14,9 +14,11 @@ from torch.nn import functional as F
 
 from .convolution import Direct, as_table
 
-POINTS = (1, -1, 2, -2, 0.5, -0.5, 0)
+POINTS = (1, -1, 2, -2, 0.5, 0)
 """Where the polynomials are evaluated, besides infinity. At the first, every output has a weight of 1."""
 TILE = len(POINTS) + 1
+LARGEST_OUTPUT = 3 << 20
+"""An image with more values goes in halves, since larger stages leave holes in the heap."""
 
 
 def _evaluation(terms: int) -> Tensor:
@@ -104,6 +106,10 @@ class Winograd(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         batch, _, height, width = images.shape
+        if height * width * self.phases**2 * self.outputs > LARGEST_OUTPUT and height > TILE:
+            middle = height // 2
+            upper = self(images[:, :, : middle + 1])[:, :, : -self.phases]
+            return torch.cat([upper, self(images[:, :, middle - 1 :])[:, :, self.phases :]], dim=2)
         in_down, in_across, out_down, out_across = _transforms(batch, height, width, self.kernel, self.phases)
         # At any size but the one that its weights were laid out for, the product may be ten times slower.
         # Blank tiles make up the difference.
