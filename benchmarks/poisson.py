@@ -53,12 +53,12 @@ def compare(portrait: np.ndarray, frame: np.ndarray, side: int) -> None:
         :, inside
     ].mean()
     print(
-        f"| {side} px | {our_time:.1f} ms | {their_time:.1f} ms | {their_time / our_time:.1f}x | {error:.2f} |"
+        f"| {side} | {our_time:.1f} ms | {their_time:.1f} ms | {their_time / our_time:.1f}x | {error:.2f} |"
     )
 
 
 if __name__ == "__main__":
     (plate,) = open_footage(assets.fetch(assets.SAMPLE_CLIP)).read(range(320, 321))
-    print("| Face | Ours | seamlessClone | Ratio | Mean error, levels |\n|---|---|---|---|---|")
+    print("| Face, px | Ours | seamlessClone | Ratio | Mean error, levels |\n|---|---|---|---|---|")
     for side in (512, 900):
         compare(read_still(assets.fetch(assets.SAMPLE_PORTRAIT)), plate, side)

@@ -74,7 +74,7 @@ class Portrait:
             )
         if self.face > len(self.faces):
             raise FacecastError(
-                f"The portrait {self.path} has {len(self.faces)} face(s), so portrait_face cannot be {self.face}"
+                f"The portrait {self.path} has {len(self.faces)} face(s): choose a lower portrait_face"
             )
         if self.face == AUTO:
             return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))

@@ -1,4 +1,4 @@
-"""The portrait's face with nothing else: no hair, no background, and no side that the camera could not see."""
+"""The portrait's face and nothing else: no hair, no background, and no side that the camera missed."""
 
 from typing import NamedTuple
 

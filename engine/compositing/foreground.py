@@ -1,4 +1,4 @@
-"""Finding what stands in front of the face: hands, hair, and anything else that is not the actor's own skin."""
+"""Finding what stands in front of the face: hands, hair, and whatever else is not the actor's own skin."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""The hull, occlusion and combined masks (eq. 12 to 14). Masks are (1, H, W) in 0..1; sigmas are in pixels."""
+"""The hull, occlusion and combined masks (eq. 12 to 14). Masks are (1, H, W) in 0..1, sigmas in pixels."""
 
 import numpy as np
 import torch

@@ -47,7 +47,7 @@ class Mattes(NamedTuple):
 
 class Compositor(Protocol):
     def draft(self, moment: Moment, generated: Generated) -> Any:
-        """All that one frame can tell alone, worked out at low resolution. None if the face is off the picture."""
+        """All that one frame can tell alone, at low resolution. None if the face is off the picture."""
 
     def finish(self, window: Sequence[Any], centre: int, output: np.ndarray) -> Mattes:
         """Paint the draft at `centre` into `output`, steadied by its neighbours."""

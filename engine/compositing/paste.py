@@ -22,7 +22,7 @@ def draw_face(
     painting = generated.paint(view)
     if painting is not None:
         occlusion = resize(occlusion, view.height, view.width)
-    if reduced.width != view.width:
+    if reduced[1:] != view[1:]:
         # Enlarged as a displacement, since the flow itself would be flattened at the edges.
         flow = resize(flow - reduced.positions(flow.device), view.height, view.width).add_(
             view.positions(flow.device)
@@ -34,7 +34,7 @@ def draw_face(
 def paste(
     face: Tensor, under: Tensor, mattes: Tensor, output: np.ndarray, box: tuple[slice, slice]
 ) -> Mattes:
-    """Blend `face` over `under` (eq. 17) into `box` of `output`. Where the mask as stored is 0, no bit changes."""
+    """Blend `face` over `under` (eq. 17) into `output`. Where the stored mask is 0, no bit changes."""
     levels = (mattes * 255).add_(0.5).clamp_(0, 255).to(torch.uint8)
     pixels = to_pixels(under.lerp_(face, levels[:1] * (1 / 255)), output.dtype)
     planes, target = levels.cpu().numpy(), output[box][..., : len(face)]

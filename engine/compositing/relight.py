@@ -31,7 +31,7 @@ def lit(face: Tensor, log_gain: Tensor) -> Tensor:
 
 @cache
 def _zones() -> np.ndarray:
-    """(5, 1, SIZE, SIZE): the middle of the face, its rim, the eyes, the lips, and the skin that can crease."""
+    """(5, 1, SIZE, SIZE): the face's middle, its rim, the eyes, the lips, and the skin that can crease."""
     features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
     creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
     middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
@@ -67,8 +67,7 @@ class Relighter:
 
         Left so, they would burn out in one direction and go dull in the other.
         """
-        sigma = FRONT_LIGHT * atlas.SIZE / atlas.WIDTHS
-        own, actors = (image - weighted_blur(image, self._skin, sigma) for image in (self._portrait, at_rest))
+        own, actors = map(self._against_surround, (self._portrait, at_rest))
         own_shine, actors_shine = (
             (luminance(rise) * self._skin).quantile(0.995).clamp(min=0.1) for rise in (own, actors)
         )
@@ -83,6 +82,12 @@ class Relighter:
         lip_hue = weighted_mean(own_hue - actors_hue, self._lips)
         stain = torch.lerp(0.8 * blur(own_hue, 0.7), 0.7 * lip_hue, self._lips)
         return (shine - stain) * (1 - self._eyes) + blur(whites, 0.7) * change
+
+    def _against_surround(self, image: Tensor) -> Tensor:
+        """What `light` leaves of an atlas of logs: all that is finer than its own blurs."""
+        lightness, pixels = luminance(image), atlas.SIZE / atlas.WIDTHS
+        broad = weighted_blur(lightness, self._skin, FRONT_LIGHT * pixels)
+        return image - broad - weighted_blur(image - lightness, self._skin, TINT * pixels)
 
     def _eye_whites(self, image: Tensor) -> Tensor:
         lightness = luminance(image)
@@ -134,7 +139,7 @@ class Relighter:
         return lit(mouth, self._against_skin(level, mouth).clamp(max=0) * (self._contrast - 1) / 2)
 
     def mouth_in_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
-        """The same in the portrait's own light. Teeth, alike in any face, take only some of its skin's tone."""
+        """The same in the portrait's light. Teeth, alike in any face, take only some of its skin's tone."""
         lightness = self._against_skin(level, mouth)
         return lit(
             mouth,

@@ -210,7 +210,7 @@ class Replacer:
         return paste(face, under, mattes, output, draft.box)
 
     def _steady_tone(self, draft: Draft, window: Sequence[Lighting], centre: int) -> tuple[Tensor, Tensor]:
-        """Haze, light, colour correction and the membrane as one gain and offset, steadied over the window."""
+        """Haze, light, colour correction and the membrane as one steadied gain and offset."""
         haze_gain, haze_offset = window[centre].survey.haze
         steady = self._steadier(
             [lighting.shading for lighting in window], centre, draft.moment.values["deflicker"]

@@ -32,7 +32,7 @@ class Source:
         device: torch.device,
         original: np.ndarray | None = None,
     ) -> None:
-        """Outside `original`, (H, W) in 0..1, `pixels` are not what the model saw, and replace its picture."""
+        """Outside `original`, (H, W) in 0..1, `pixels` replace the model's picture, which saw others."""
         self._pixels, self._grid, self._resolution, self._device = pixels, grid, resolution, device
         self._colours = Texture(pixels, grid, device)
         self._original = None if original is None else Texture(original, grid, device)

@@ -22,7 +22,7 @@ class Cue(NamedTuple):
     expression: float
     ema_alpha: float
     margin: float
-    """How far beyond its landmarks, in face widths, the face may be looked at. The rest need not be painted."""
+    """How far beyond its landmarks, in face widths, the face is looked at. The rest need not be painted."""
 
 
 class Warp(NamedTuple):

@@ -5,6 +5,7 @@ Crops are (B, 3, size, size) RGB in 0..1. Coordinates are x then y, in -1..1 acr
 
 from typing import Any, NamedTuple, Protocol
 
+import torch
 from torch import Tensor
 
 
@@ -30,6 +31,7 @@ class Network(Protocol):
     label: str
     """What to call these weights in the panel and in shot.json."""
     sha256: str
+    device: torch.device
     size: int
     align_corners: bool
     """The `grid_sample` convention of `Prediction.flow`."""

@@ -196,7 +196,7 @@ class NeuralAnimator:
         return scene._replace(occlusion_gain=self._occlusion_gain(Cue(ordinary, 1, 1, 1, 0), scene))
 
     def _occlusion_gain(self, cue: Cue, scene: _Scene) -> float:
-        """The map is a learned gain of no fixed scale. Lift it until the usual threshold spares a visible face."""
+        """The map has no fixed scale. Lift it until the usual threshold spares a visible face."""
         (face,) = self._generate([self._aim(cue, scene)])
         side = face.field.shape[1]
         points = face.alignment.inverse()(face.keypoints) if face.landmarks is None else face.landmarks

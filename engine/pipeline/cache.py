@@ -1,4 +1,4 @@
-"""Keeping what the first pass finds beside the output, where every machine that renders the shot shares it."""
+"""Keeping what the first pass finds beside the output, where all machines that render the shot share it."""
 
 import hashlib
 import json

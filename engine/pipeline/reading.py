@@ -19,7 +19,7 @@ class Reader:
         self._recent: dict[int, np.ndarray] = {}
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
-        """The frames with these rising numbers, not to be written to. A single picture stands for them all."""
+        """The frames with these rising numbers, not to be written to. A lone picture stands for all."""
         if self.footage.count == 1:
             (picture,) = self._remembering([1])
             return (picture for _ in numbers)

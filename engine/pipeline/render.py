@@ -30,7 +30,7 @@ def render_frames(
     holdouts: Sequence[Pictures | None],
     still: np.ndarray | None,
 ) -> Iterator[RenderedFrame]:
-    """`holdouts` go with `layers`. The faces are put in `still` if there is one, and otherwise in the plates."""
+    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates."""
     wanted = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
     needed = sorted(set(numbers if still is None else ()).union(*wanted))
     incoming = _draft(needed, wanted, layers, plates, holdouts)

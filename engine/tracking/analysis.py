@@ -86,7 +86,8 @@ def analyse(
     enlargement = max(size) / max(width, height)
 
     builders: dict[int, RunBuilder] = {}
-    cuts, hand_frames, hands = [], [], []
+    hands: list[np.ndarray] = []
+    cuts, hand_frames = [], []
     for frame in follow_hands(follow_faces(chain([previous], stream), width, height)):
         if frame.after_cut and frame.number != frames.start:
             cuts.append(frame.number)

@@ -54,7 +54,7 @@ def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:
 
 
 def silhouetted(landmarks: np.ndarray) -> np.ndarray:
-    """The landmarks, with the part of the outline that a turn hides behind the cheek moved out to its edge."""
+    """The landmarks, with any of the outline that a turn hides behind the cheek moved out to its edge."""
     centre = as_complex(landmarks[OUTLINE]).mean()
     rays = as_complex(landmarks[OUTLINE]) - centre
     hull = as_complex(convex_hull(landmarks[_cheeks()])) - centre

@@ -40,7 +40,7 @@ class Landmarker:
         )
 
     def __call__(self, crop: np.ndarray) -> tuple[np.ndarray, float]:
-        """(478, 3) landmarks in the pixels of a (SIZE, SIZE, 3) crop in 0..1, and the logit of its being a face."""
+        """(478, 3) landmarks in the pixels of a (SIZE, SIZE, 3) crop in 0..1, and the logit of a face."""
         features, mesh, presence = self._trunk(crop)
         landmarks = np.zeros((MESH_POINTS + 10, 3))
         landmarks[:MESH_POINTS] = mesh.reshape(-1, 3)

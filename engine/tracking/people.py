@@ -64,7 +64,7 @@ def _inner_face() -> np.ndarray:
 
 
 def _describe(run: Run) -> tuple[np.ndarray, np.ndarray]:
-    """The face's pattern as a unit vector, and the log colours of it and its surround; neither sees exposure."""
+    """The face's pattern as a unit vector, and the log colours in and around it, at even exposure."""
     logs = np.log(run.look + 0.03)
     grey = logs.mean(2)
     pattern = (cv2.GaussianBlur(grey, (0, 0), 1.3) - cv2.GaussianBlur(grey, (0, 0), 8))[_inner_face()]

@@ -105,7 +105,7 @@ class Take:
 
 
 def upright(spin: complex) -> complex:
-    """The turn to give a network's crop. They were trained on unturned crops, so only a steep tilt is undone."""
+    """The turn to give a network's crop. They know unturned crops, so only a steep tilt is undone."""
     return spin / abs(spin) if abs(np.angle(spin)) > np.radians(30) else 1
 
 
@@ -122,7 +122,7 @@ class Appearance:
         return ((frame, take) for take in self.takes for frame in take.frames if frame not in take.bridged)
 
     def look(self, like: np.ndarray | None = None) -> np.ndarray:
-        """The actor's usual atlas; or that of the frames whose expression is nearest to the landmarks `like`."""
+        """The actor's usual atlas; or that of the frames nearest in expression to the landmarks `like`."""
         samples = [
             (texture, run.landmarks[frame - run.first])
             for run in self.runs

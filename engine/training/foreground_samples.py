@@ -137,10 +137,10 @@ class Sampler:
         mask, shade = np.zeros((2, DRAWN, DRAWN), np.float32)
         rim = self._uniform(0.1, 0.7)
         for start, end, width in limbs[::-1] if self._chance(0.5) else limbs:
-            ends = [(int(point.real), int(point.imag)) for point in (start, end)]
-            cv2.line(mask, *ends, (1,), int(width))
+            root_pixel, tip_pixel = ((int(point.real), int(point.imag)) for point in (start, end))
+            cv2.line(mask, root_pixel, tip_pixel, (1,), int(width))
             for inset, brightness in ((0, 1 - rim), (2, 1 - rim / 2), (5, 1)):
-                cv2.line(shade, *ends, (brightness,), int(width) - inset)
+                cv2.line(shade, root_pixel, tip_pixel, (brightness,), int(width) - inset)
         tone = _skin_colour(face) * np.exp(self._uniform(-0.4, 0.35) + self._random.normal(0, 0.04, 3))
         mask = _reduced(mask)
         return mask, tone * _reduced(shade) / (mask + 1e-3) * np.exp(
@@ -191,7 +191,7 @@ class Sampler:
         places = self._grid + pixels * np.concatenate([self._field(5), self._field(5)], 2)
         return cv2.remap(
             picture.astype(np.float32), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
+        )
 
     def _drawn(self, outlines: list[np.ndarray]) -> np.ndarray:
         return _reduced(
@@ -213,7 +213,7 @@ class Sampler:
         return self._random.random() < probability
 
     def _pick(self, choices: Sequence[Item]) -> Item:
-        return choices[self._random.integers(len(choices))]
+        return choices[int(self._random.integers(len(choices)))]
 
 
 def _reduced(mask: np.ndarray) -> np.ndarray:

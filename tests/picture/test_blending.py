@@ -250,19 +250,20 @@ def test_the_portraits_fringe_and_background_stay_out_of_the_shot(tmp_path):
 
 
 def test_keep_mouth_shows_the_actors_lips(tmp_path):
-    lips = (
-        cv2.fillPoly(
-            np.zeros((240, 240), np.uint8), [find_faces(actor(240))[0][LIPS, :2].astype(np.int32)], 1
-        )
-        > 0
-    )
-    kept, replaced = (
-        change(still(tmp_path, actor(240), keep_mouth=level, relative=False).composite, actor(240))[
-            lips
-        ].mean()
-        for level in (1.0, 0.0)
-    )
-    assert kept < 0.7 * replaced
+    plate = actor(240)
+    lower_lip = find_faces(plate)[0][[14, 17], :2].mean(0).astype(int).tolist()
+    cv2.circle(plate, lower_lip, 2, (0, 200, 0), -1)
+    kept, replaced = (still(tmp_path, plate, keep_mouth=level).composite.astype(int) for level in (1.0, 0.0))
+    assert (replaced[..., 1] - replaced[..., 0]).max() < 30 < 120 < (kept[..., 1] - kept[..., 0]).max()
+
+
+def test_a_face_of_any_size_renders(tmp_path):
+    """At some sizes a grid is reduced along one axis only."""
+    tall = [
+        cv2.warpAffine(actor(450), cv2.getRotationMatrix2D((225, 225), 0, zoom), (450, 450))
+        for zoom in np.linspace(0.985, 1.015, 24)
+    ]
+    assert all(matte(frame).max() == 255 for frame in frames_of(shoot(tmp_path, tall)))
 
 
 @pytest.mark.parametrize(("name", "direction"), [("offset_x", (1, 0)), ("offset_y", (0, -1))])

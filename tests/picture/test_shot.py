@@ -82,7 +82,7 @@ def test_faults_in_a_job_are_named(tmp_path):
     shot = shoot(tmp_path, [actor()] * 3)
     with pytest.raises(FacecastError, match="has 1 face"):
         with_settings(shot, face=2)
-    with pytest.raises(FacecastError, match="holdout .* ends at frame 2"):
+    with pytest.raises(FacecastError, match=r"holdout .* ends at frame 2"):
         with_settings(shot, holdout=str(footage(tmp_path / "short", [actor()] * 2)))
     with pytest.raises(FacecastError, match="within 1-3"):
         with_settings(shot).render([4])

@@ -80,7 +80,7 @@ class MeshAnimator:
         )
 
     def _in_plate(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
-        """The actor's pose. Only its turn away from the reference can be weakened: the rest pins it to the plate."""
+        """The actor's pose. Only its turn from the reference can be weakened: the rest pins it in place."""
         turn = cv2.Rodrigues(scene.pose.rotation.T @ actor.rotation)[0].ravel() * (1, 1, 0)
         return actor._replace(rotation=actor.rotation @ cv2.Rodrigues((strength - 1) * turn)[0])
 

@@ -69,7 +69,7 @@ class Retargeter:
         self._usual_opening = np.maximum(usual_opening, 0.2)
         self._lips = influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45)
         self._lids = influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
-        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it is a fault.
+        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
         self._rim = (not in_shot) * influence(OUTLINE, 0.35).sum(1, keepdims=True)
         self._rest = portrait.copy()
         # In a shot the eye line is the actor's. A portrait on its own keeps the one that it has.
@@ -90,7 +90,7 @@ class Retargeter:
     def __call__(
         self, actor: np.ndarray, strength: float, relative: bool, quick: np.ndarray | None = None
     ) -> Expression:
-        """`quick` is the actor with less smoothing, for the lips and lids, which can meet for a single frame."""
+        """`quick` is the actor with less smoothing, for the lips and lids, which can meet for one frame."""
         quick = actor if quick is None else quick
         change = actor - (self._reference if relative else self._rest)
         change[:MESH_POINTS] += self._rim * (symmetric(change) - change[:MESH_POINTS])
