@@ -95,7 +95,7 @@ class _Attempt:
             query = "SELECT number, seconds FROM jobs WHERE job = ? AND state != 'done' ORDER BY number DESC"
             rows = database.execute(query, [text]).fetchall()
             row = next((row for row in rows if not _is_running(folder, row[0])), None)
-            row = row or (database.execute("INSERT INTO jobs DEFAULT VALUES").lastrowid, 0)
+            row = row or (database.execute("INSERT INTO jobs DEFAULT VALUES").lastrowid or 0, 0)
             self._number: int = row[0]
             self._earlier: float = row[1]
             self._lock = _lock(_lock_file(folder, self._number), timeout=5)

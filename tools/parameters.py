@@ -1,11 +1,15 @@
 """Write docs/parameters.md from the parameter table."""
 
+import sys
 from itertools import groupby
 from pathlib import Path
 
-from facecast.params import MODELS, MODES, TABLE, Parameter
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))
 
-PAGE = Path(__file__).parents[1] / "docs" / "parameters.md"
+from engine.params import MODELS, MODES, TABLE, Parameter  # noqa: E402
+
+PAGE = ROOT / "docs" / "parameters.md"
 INTRODUCTION = """\
 # Parameters
 

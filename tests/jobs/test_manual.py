@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import sys
 from pathlib import Path
 
 from facecast.cli import build_parser
@@ -13,7 +14,8 @@ ROOT = Path(__file__).parents[2]
 COMMAND_LINE = (ROOT / "docs/command-line.md").read_text("utf-8")
 
 
-def test_the_parameters_page_is_current():
+def test_the_parameters_page_is_current(monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
     tool = runpy.run_path(str(ROOT / "tools/parameters.py"))
     assert tool["PAGE"].read_text("utf-8") == tool["page"](), "run python tools/parameters.py"
 

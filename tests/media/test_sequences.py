@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from facecast.errors import FacecastError
-from facecast.media import exr, png
-from facecast.media.colour import BT2020, HLG, Colour
+from facecast.media import exr, png, pq
+from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.footage import open_footage
 from footage_kit import bars, display_p3_profile, linear, numbered, numbers, patches, save_frames
 from PIL import ExifTags, Image
@@ -65,3 +65,11 @@ def test_exr_frames_stay_linear_and_are_analysed_as_they_look(tmp_path):
     footage = open_footage(tmp_path)
     assert np.array_equal(next(footage.read(range(1, 2))), light)
     assert np.array_equal(patches(next(footage.read(range(1, 2), 32))), patches(bars()))
+
+
+def test_pq_becomes_light_and_returns_exactly(tmp_path):
+    codes = np.arange(65536, dtype=np.uint16).reshape(256, 256, 1).repeat(4, axis=2)
+    png.write(tmp_path / "pq.png", codes, "", png.Look(Colour(BT2020, PQ)))
+    (light,) = pq.as_light(open_footage(tmp_path / "pq.png")).read(range(1, 2))
+    assert light[..., 0].flat[round(0.5807 * 65535)] == pytest.approx(1, abs=0.001)
+    assert np.array_equal(pq.from_light(light), codes)
