@@ -62,7 +62,8 @@ class Commands:
             footage = open_footage(Path(path))
             if isinstance(footage, ImageSequence) and not _is_corrected(footage.paths[0]):
                 return {"files": [file.name for file in footage.paths]}
-            if isinstance(footage, Video) and footage.steady:
+            # Without an index, Blender may miss the first frames, or land elsewhere when it seeks.
+            if isinstance(footage, Video) and footage.steady and footage.stream.indexed:
                 return {
                     "size": (footage.width, footage.height),
                     "count": footage.count,

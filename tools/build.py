@@ -2,9 +2,9 @@
 
 import argparse
 import re
-import shutil
 import sys
 import sysconfig
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -19,31 +19,36 @@ CONTENTS = (
     *(f"{folder}/**/*.py" for folder in ("engine", "host", "operators", "panels")),
     *(f"engine/**/*.{kind}" for kind in ("safetensors", "npy")),
 )
-OFFLINE_CONTENTS = ("wheels/*.whl", "engine/bundled/*.tflite")
 LONGEST_NAME = 120
 """Windows allows 260 characters in a path, and Blender's extension folder can take the rest."""
 
 
-def download(python: Path, cuda: bool) -> None:
-    """Fill wheels/ for this platform and that Python, and engine/bundled/ with the tracker's models."""
+def extension_files() -> dict[str, Path]:
+    """Each file by its name in the zip."""
+    return {file.relative_to(ROOT).as_posix(): file for pattern in CONTENTS for file in ROOT.glob(pattern)}
+
+
+def offline_files(python: Path, cuda: bool, scratch: Path) -> dict[str, Path]:
+    """Fill wheels/ for this platform and that Python, and fetch the tracker's models into `scratch`."""
     for wheel in installer.WHEELS.glob("*.whl"):
         wheel.unlink()
     action = ["download", "--only-binary=:all:", "--dest", str(installer.WHEELS)]
     installer.pip_torch(python, action, cuda, silent)
     torch = next(installer.WHEELS.glob("torch-*.whl"))
     call(python, "-m", "pip", *action, "--quiet", torch, *installer.project()["dependencies"])
-    shutil.rmtree(assets.BUNDLED, ignore_errors=True)
     for source in {asset.wheel for asset in assets.TRACKER_MODELS}:
-        assets.unpack(source, assets.BUNDLED)
+        assets.unpack(source, scratch)
+    bundled = assets.BUNDLED.relative_to(ROOT).as_posix()
+    models = {f"{bundled}/{asset.name}": scratch / asset.name for asset in assets.TRACKER_MODELS}
+    return models | {f"wheels/{wheel.name}": wheel for wheel in installer.WHEELS.glob("*.whl")}
 
 
-def write_zip(target: Path, patterns: tuple[str, ...]) -> None:
+def write_zip(target: Path, files: dict[str, Path]) -> None:
+    if len(longest := max(files, key=len)) > LONGEST_NAME:
+        raise FacecastError(f"{longest} is too long a path to install on Windows: shorten it")
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w") as archive:
-        for file in sorted(file for pattern in patterns for file in ROOT.glob(pattern)):
-            name = file.relative_to(ROOT).as_posix()
-            if len(name) > LONGEST_NAME:
-                raise FacecastError(f"{name} is too long a path to install on Windows: shorten it")
+        for name, file in sorted(files.items()):
             archive.write(file, name, zipfile.ZIP_STORED if file.suffix == ".whl" else zipfile.ZIP_DEFLATED)
 
 
@@ -59,17 +64,16 @@ def main() -> None:
     parser.add_argument("--cuda", action="store_true", help="with --offline: torch for NVIDIA GPUs")
     options = parser.parse_args()
 
-    name, patterns = f"facecast-{installer.project()['version']}", CONTENTS
-    if options.offline:
-        python = installer.find_python(options.python)
-        if python is None:
-            raise FacecastError(f"Python {options.python} was not found: put it on PATH")
-        download(python, options.cuda)
-        platform = re.sub(r"\W", "_", sysconfig.get_platform())
-        name += f"-offline-{platform}-py{options.python}{'-cuda' if options.cuda else ''}"
-        patterns += OFFLINE_CONTENTS
-    target = options.output / f"{name}.zip"
-    write_zip(target, patterns)
+    name, files = f"facecast-{installer.project()['version']}", extension_files()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.offline:
+            python = installer.find_python(options.python)
+            if python is None:
+                raise FacecastError(f"Python {options.python} was not found: put it on PATH")
+            files |= offline_files(python, options.cuda, Path(scratch))
+            platform = re.sub(r"\W", "_", sysconfig.get_platform())
+            name += f"-offline-{platform}-py{options.python}{'-cuda' if options.cuda else ''}"
+        write_zip(target := options.output / f"{name}.zip", files)
     print(target)
 
 

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import environments
-from build import CONTENTS, write_zip
+from build import extension_files, write_zip
 from environments import ROOT, call, installer
 
 FRAMES = ("241", "384")
@@ -25,6 +25,7 @@ RENDER = """
 import os, runpy, sys, bpy
 archive, script = sys.argv[sys.argv.index("--") + 1 :][:2]
 sys.argv.remove(archive), sys.argv.remove(script)
+bpy.context.preferences.filepaths.save_version = 0
 bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
 runpy.run_path(script, run_name="__main__")
 sys.stdout.flush()
@@ -52,7 +53,7 @@ def main() -> None:
     # A profile of its own leaves the user's Blender as it was.
     with tempfile.TemporaryDirectory() as profile:
         os.environ.update(BLENDER_USER_RESOURCES=profile, FACECAST_PYTHON=str(python))
-        write_zip(archive := Path(profile, "facecast.zip"), CONTENTS)
+        write_zip(archive := Path(profile, "facecast.zip"), extension_files())
         print("Rendering in Blender", flush=True)
         call(
             *command,

@@ -145,6 +145,8 @@ def make_clips(folder, sample_clip, sample_portrait):
         "-enc_time_base",
         "1/600",
     )
+    late = ["-vf", "settb=1/600,setpts=25*N+eq(N\\,2)", "-fps_mode", "passthrough", "-enc_time_base", "1/600"]
+    encode("late.mp4", *late)
     encode("bt709-full.mp4", *tagged("bt709", "bt709", "bt709", "pc"))
     encode("10bit.mp4", *tagged("bt709", "bt709", "bt709"), pixels="yuv420p10le")
     encode("hlg.mp4", *tagged("bt2020nc", "bt2020", "arib-std-b67"), pixels="yuv420p10le")

@@ -75,7 +75,7 @@ def test_the_zip_holds_every_file_of_the_engine_and_no_wheel(tmp_path):
         names = set(archive.namelist())
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     files = (path.relative_to(ROOT) for path in (ROOT / "engine").rglob("*") if path.is_file())
-    assert {file.as_posix() for file in files if not {"__pycache__", "bundled"} & set(file.parts)} <= names
+    assert {file.as_posix() for file in files if "__pycache__" not in file.parts} <= names
     assert not any(name.endswith((".whl", ".tflite")) for name in names)
     assert manifest["version"] == __version__
     assert "wheels" not in manifest, "Blender would add them to its own Python"

@@ -128,6 +128,12 @@ def check_variable_rate():
     assert_only_the_face_changes(movie("variable.mp4"), direct=False)
 
 
+def check_timestamps_a_tick_late():
+    shot = movie("late.mp4")
+    trim(shot, START, START + 4)
+    assert_only_the_face_changes(shot, direct=False)
+
+
 def check_retimed_before_frame_zero():
     shot = added_from_the_menu("30fps.mp4")
     retime(shot, 150)
