@@ -63,7 +63,11 @@ class Commands:
             if isinstance(footage, ImageSequence) and not _is_corrected(footage.paths[0]):
                 return {"files": [file.name for file in footage.paths]}
             # Without an index, Blender may miss the first frames, or land elsewhere when it seeks.
-            if isinstance(footage, Video) and footage.steady and footage.stream.indexed:
+            if (
+                isinstance(footage, Video)
+                and footage.steady
+                and footage.stream.container in ("mov", "matroska")
+            ):
                 return {
                     "size": (footage.width, footage.height),
                     "count": footage.count,
