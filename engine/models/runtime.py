@@ -18,6 +18,7 @@ from .network import Motion, Prediction
 SMALL_BATCH = 4
 """On a CPU, enough frames to hide the time spent reading the hourglasses' weights."""
 LARGEST_BATCH = 16
+CACHED_VALUES = 4 << 20
 FEATURE_MAPS_ALIVE = 8
 """A generous count of the largest feature map, which stands for the memory that one frame needs."""
 
@@ -70,7 +71,7 @@ class Runtime:
             driving = Motion(motion.points[frames], motion.jacobians[frames])
             with torch.autocast(self.device.type, torch.float16, enabled=self.half, cache_enabled=False):
                 if self.device.type == "cpu":
-                    return self._generate_by_frame(source, driving, window)
+                    return self._generate_in_cache(source, driving, window)
                 portrait = *source.motion, source.image, source.small, *source.features
                 return self._launch(self._generate_at_once, *driving, *portrait)
 
@@ -79,11 +80,12 @@ class Runtime:
     def _describe(self, crops: Tensor, landmarks: Tensor | None = None) -> Motion:
         return self._estimator(crops, landmarks)
 
-    def _generate_by_frame(self, source: Source, driving: Motion, window: Window | None) -> Prediction:
-        """One frame's features stay in the cache, where a batch's would not."""
+    def _generate_in_cache(self, source: Source, driving: Motion, window: Window | None) -> Prediction:
+        """Decode as many frames at once as the cache holds: one, at the published size."""
+        step = max(1, CACHED_VALUES // (self._generator.config.encoder.width * self.size**2))
         field = self._generator.dense_motion_network(source.small, source.motion, driving)
-        frames = map(Field._make, zip(*(maps.split(1) for maps in field), strict=True))
-        images = [self._generator.decode(source, frame, window) for frame in frames]
+        parts = map(Field._make, zip(*(maps.split(step) for maps in field), strict=True))
+        images = [self._generator.decode(source, part, window) for part in parts]
         return Prediction(torch.cat(images), field.flow, field.occlusion)
 
     def _generate_at_once(self, *tensors: Tensor) -> Prediction:
