@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from facecast.job import Face
 from facecast.media import exr, png, provenance
-from facecast.media.colour import BT2020, HLG, Colour
+from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.footage import open_footage
 from facecast.media.stills import read_frame, read_picture
 from facecast.pipeline.run import run
@@ -35,12 +35,19 @@ def assert_only_the_face_changes(job):
     return summary
 
 
-def test_hdr_keeps_its_depth_and_its_tags(job, frames, tmp_path):
-    convert = "format=gbrp,zscale=tin=iec61966-2-1:pin=bt709:t=arib-std-b67:p=bt2020:m=bt2020nc:r=tv:npl=203"
-    clip = encode(tmp_path / "hdr.mp4", frames, "-vf", f"{convert},format=yuv420p10le")
+@pytest.mark.parametrize(("tag", "transfer"), [("arib-std-b67", HLG), ("smpte2084", PQ)])
+def test_hdr_keeps_its_depth_its_tags_and_its_look(job, frames, tmp_path, tag, transfer):
+    convert = f"format=gbrp,zscale=tin=iec61966-2-1:pin=bt709:t={tag}:p=bt2020:m=bt2020nc:r=tv:npl=203"
+    clip = encode(tmp_path / "hdr.mp4", frames, "-vf", f"{convert},format=yuv420p10le", "-crf", "4")
     summary = assert_only_the_face_changes(replace(job, driving=clip, video=tmp_path / "out.mp4"))
-    assert png.read_colour(summary.first) == Colour(BT2020, HLG)
-    assert "bt2020nc/bt2020/arib-std-b67" in describe(tmp_path / "out.mp4")
+    assert png.read_colour(summary.first) == Colour(BT2020, transfer)
+    assert f"bt2020nc/bt2020/{tag}" in describe(tmp_path / "out.mp4")
+
+    back = "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709:t=iec61966-2-1,format=rgb24"
+    raw = ffmpeg("-i", tmp_path / "out.mp4", "-vf", back, "-frames:v", "1", "-f", "rawvideo", "-")
+    run(replace(job, driving=save_frames(tmp_path / "sdr", frames)))
+    error = abs(np.frombuffer(raw, np.uint8).reshape(180, 320, 3) - picture(job.output, "composite", 1))
+    assert error[picture(job.output, "mask", 1) > 128].mean() < 6
 
 
 def test_exr_plates_give_exr_frames_and_a_video_that_looks_the_same(job, frames, tmp_path):
