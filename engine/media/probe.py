@@ -51,7 +51,7 @@ class Probe:
     container: str
     """ffmpeg's name for it."""
     steady: bool
-    """Whether the frames are evenly spaced, so that none is repeated or dropped to keep `fps`."""
+    """Whether every frame is due on the very tick that `fps` gives. Blender skips one that is a tick late."""
     has_audio: bool
     digest: str
 
@@ -114,7 +114,7 @@ def _probe(path: Path, version: object) -> Probe:
         last=int(shown[-1]),
         keyframes=np.sort(times[flags & KEY != 0]),
         container=log.partition("Input #0, ")[2].partition(",")[0],
-        steady=_is_steady(fps, (shown - start) * float(tick)),
+        steady=np.array_equal(shown - start, np.floor(np.arange(len(shown)) / float(tick * fps) + 0.5)),
         has_audio=bool(re.search(r"Stream #0:\d+\S*: Audio", log)),
         digest=hashlib.sha256(" ".join(facts).encode() + b"".join(lines)).hexdigest(),
     )
@@ -126,14 +126,11 @@ def _fraction(text: str) -> Fraction:
 
 def _rate(stated: Fraction, seconds: np.ndarray) -> Fraction:
     """A screen or browser recording states its clock's rate, or none, so its usual interval decides."""
-    if 0 < stated <= FASTEST or (stated and _is_steady(stated, seconds)):
+    even = np.array_equal(np.rint(seconds * float(stated)), np.arange(len(seconds)))
+    if stated and (stated <= FASTEST or even):
         return stated
     intervals = np.diff(np.unique(seconds))
     return Fraction(max(1, round(1 / np.median(intervals)))) if intervals.size else DEFAULT_FPS
-
-
-def _is_steady(fps: Fraction, seconds: np.ndarray) -> bool:
-    return np.array_equal(np.rint(seconds * float(fps)), np.arange(len(seconds)))
 
 
 def _packet(line: bytes) -> tuple[int, int, int]:

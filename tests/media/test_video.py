@@ -39,7 +39,9 @@ def everything(footage, longest_side=None):
 )
 def test_any_range_gives_its_own_frames_at_the_exact_rate(tmp_path, name, options):
     footage = open_footage(encode(tmp_path / name, numbered(60), *options, rate="30000/1001"))
-    assert (footage.count, footage.fps, footage.steady) == (60, Fraction(30000, 1001), True)
+    assert (footage.count, footage.fps) == (60, Fraction(30000, 1001))
+    # Matroska's milliseconds put frame 16 a tick late at this rate, and a bare stream has no timestamps.
+    assert footage.steady != name.endswith((".mkv", ".webm", ".h264"))
     for frames in (
         range(1, 61),
         range(12, 15),
@@ -66,6 +68,12 @@ def test_a_variable_rate_is_held_by_time(tmp_path):
     assert (footage.fps, footage.steady) == (25, False)
     assert numbers(everything(footage)) == expected
     assert numbers(footage.read(range(23, 28))) == expected[22:27]
+
+
+def test_a_frame_a_tick_late_is_still_read_but_is_not_steady(tmp_path):
+    late = ["-bf", "0", "-enc_time_base", "1:1000", "-bsf:v", "setts=ts=TS+eq(N\\,4)"]
+    footage = open_footage(encode(tmp_path / "jitter.mkv", numbered(9), *H264, *late))
+    assert (numbers(everything(footage)), footage.steady) == (list(range(1, 10)), False)
 
 
 def test_a_recording_that_states_only_its_clock_gets_its_usual_rate():
