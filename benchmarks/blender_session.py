@@ -23,9 +23,9 @@ settings.portrait, settings.model, settings.checkpoint, settings.output = portra
 length = compat.timing(strip).length
 
 
-def timed(function, *arguments):
+def timed(function):
     began = time.perf_counter()
-    function(*arguments)
+    function()
     return time.perf_counter() - began
 
 

@@ -104,9 +104,12 @@ def set_frames(strip: Strip, directory: Path, names: list[str]) -> None:
     context: Any = bpy.context
     active, editor.active_strip = editor.active_strip, strip
     with context.temp_override(scene=scene, sequencer_scene=scene):
-        files: Any = [{"name": name} for name in names]
+        files: Any = [{"name": f"{number}.png"} for number in range(len(names))]
         bpy.ops.sequencer.change_path(directory=f"{directory}/", files=files, relative_path=False)
     editor.active_strip = active
+    # The operator may sort its files, so they get their names only now.
+    for element, name in zip(strip.elements, names, strict=True):
+        element.filename = name
 
 
 def action_curves(owner: Any) -> Any:

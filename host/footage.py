@@ -73,7 +73,7 @@ def _movie_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | No
     element, time = strip.elements[0], compat.timing(strip)
     if not (
         facts
-        and math.isclose(facts["fps"], strip.fps, rel_tol=1e-6)
+        and math.isclose(facts["fps"], element.orig_fps, rel_tol=1e-6)
         and facts["size"] == [element.orig_width, element.orig_height]
     ):
         return None
@@ -90,7 +90,7 @@ def _follows_scene_rate(strip: Strip) -> bool:
     kind changes its length with the rate.
     """
     render = strip.id_data.render
-    if math.isclose(strip.fps, render.fps / render.fps_base, rel_tol=1e-6):
+    if math.isclose(strip.elements[0].orig_fps, render.fps / render.fps_base, rel_tol=1e-6):
         return False
     fps, length = render.fps, compat.timing(strip).length
     render.fps = 4 * fps

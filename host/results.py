@@ -38,8 +38,11 @@ def memory(result: Strip) -> dict[str, Any]:
 def new_strip(source: Strip, role: str, suffix: str, file: Path, channel: int, frame: int) -> Strip:
     stem = source.name.encode()[: _NAME_BYTES - len(suffix) - 1].decode(errors="ignore")
     strips = compat.strips_in(compat.container_of(source))
-    strip = strips.new_image(f"{stem}.{suffix}", str(file), channel, frame)
-    strip.select = False
+    # Given the real file, Blender would decode it here and now.
+    strip = strips.new_image(f"{stem}.{suffix}", str(file.with_name("none")), channel, frame)
+    strip.elements[0].filename, strip.select = file.name, False
+    for path, value in look.encoding_of(file.name).items():
+        look.assign(strip, path, value)
     link = strip.facecast.link
     link.shot, link.owner, link.role = source.facecast.link.shot, source.name, role
     return strip

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -76,7 +77,8 @@ class Blender:
             pytest.skip(outcome["skip"])
         if "failure" in outcome:
             pytest.fail(outcome["failure"], pytrace=False)
-        assert not [line for line in printed.splitlines() if "Traceback" in line or "Warning:" in line]
+        if noise := re.findall(r".*(?:Traceback|\wWarning:).*", printed):
+            pytest.fail("\n".join(noise), pytrace=False)
 
     def close(self):
         if self.process:

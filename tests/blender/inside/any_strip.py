@@ -110,7 +110,14 @@ def check_reversed_with_a_strobe():
 
 
 def check_another_rate_frame_for_frame():
+    sound = strips().new_sound("sound", str(CLIPS / "plain.mp4"), 1, 30)
+    adapted = added_from_the_menu("60fps.mp4")
+    move(adapted, 30)
+    trim(adapted, 31, 33)
+    neighbours = sound, adapted, meta_around(sound, adapted)
+    before = [*map(timing, neighbours)]
     assert_only_the_face_changes(movie("30fps.mp4"), direct=True)
+    assert ([*map(timing, neighbours)], scene().render.fps) == (before, 24)
 
 
 def check_60_fps_adapted_to_24():
