@@ -90,7 +90,8 @@ def describe_scenery(root: Any) -> list:
     """A scene or a mask, and every data-block that it leads to. This is slow for a large scene."""
     seen: set[tuple[str, int]] = set()
     moving: set[tuple[int, str]] = set()
-    pending, found = [root], []
+    pending = [root]
+    found: list[Any] = []
     while pending:
         struct = pending.pop()
         if struct is None or (key := (struct.bl_rna.identifier, struct.as_pointer())) in seen:

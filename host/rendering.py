@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from . import compat, plan, preview, results
 from .shots import Handle
-from .tasks import Status, Steps
+from .tasks import Steps
 
 
 def render(handle: Handle) -> Steps[str]:
     """Returns a line for the editor."""
-    yield Status("Starting")
     preview.end()
     made = yield from plan.make(handle)
     plan.stamp_file(made.job.output).unlink(missing_ok=True)

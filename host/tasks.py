@@ -28,7 +28,7 @@ SLICE = 0.02
 @dataclass(eq=False)
 class Task:
     steps: Steps[Any]
-    status: Status = field(default=Status("Waiting"))
+    status: Status = field(default=Status("Starting"))
     _stage_began: tuple[float, int] = (0.0, 0)
 
     def advance(self) -> None:
