@@ -1,143 +1,124 @@
-"""Compositing a generated head back into its own portrait: `animate`.
-
-The person is lifted off the background, which is filled in behind them and never moves.
-"""
+"""Compositing a generated head back into its own portrait: `animate`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..imaging import Grid, from_pixels, ramp, resize, sample, upload
+from ..imaging import Grid, from_pixels, resize, sample, upload
+from ..job import Face
 from ..models.base import Generated
-from ..portrait import Portrait, as_floats, fill_in
+from ..portrait import Portrait, as_floats
 from ..raster import box_around
 from ..tracking import atlas
-from ..tracking.person import person_matte
 from ..tracking.topology import OUTLINE
+from .backdrop import Backdrop
 from .features import features_to_keep, show_feature
-from .moment import Actor, Mattes, Moment
+from .moment import DRAFT_WIDTH, Actor, Mattes, Moment
 from .paste import draw_face, paste
-from .relight import Relighter
 from .skin import stray_hair
 from .source import Source, atlas_lookup
-from .steady import Shading, Steadier
-from .texture import Texture
+from .steady import Shading, steadied
+from .survey import Surveyor, View
 
 REACH = 1.6
 """How far beyond the face anything moves, in face widths."""
-HALO = 0.05
-"""The band of background that moves with the head, so that wisps of hair are not left behind."""
 
 
-@dataclass
-class Draft:
+class Draft(NamedTuple):
     moment: Moment
     generated: Generated
+    view: View | None = None
     shading: Shading | None = None
-    light: Tensor | None = None
-    """(3, 1, 1): the log gain from the portrait's skin to the actor's."""
 
 
 class Puppeteer:
-    def __init__(self, portrait: Portrait, has_face: bool, resolution: float, device: torch.device) -> None:
-        self._device, self._has_alpha = device, portrait.alpha is not None
+    def __init__(
+        self, face: Face, portrait: Portrait, has_face: bool, resolution: float, device: torch.device
+    ) -> None:
+        self._device, self._refine = device, face.option("refiner")
         self._width = portrait.face_width if has_face else 0.0
         self._box = portrait.around_face(REACH) if has_face else portrait.whole
         self._grid = Grid.over(self._box)
         self._source = Source.within(portrait, self._box, resolution, device)
-        self._matte = self._background = None
-        if portrait.alpha is not None:
-            self._matte = Texture(portrait.alpha[self._box], self._grid, device)
-        elif has_face:
-            matte, background = self._separate(portrait)
-            self._matte, self._background = (
-                Texture(matte, self._grid, device),
-                upload(background.transpose(2, 0, 1), device),
-            )
-        if self._matte:
-            self._matte_at_rest = self._matte.sample(self._grid.positions(device))
+        self._backdrop = (
+            Backdrop(portrait, self._box, device) if has_face or portrait.alpha is not None else None
+        )
         if has_face:
-            self._lookup, self._steadier = atlas_lookup(portrait, device), Steadier(device)
+            self._lookup = atlas_lookup(portrait, device)
             self._outline = upload(atlas.region(OUTLINE)[None], device)
             look = as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks))
-            self._relighter = lru_cache(2)(
-                lambda looks: Relighter(look, 1 - stray_hair(look), looks.at_rest, device)
-            )
+            self._surveyor = lru_cache(2)(lambda looks: Surveyor(look, 1 - stray_hair(look), looks, device))
 
-    def _separate(self, portrait: Portrait) -> tuple[np.ndarray, np.ndarray]:
-        """What moves, and the background behind it."""
-        small = self._grid.reduced(max(self._width / 128, 1))
-        size = (self._grid.width, self._grid.height)
-        person = person_matte(portrait.rgb, portrait.landmarks, small)
-        distance = cv2.distanceTransform((person < 0.5).astype(np.uint8), cv2.DIST_L2, 5) / (
-            HALO * self._width * small.scale
+    def draft(self, moment: Moment, generated: Generated) -> Draft | None:
+        plate, values, actor, _ = moment
+        if actor is None or generated.landmarks is None:
+            return Draft(moment, generated)
+        box = box_around(actor.landmarks, 0.1 * actor.width, *plate.shape[1::-1])
+        if box is None:
+            return None
+        grid, surveyor = Grid.over(box, max(actor.width / DRAFT_WIDTH, 1)), self._surveyor(actor.looks)
+        patch = from_pixels(plate[box][..., :3], self._device, grid)
+        view = surveyor.view(actor, grid, patch, torch.ones_like(patch[:1]), 1.0)
+        creases = values["relight"] * surveyor.relighter.creases(view.texture, view.seen).expand(3, -1, -1)
+        painting = self._unwrapped_painting(generated, generated.landmarks) if self._refine else None
+        return Draft(
+            moment, generated, view, Shading(creases.new_zeros(3, 1, 1), creases, 0 * creases, painting)
         )
-        moves, hidden = np.clip(2.5 - 1.5 * distance, 0, 1), np.clip(4 - 4 * distance, 0, 1)
-        colours = as_floats(portrait.colours[self._box])
-        filled = fill_in(
-            cv2.resize(colours, (small.width, small.height), interpolation=cv2.INTER_AREA), 1 - hidden
-        )
-        moves, hidden, filled = (cv2.resize(image, size) for image in (moves, hidden, filled))
-        return moves, cv2.blendLinear(filled, colours, hidden, 1 - hidden)
 
-    def draft(self, moment: Moment, generated: Generated) -> Draft:
+    def _unwrapped_painting(self, generated: Generated, landmarks: np.ndarray) -> Tensor | None:
+        grid = self._grid.reduced(max(self._width / 48, 1))
+        painting = generated.paint(grid)
         return (
-            self._with_creases(moment, moment.actor, generated) if moment.actor else Draft(moment, generated)
+            None
+            if painting is None
+            else sample(painting[:3], upload(atlas.spread(grid.to_unit(landmarks)), self._device))
         )
-
-    def _with_creases(self, moment: Moment, actor: Actor, generated: Generated) -> Draft:
-        texture = from_pixels(atlas.unwrap(moment.plate, actor.landmarks)[..., :3], self._device)
-        seen = upload(atlas.visibility(actor.landmarks, *moment.plate.shape[1::-1])[None], self._device)
-        relighter = self._relighter(actor.looks)
-        creases = (moment.values["relight"] * relighter.creases(texture, seen)).expand_as(texture)
-        face = None
-        if (
-            generated.landmarks is not None
-            and (painting := generated.paint(view := self._face_view(generated.landmarks))) is not None
-        ):
-            face = sample(painting[:3], upload(atlas.spread(view.to_unit(generated.landmarks)), self._device))
-        shading = Shading(torch.zeros_like(texture[:, :1, :1]), creases, torch.zeros_like(texture), face)
-        return Draft(moment, generated, shading, relighter.level(texture, seen))
-
-    def _face_view(self, landmarks: np.ndarray) -> Grid:
-        low, high = np.floor(landmarks.min(0)).astype(int), np.ceil(landmarks.max(0)).astype(int) + 1
-        return Grid.over((slice(low[1], high[1]), slice(low[0], high[0])), self._width / 64)
 
     def finish(self, window: Sequence[Draft], centre: int, output: np.ndarray) -> Mattes:
-        draft = window[centre]
-        (plate, values, actor, _), generated = draft.moment, draft.generated
-        head, warp = draw_face(self._source, generated, self._grid, self._width, values["detail"])
-        hull = torch.zeros_like(head[:1])
-        if actor and draft.light is not None and generated.landmarks is not None:
+        (_, values, actor, _), generated, view, _ = window[centre]
+        picture, warp = draw_face(self._source, generated, self._grid, self._width, values["detail"])
+        mattes = picture.new_zeros(3, self._grid.height, self._grid.width)
+        if actor and view and generated.landmarks is not None:
             landmarks = self._grid.place(generated.landmarks)
             if box := box_around(landmarks, 0.1 * self._width, self._grid.width, self._grid.height):
-                part = (slice(None), *box)
-                shadings = [neighbour.shading for neighbour in window if neighbour.shading]
-                steady = self._steadier(shadings, centre, values["deflicker"])
-                maps = torch.cat([steady[:1].exp(), steady[3:], self._outline])
-                maps = sample(maps, self._lookup.sample(warp.flow[part]))
-                head[part].mul_(maps[:1]).add_(maps[1:4])
-                hull[part] = maps[4:]
-            recolour = partial(self._relighter(actor.looks).mouth_in_portrait, draft.light)
-            for feature in features_to_keep(generated, values):
-                show_feature(head, feature, landmarks, self._width, plate, actor.landmarks, recolour)
+                light = steadied(
+                    [draft.shading for draft in window if draft.shading], centre, values["deflicker"]
+                )[:3]
+                maps = sample(
+                    torch.cat([light.exp(), self._outline]), self._lookup.sample(warp.flow[:, *box])
+                )
+                picture[:, *box] *= maps[:3]
+                mattes[1, *box] = maps[3]
+            self._show_features(picture, landmarks, window[centre], actor, view)
 
-        mask = torch.ones_like(hull)
-        if self._matte:
-            matte = self._matte.sample(warp.flow)
-            head = (
-                torch.cat([head, matte])
-                if self._background is None
-                else torch.lerp(self._background, head, matte)
+        mask = torch.ones_like(mattes[:1])
+        if self._backdrop:
+            picture, mask = self._backdrop.put_behind(picture, warp.flow)
+        torch.mul(mask, values["opacity"], out=mattes[:1])
+        torch.mul(mask, resize(warp.occlusion, self._grid.height, self._grid.width), out=mattes[2:])
+        under = from_pixels(output[self._box][..., : len(picture)], self._device)
+        return paste(picture, under, mattes, output, self._box)
+
+    def _show_features(
+        self, picture: Tensor, landmarks: np.ndarray, draft: Draft, actor: Actor, view: View
+    ) -> None:
+        relighter = self._surveyor(actor.looks).relighter
+        recolour = partial(relighter.mouth_in_portrait, relighter.level(view.texture, view.seen))
+        for feature in features_to_keep(draft.generated, draft.moment.values):
+            # The hand over the actor's mouth is not there in the portrait.
+            spots = upload(atlas.layout()[feature.outline].T[:, None], self._device)
+            hidden = sample(view.in_front, spots).mean().mul(3).clamp(max=1)
+            show_feature(
+                picture,
+                feature,
+                landmarks,
+                self._width,
+                draft.moment.plate,
+                actor.landmarks,
+                recolour,
+                hidden,
             )
-            mask = ramp(torch.maximum(matte, self._matte_at_rest), 0, 0.02)
-        occlusion = resize(warp.occlusion, self._grid.height, self._grid.width)
-        mattes = torch.cat([mask * values["opacity"], hull, occlusion * mask])
-        return paste(
-            head, from_pixels(output[self._box][..., : len(head)], self._device), mattes, output, self._box
-        )

@@ -67,7 +67,7 @@ def _own(portrait: Portrait, look: np.ndarray) -> np.ndarray:
     hair = stray_hair(look)
     foreign = [
         hair,
-        1 - atlas.region(OUTLINE, grow=-0.015),
+        1 - atlas.region(OUTLINE, grow=-0.03),
         hidden * (1 - atlas.region(OUTLINE, grow=-0.15)),
     ]
     if portrait.alpha is not None:

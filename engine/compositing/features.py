@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from ..geometry import Similarity
+from ..geometry import Similarity, as_complex, as_points
 from ..imaging import Grid, from_pixels, sample, to_unit, transform, upload, weighted_mean
 from ..models.base import Generated
 from ..raster import box_around, fill_outline
 from ..tracking.topology import EYE_SOCKETS, LIPS, MOUTH
 from .masks import shrunk
 from .relight import lit, logs
+
+SEAM = 0.022
+"""In face widths."""
 
 
 class Feature(NamedTuple):
@@ -40,14 +43,18 @@ def show_feature(
     width: float,
     plate: np.ndarray,
     actor: np.ndarray,
-    recolour: Callable[[Tensor], Tensor] | None = None,
+    recolour: Callable[[Tensor], Tensor] | None,
+    hidden: Tensor | float = 0.0,
 ) -> None:
     """Paint a feature of the actor's over `face`, whose `landmarks` and `width` are in its own pixels.
 
     It is carried by one affine map, which cannot bend teeth. Skin takes the colour of the skin around it;
-    anything else is left as it is, or passed through `recolour`.
+    anything else is left as it is, or passed through `recolour`. As far as the feature is `hidden` in the
+    plate, skin is left out and a mouth is dark.
     """
     outline, sigma = shrunk(landmarks[feature.outline, :2], feature.size), max(feature.softness * width, 0.5)
+    if not feature.is_skin:
+        outline = _with_seam(outline, SEAM * width)
     box = box_around(outline, 3 * sigma, face.shape[2], face.shape[1])
     if box is None or feature.strength <= 0:
         return
@@ -67,9 +74,20 @@ def show_feature(
     if feature.is_skin:
         rim = cover * (1 - cover)
         pixels = lit(pixels, logs(weighted_mean(under, rim).clamp(min=0)) - logs(weighted_mean(pixels, rim)))
-    elif recolour:
-        pixels = recolour(pixels)
+        cover = cover * (1 - hidden)
+    else:
+        pixels = recolour(pixels) if recolour else pixels
+        pixels = pixels + hidden * (0.25 * under.mean((1, 2), keepdim=True) - pixels)
     under.lerp_(pixels, feature.strength * cover)
+
+
+def _with_seam(mouth: np.ndarray, thickness: float) -> np.ndarray:
+    """The mouth's outline, no thinner than `thickness`, so that shut lips keep the line between them."""
+    points, corner = as_complex(mouth), len(mouth) // 2
+    down = 1j * np.exp(1j * np.angle(points[corner] - points[0]))
+    gap = ((points[corner + corner // 2] - points[corner // 2]) / down).real
+    bulge = np.sin(np.arange(len(points)) * np.pi / corner)
+    return as_points(points - down * max(thickness - gap, 0) / 2 * np.clip(2 * bulge, -1, 1))
 
 
 def _affine_between(source: np.ndarray, target: np.ndarray) -> np.ndarray:

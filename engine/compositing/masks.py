@@ -10,7 +10,7 @@ from ..tracking.topology import BROWS, LIPS, NOSTRILS, OUTLINE
 
 FEATURES = np.concatenate([*BROWS, NOSTRILS, LIPS])
 PAPER_SHRINK = 0.85
-FEATURE_ROOM = 1.35
+FEATURE_ROOM = 1.55
 
 
 def shrunk(points: np.ndarray, factor: float) -> np.ndarray:

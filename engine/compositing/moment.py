@@ -8,6 +8,9 @@ import numpy as np
 
 from ..models.base import Generated
 
+DRAFT_WIDTH = 96
+"""Samples across the face in a draft."""
+
 
 @dataclass(eq=False)
 class Looks:

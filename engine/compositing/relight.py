@@ -8,17 +8,21 @@ from torch import Tensor
 
 from ..imaging import blur, luminance, ramp, resize, upload, weighted_blur, weighted_mean
 from ..tracking import atlas
-from ..tracking.topology import BROWS, EYES, LIPS, OUTLINE
+from ..tracking.topology import BROWS, EYES, LIPS, MOUTH, OUTLINE
 from .skin import bare_skin
 
 FLOOR = 0.02
 """Added before a log, so that noise in the blacks is not taken for light."""
 COARSE = 32
+# How far the portrait goes to meet the actor. All the way would cost its likeness.
+HAZE_TAKEN = 0.25
+LIPS_TAKEN = 0.7
+RIM_TAKEN = 0.7
 # Sigmas in face widths.
-SIDE_LIGHT = 0.065
+SIDE_LIGHT = 0.07
 FRONT_LIGHT = 0.25
 TINT = 0.06
-CREASE = (0.008, 0.06)
+CREASE = (0.006, 0.06)
 
 
 def logs(image: Tensor) -> Tensor:
@@ -32,10 +36,15 @@ def lit(face: Tensor, log_gain: Tensor) -> Tensor:
 @cache
 def _zones() -> np.ndarray:
     """(5, 1, SIZE, SIZE): the face's middle, its rim, the eyes, the lips, and the skin that can crease."""
-    features = atlas.region(*BROWS, *EYES, LIPS, grow=0.035, soften=0.015)
+    features = np.maximum(
+        atlas.region(*EYES, LIPS, grow=0.035, soften=0.015), atlas.region(*BROWS, grow=0.015, soften=0.012)
+    )
     creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
     middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
-    eyes, lips = atlas.region(*EYES, soften=0.008), atlas.region(LIPS, soften=0.01)
+    eyes, lips = (
+        atlas.region(*EYES, soften=0.008),
+        atlas.region(LIPS, soften=0.01) * (1 - atlas.region(MOUTH)),
+    )
     return np.stack([middle, rim, eyes, lips, creasable])[:, None]
 
 
@@ -46,14 +55,14 @@ class Relighter:
         """The portrait's atlas, the part of it that is face, and the actor's atlas at the reference frame."""
         colours, actor = (upload(image.transpose(2, 0, 1), device) for image in (portrait, at_rest))
         self._middle, periphery, self._eyes, self._lips, self._creasable = upload(_zones(), device)
-        self._periphery = resize(periphery, COARSE, COARSE)
+        self._periphery = resize(RIM_TAKEN * periphery, COARSE, COARSE)
         self._skin = upload((bare_skin() * known)[None], device)
         self._at_rest = logs(luminance(actor))
         self._skin_colour = weighted_mean(colours, self._skin)
 
         own_depth, actors_depth = map(self._shadow_depth, (logs(luminance(colours)), self._at_rest))
         self._contrast = (own_depth / actors_depth).clamp(1, 2.5)
-        self._haze = (0.4 * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.22)
+        self._haze = (HAZE_TAKEN * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.22)
         self._portrait = logs(torch.lerp(colours, self._skin_colour, self._haze))
         self._highlights = self._match_highlights(logs(actor))
 
@@ -65,23 +74,27 @@ class Relighter:
     def _match_highlights(self, at_rest: Tensor) -> Tensor:
         """Shine and the whites of the eyes stand far above dark skin, and barely above light skin.
 
-        Left so, they would burn out in one direction and go dull in the other.
+        Left so, they would burn out in one direction and go dull in the other. Shading that is deeper than
+        the actor's is eased too.
         """
         own, actors = map(self._against_surround, (self._portrait, at_rest))
         own_shine, actors_shine = (
             (luminance(rise) * self._skin).quantile(0.995).clamp(min=0.1) for rise in (own, actors)
         )
-        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.5, 0.4)
+        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.4, 0.4)
+        own_shade, actors_shade = (luminance(rise).clamp(max=0) * self._creasable for rise in (own, actors))
+        shine += blur(own_shade, 1) * (actors_shade.sum() / (own_shade.sum() - 1e-3) - 1).clamp(-0.2, 0)
         whites, actors_whites = map(self._eye_whites, (own, actors))
         change = weighted_mean(actors, actors_whites) - weighted_mean(own, whites)
         # An actor whose whites seem darker has only narrowed their eyes.
         lighter = luminance(change)
         change = (0.7 * (change - lighter) + lighter.clamp(min=0)).clamp(-0.8, 0.8)
         # Shine is whiter than skin, so the gain that changes the skin's hue would stain it.
-        own_hue, actors_hue = (rise - luminance(rise) for rise in (own, actors))
-        lip_hue = weighted_mean(own_hue - actors_hue, self._lips)
-        stain = torch.lerp(0.8 * blur(own_hue, 0.7), 0.7 * lip_hue, self._lips)
-        return (shine - stain) * (1 - self._eyes) + blur(whites, 0.7) * change
+        skin = shine - 0.8 * blur(own - luminance(own), 0.7)
+        lips = LIPS_TAKEN * weighted_mean(actors - own, self._lips)
+        return (
+            torch.lerp(skin, 0.5 * shine + lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change
+        )
 
     def _against_surround(self, image: Tensor) -> Tensor:
         """What `light` leaves of an atlas of logs: all that is finer than its own blurs."""
@@ -132,7 +145,7 @@ class Relighter:
         change = logs(luminance(actor)) - self._at_rest
         lines = blur(change - weighted_blur(change, weight, broad), fine)
         # The dead band drops noise and tracking error, which would shimmer.
-        return (lines - lines.clamp(-0.015, 0.03)).clamp_(-0.4, 0.1) * weight
+        return (lines - lines.clamp(-0.012, 0.04)).clamp_(-0.45, 0.1) * weight
 
     def mouth_in_plate(self, level: Tensor, mouth: Tensor) -> Tensor:
         """The inside of the actor's mouth, with shadows as deep as the new face's. `level` is the frame's."""

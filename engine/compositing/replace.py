@@ -28,16 +28,14 @@ from .bare_face import bare_face
 from .colour import match_colour
 from .features import features_to_keep, show_feature
 from .foreground import holdout_matte
-from .moment import Mattes, Moment
+from .moment import DRAFT_WIDTH, Mattes, Moment
 from .paste import draw_face, paste
 from .poisson import poisson_correction
 from .relight import FLOOR, lit
 from .source import Source, atlas_lookup
-from .steady import Shading, Steadier
+from .steady import Shading, steadied
 from .survey import Survey, Surveyor
 
-DRAFT_WIDTH = 96
-"""Samples across the face in a draft."""
 PAPER_PIXEL = CROP_WIDTHS / 256
 """The unit of the masks' sigmas, in face widths."""
 LIMIT_FEATHER = 1 / 3
@@ -81,6 +79,7 @@ class Replacer:
         device: torch.device,
     ) -> None:
         self._face, self._match_colours, self._device = face, match_colours, device
+        self._refine = face.option("refiner")
         if not has_face:
             self._source = Source.within(portrait, portrait.whole, resolution, device)
             return
@@ -90,8 +89,7 @@ class Replacer:
         self._source = Source(bare.pixels, bare.grid, resolution, device, bare.original)
         self._lookup = atlas_lookup(portrait, device)
         self._edge_width = grain.edge_width(portrait.rgb, portrait.landmarks) / portrait.face_width
-        self._surveyor = lru_cache(2)(lambda looks: Surveyor(bare, looks, device))
-        self._steadier = Steadier(device)
+        self._surveyor = lru_cache(2)(lambda looks: Surveyor(bare.look, bare.known, looks, device))
 
     def draft(self, moment: Moment, generated: Generated) -> Draft | None:
         plate, values, actor, holdout = moment
@@ -111,14 +109,15 @@ class Replacer:
         placement = _nudge(values, as_complex(outline).mean(), width) @ generated.alignment
         view = grid.seen_from(placement)
         warp = generated.warp(view)
-        face = self._source.draw(warp, generated.paint(view), generated.spacing / view.scale, 0)
+        painting = generated.paint(view)
+        face = self._source.draw(warp, painting, generated.spacing / view.scale, 0)
         mask, hull, occlusion = self._masks(outline, limit, warp, grid, width, values)
 
         clear = torch.ones_like(mask)
         if holdout is not None:
             clear -= resize(holdout_matte(holdout, plate, box, self._device), grid.height, grid.width)
         if actor:
-            survey = self._surveyor(actor.looks)(moment, actor, grid, patch, clear)
+            survey = self._surveyor(actor.looks).survey(moment, actor, grid, patch, clear)
             (haze_gain, haze_offset), level, light, clear, _ = survey
             places = self._lookup.sample(warp.flow)
             face = lit(face * haze_gain + haze_offset, level + sample(light, places))
@@ -128,7 +127,10 @@ class Replacer:
         if actor and generated.landmarks is not None:
             unwrapping = upload(atlas.spread(view.to_unit(generated.landmarks)), self._device)
             shading = Shading(
-                level, light, *sample(torch.cat([offset, face * gain + offset]), unwrapping).split(3)
+                level,
+                light,
+                sample(offset, unwrapping),
+                sample(painting[:3], unwrapping) if painting is not None and self._refine else None,
             )
             lighting = Lighting(places, survey, shading, grain.edge_width(plate, actor.landmarks))
         # A holdout is applied at the finish, where its edges are sharp.
@@ -212,9 +214,7 @@ class Replacer:
     def _steady_tone(self, draft: Draft, window: Sequence[Lighting], centre: int) -> tuple[Tensor, Tensor]:
         """Haze, light, colour correction and the membrane as one steadied gain and offset."""
         haze_gain, haze_offset = window[centre].survey.haze
-        steady = self._steadier(
-            [lighting.shading for lighting in window], centre, draft.moment.values["deflicker"]
-        )
+        steady = steadied([lighting.shading for lighting in window], centre, draft.moment.values["deflicker"])
         light, correction = sample(steady, window[centre].places).split(3)
         return draft.gain * light.exp() * haze_gain, draft.gain * lit(
             haze_offset, light

@@ -4,12 +4,18 @@ It is done in the atlas, where the face stands still, so nothing smears however 
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-REACH = 2
+from ..imaging import resize
+from ..tracking import atlas
+from . import refiner
+from .relight import logs
+
+REACH = refiner.RADIUS
 """Frames to each side that a frame depends on."""
 WEIGHTS = (1.0, 0.8, 0.45)
 
@@ -23,21 +29,29 @@ class Shading(NamedTuple):
     """(3, SIZE, SIZE): the log gain on top of that."""
     offset: Tensor
     """(3, SIZE, SIZE): what is added afterwards."""
-    face: Tensor | None
-    """(3, SIZE, SIZE): the result, if it can flicker in ways that the maps above do not hold."""
+    painting: Tensor | None
+    """(3, SIZE, SIZE): a network's own picture, if its flicker is to be refined away."""
 
 
-class Steadier:
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+def steadied(window: Sequence[Shading], centre: int, strength: float) -> Tensor:
+    """(6, SIZE, SIZE): the log gain for frame `centre`, and what to add on top of its own offset."""
+    own = window[centre]
+    weights = [WEIGHTS[abs(index - centre)] for index in range(len(window))]
+    light, offset = own.level + own.light, torch.zeros_like(own.offset)
+    for weight, other in zip(weights, window, strict=True):
+        share = strength * weight / sum(weights)
+        light.add_(other.light - own.light, alpha=share)
+        offset.add_(other.offset - own.offset, alpha=share)
+    if strength and (paintings := [other.painting for other in window if other.painting is not None]):
+        light.add_(_refinement(paintings, centre), alpha=strength)
+    return torch.cat([light, offset])
 
-    def __call__(self, window: Sequence[Shading], centre: int, strength: float) -> Tensor:
-        """(6, SIZE, SIZE): the log gain for frame `centre`, and what to add on top of its own offset."""
-        own = window[centre]
-        weights = [WEIGHTS[abs(index - centre)] for index in range(len(window))]
-        light, offset = own.level + own.light, torch.zeros_like(own.offset)
-        for weight, other in zip(weights, window, strict=True):
-            share = strength * weight / sum(weights)
-            light.add_(other.light - own.light, alpha=share)
-            offset.add_(other.offset - own.offset, alpha=share)
-        return torch.cat([light, offset])
+
+_load_refiner = cache(refiner.load_refiner)
+
+
+def _refinement(paintings: Sequence[Tensor], centre: int) -> Tensor:
+    """The refiner's correction, as a log gain."""
+    faces = torch.stack([resize(painting, refiner.SIZE, refiner.SIZE) for painting in paintings]).clamp_(0, 1)
+    refined = (faces[centre] + _load_refiner(faces.device)(faces, centre)).clamp_(min=0)
+    return resize(logs(refined) - logs(faces[centre]), atlas.SIZE, atlas.SIZE)

@@ -10,10 +10,18 @@ from torch import Tensor
 
 from ..imaging import Grid, sample, upload
 from ..tracking import atlas
-from .bare_face import BareFace
 from .foreground import Foreground, hand_shapes
 from .moment import Actor, Looks, Moment
 from .relight import Relighter
+
+
+class View(NamedTuple):
+    """The actor's face on one frame, as atlases."""
+
+    texture: Tensor
+    seen: Tensor
+    """1 where `texture` shows the face itself."""
+    in_front: Tensor
 
 
 class Survey(NamedTuple):
@@ -29,33 +37,39 @@ class Survey(NamedTuple):
 class Surveyor:
     """For one portrait on one actor in one scene."""
 
-    def __init__(self, portrait: BareFace, looks: Looks, device: torch.device) -> None:
+    def __init__(self, portrait: np.ndarray, known: np.ndarray, looks: Looks, device: torch.device) -> None:
+        """`portrait` and `known` are as `Relighter` takes them."""
         self._device = device
-        self._relighter = Relighter(portrait.look, portrait.known, looks.at_rest, device)
+        self.relighter = Relighter(portrait, known, looks.at_rest, device)
         self._foreground = Foreground(looks.usual, device)
 
-    def __call__(self, moment: Moment, actor: Actor, grid: Grid, patch: Tensor, clear: Tensor) -> Survey:
+    def view(self, actor: Actor, grid: Grid, patch: Tensor, clear: Tensor, keep_occluders: float) -> View:
         """`patch` is the plate on `grid`, and `clear` is what the editor's holdout leaves of it."""
-        landmarks = grid.place(actor.landmarks * (1, 1, grid.scale))
         hands = self._upload(hand_shapes(actor.hands, grid))
         unwrapping = self._upload(atlas.spread(grid.to_unit(actor.landmarks)))
         texture, hands, seen = sample(torch.cat([patch, hands, clear]), unwrapping).split([3, 1, 1])
-        seen = seen * self._upload(atlas.visibility(landmarks, grid.width, grid.height))
-        if moment.holdout is None and (strength := moment.values["keep_occluders"]):
-            in_front = strength * self._foreground.find(texture, seen, hands)
-            seen = seen * (1 - in_front)
-            clear = 1 - sample(in_front, self._upload(atlas.locate(landmarks, grid.height, grid.width)))
+        seen = seen * self._upload(atlas.visibility(_on_grid(actor, grid), grid.width, grid.height))
+        in_front = (
+            keep_occluders * self._foreground.find(texture, seen, hands) if keep_occluders else 0 * seen
+        )
+        return View(texture, seen * (1 - in_front), in_front)
 
-        relighter, strength = self._relighter, moment.values["relight"]
+    def survey(self, moment: Moment, actor: Actor, grid: Grid, patch: Tensor, clear: Tensor) -> Survey:
+        keep_occluders = moment.values["keep_occluders"] if moment.holdout is None else 0
+        texture, seen, in_front = self.view(actor, grid, patch, clear, keep_occluders)
+        if keep_occluders:
+            clear = 1 - sample(
+                in_front, self._upload(atlas.locate(_on_grid(actor, grid), grid.height, grid.width))
+            )
+        relighter, strength = self.relighter, moment.values["relight"]
         level = relighter.level(texture, seen)
         light = relighter.light(texture, seen) - level + relighter.creases(texture, seen)
-        return Survey(
-            relighter.haze(strength),
-            strength * level,
-            strength * light,
-            clear,
-            partial(relighter.mouth_in_plate, level) if strength else None,
-        )
+        recolour = partial(relighter.mouth_in_plate, level) if strength else None
+        return Survey(relighter.haze(strength), strength * level, strength * light, clear, recolour)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return upload(array, self._device)
+
+
+def _on_grid(actor: Actor, grid: Grid) -> np.ndarray:
+    return grid.place(actor.landmarks * (1, 1, grid.scale))

@@ -93,7 +93,7 @@ class NeuralAnimator:
         driving: Motion,
     ) -> None:
         """`driving` is from `describe_shot`."""
-        self._face, self._framing, self._network = face, framing, network
+        self._face, self._portrait, self._framing, self._network = face, portrait, framing, network
         self._square, self._device = framing.portrait_square, network.device
         self.batch_size = network.batch_size
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
@@ -148,9 +148,16 @@ class NeuralAnimator:
         keypoints = transform(self._framing.square(cue.frame), driving.points.numpy())
         alignment = Similarity.fit(transform(self._square, target.points.numpy()), keypoints)
         actor = self._framing.landmarks(cue.frame) if self._framing.follows_face else None
+        if actor is not None:
+            alignment = self._plausible(alignment, actor)
         landmarks = None if actor is None else alignment.inverse()(actor)
         fits = _holds(scene.window, self._window([landmarks], cue.margin))
         return _Aim(target, scene, alignment, keypoints, landmarks, scene.window if fits else None)
+
+    def _plausible(self, alignment: Similarity, actor: np.ndarray) -> Similarity:
+        """Keypoints that have lost the face would shrink it to a dot. Then the landmarks place it instead."""
+        by_landmarks = Similarity.fit(self._portrait.landmarks, actor)
+        return alignment if 0.6 < alignment.scale / by_landmarks.scale < 1.6 else by_landmarks
 
     def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
         _, stretch, motion = self._stretches[frame]

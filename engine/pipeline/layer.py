@@ -38,7 +38,7 @@ class Layer:
         self._compositor: Compositor = (
             Replacer(face, portrait, mode == "motion-transfer", has_face, resolution, device)
             if self._in_shot
-            else Puppeteer(portrait, has_face, resolution, device)
+            else Puppeteer(face, portrait, has_face, resolution, device)
         )
 
     def strength(self, frame: int) -> float:

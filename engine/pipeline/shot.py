@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from ..assets import sha256
 from ..errors import FacecastError
 from ..job import Face, Job
+from ..media import pq
+from ..media.colour import PQ
 from ..media.footage import open_footage
 from ..params import FIXED
 from ..portrait import Portrait
@@ -35,7 +38,7 @@ class Shot:
         if (inputs := (_stamp(job.driving), job.span, job.output)) != self._inputs:
             self._inputs = self._setup = self._analysis = None
             self.footage = open_footage(job.driving)
-            self._plates = Reader(as_seen(self.footage))
+            self._plates = Reader(as_seen(pq.as_light(self.footage)))
             self.frames, self._footage_key = analysis_key(job, self.footage)
             self._inputs = inputs
         files = [(_stamp(face.portrait), _stamp(_holdout(face))) for face in job.faces]
@@ -98,9 +101,12 @@ class Shot:
                 f"choose within {self.frames[0]}-{self.frames[-1]}"
             )
         frames = render_frames(numbers, self._layers, self._plates, self._holdouts, self._still)
-        if self._squeeze == 1:
-            return frames
-        return (squeezed(*pair) for pair in zip(frames, Reader(self.footage)(numbers), strict=True))
+        if self._squeeze != 1:
+            stored = Reader(pq.as_light(self.footage))(numbers)
+            frames = (squeezed(frame, plate) for frame, plate in zip(frames, stored, strict=True))
+        if self._still is None and self.footage.colour.transfer == PQ:
+            frames = (replace(frame, composite=pq.from_light(frame.composite)) for frame in frames)
+        return frames
 
     def signature(self, frame: int) -> str:
         """Changes whenever the frame's pixels may."""

@@ -10,7 +10,7 @@ import torch
 from ...geometry import Pose, smoothstep
 from ...job import Face
 from ...portrait import Portrait
-from ...tracking.head import head_pose, shape_of
+from ...tracking.head import head_pose
 from ...tracking.performance import Appearance, Performance
 from ...tracking.topology import POINTS_68
 from ..base import Cue, Generated
@@ -24,6 +24,9 @@ MAX_TURN = np.radians(30)
 """One picture cannot show a head from further round than this."""
 MAX_TRAVEL = 0.12
 """In face widths. The shoulders stay still, so the head cannot go far."""
+MOUTH_OF_68 = slice(48, 68)
+TURN_WEIGHT = 0.1
+"""How much the way a head faces counts beside its expression, in choosing the reference."""
 
 
 class _Scene(NamedTuple):
@@ -66,7 +69,7 @@ class MeshAnimator:
         )
         corners, values = self._surface.deform(expression, pose, anchored=not self._in_shot)
         # A lid stretched over the whole eye is a smear of lashes, and a closed eye shows nobody's likeness.
-        left, right = (1 - smoothstep(expression.openness, 0.15, 0.45)).tolist()
+        left, right = (1 - smoothstep(expression.openness, 0.12, 0.35)).tolist()
         posed = pose.place(self._surface.sculpted(expression, not self._in_shot))[:, :2]
         return MeshFace(
             corners,
@@ -107,19 +110,22 @@ class MeshAnimator:
 
     def _study(self, appearance: Appearance) -> _Scene:
         own = self._surface
-        seen = {frame: take.landmarks(frame) for frame, take in appearance.frames()}
-        distances, openings = {}, []
-        for frame, landmarks in seen.items():
-            pose = head_pose(landmarks)
-            shape = pose.remove(landmarks)
-            openings.append(eye_opening(shape))
-            facing = pose.rotation[2] - own.pose.rotation[2]
-            distances[frame] = np.square(shape - own.shape)[POINTS_68, :2].sum() + 0.3 * facing @ facing
-        reference = choose_reference(self._face, distances)
-        retarget = Retargeter(
-            own.shape, shape_of(seen[reference]), np.percentile(openings, 65, 0), self._in_shot
+        poses = {frame: head_pose(take.landmarks(frame)) for frame, take in appearance.frames()}
+        shapes = np.array(
+            [poses[frame].remove(take.landmarks(frame)) for frame, take in appearance.frames()], np.float32
         )
-        return _Scene(reference, head_pose(seen[reference]), retarget)
+        # Only the mouth is compared with the portrait's. Its low brows would make a frown the actor's rest.
+        wanted = np.median(shapes[:, POINTS_68, :2], 0)
+        mouth = own.shape[POINTS_68[MOUTH_OF_68], :2]
+        wanted[MOUTH_OF_68] = mouth - mouth.mean(0) + wanted[MOUTH_OF_68].mean(0)
+        turns = np.array([pose.rotation[2] for pose in poses.values()]) - own.pose.rotation[2]
+        distances = np.square(shapes[:, POINTS_68, :2] - wanted).sum((1, 2)) + TURN_WEIGHT * np.square(
+            turns
+        ).sum(1)
+        reference = choose_reference(self._face, dict(zip(poses, distances.tolist(), strict=True)))
+        usual_opening = np.percentile(list(map(eye_opening, shapes)), 65, 0)
+        retarget = Retargeter(own.shape, shapes[list(poses).index(reference)], usual_opening, self._in_shot)
+        return _Scene(reference, poses[reference], retarget)
 
 
 def _limit(vector: np.ndarray, longest: float) -> np.ndarray:

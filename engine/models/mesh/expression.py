@@ -7,9 +7,11 @@ import numpy as np
 from ...tracking.head import symmetric
 from ...tracking.topology import (
     IRISES,
+    LIPS,
     LOWER_LIDS,
     LOWER_LIP,
     MESH_POINTS,
+    MOUTH,
     OUTLINE,
     UPPER_LIDS,
     UPPER_LIP,
@@ -20,7 +22,7 @@ SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
 WIDEST = 1.3
 """How much further than in the portrait an eye can open before it looks stretched."""
-GAP_GAIN = 1.1
+GAP_GAIN = 1.15
 """The tracker draws the lips a little inside the opening."""
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
@@ -50,6 +52,12 @@ def _mouth_line(shape: np.ndarray) -> np.ndarray:
     """(11, 3): the line between the lips, from its own middle."""
     line = (shape[UPPER_LIP] + shape[LOWER_LIP]) / 2
     return line - line[3:-3].mean(0)
+
+
+def _fuller_lips(portrait: np.ndarray, actor: np.ndarray) -> np.ndarray:
+    """(20, 3): the moves that bring lips which a grin has drawn thin halfway to the actor's."""
+    own, actors = (shape[LIPS] - shape[MOUTH] for shape in (portrait, actor))
+    return 0.5 * (actors - own) * (np.abs(actors[:, 1:2]) > np.abs(own[:, 1:2]))
 
 
 def _gaze(shape: np.ndarray) -> float:
@@ -83,6 +91,9 @@ class Retargeter:
             # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
             pull = SMILE_TAKEN * (_mouth_line(reference) - _mouth_line(self._rest))
             self._rest[:MESH_POINTS] += self._lips @ np.concatenate([pull, pull])
+            self._rest[:MESH_POINTS] += influence(np.concatenate([LIPS, MOUTH]), 0.15)[
+                :, : len(LIPS)
+            ] @ _fuller_lips(self._rest, reference)
         self._mouth_ratio = GAP_GAIN * np.clip(
             np.ptp(self._rest[UPPER_LIP, 0]) / np.ptp(reference[UPPER_LIP, 0]), 0.8, 1.25
         )
