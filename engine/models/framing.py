@@ -14,6 +14,7 @@ from ..portrait import Portrait
 from ..tracking.analysis import Analysis
 from ..tracking.head import face_crop
 from ..tracking.performance import CROP_WIDTHS, Performance, upright
+from .reference import face_distances
 
 
 class Framing(Protocol):
@@ -29,12 +30,15 @@ class Framing(Protocol):
 
     def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray: ...
 
+    def distances(self, frame: int) -> dict[int, float] | None:
+        """How unlike the portrait the face is throughout this frame's scene; None if no face is followed."""
+
 
 class FaceFraming:
     follows_face = True
 
     def __init__(self, portrait: Portrait, performance: Performance) -> None:
-        self._performance = performance
+        self._portrait, self._performance = portrait, performance
         self.scenes = [[take.frames for take in appearance.takes] for appearance in performance.appearances]
         crop = face_crop(portrait.landmarks, CROP_WIDTHS)
         self.portrait_square = affine(Similarity(crop.scale * upright(crop.spin), crop.shift))
@@ -47,6 +51,9 @@ class FaceFraming:
 
     def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray:
         return cut_out(image, Similarity(complex(*square[:2, 0]), complex(*square[:2, 2])), size)
+
+    def distances(self, frame: int) -> dict[int, float]:
+        return face_distances(self._performance.appearance_at(frame), self._portrait.landmarks)
 
 
 class WholeFraming:
@@ -71,3 +78,6 @@ class WholeFraming:
     def cut(self, image: np.ndarray, square: np.ndarray, size: int) -> np.ndarray:
         reducing = image.shape[0] * image.shape[1] > size * size
         return cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA if reducing else cv2.INTER_CUBIC)
+
+    def distances(self, frame: int) -> None:
+        return None

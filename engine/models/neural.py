@@ -187,7 +187,7 @@ class NeuralAnimator:
     def _study(self, stretches: list[range]) -> _Scene:
         points = torch.cat([self._stretches[stretch.start][2].points for stretch in stretches]).numpy()
         frames = [frame for stretch in stretches for frame in stretch]
-        distances = dict(
+        distances = self._framing.distances(frames[0]) or dict(
             zip(frames, pose_distances(points, self._source.points.numpy()).tolist(), strict=True)
         )
         reference = choose_reference(self._face, distances)

@@ -1,6 +1,6 @@
 """One actor's face through the shot: gaps bridged, jitter removed, and faded where it cannot be trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ..errors import FacecastError
-from ..geometry import Similarity, as_complex, as_points, smoothstep
+from ..geometry import Pose, Similarity, as_complex, as_points, smoothstep
 from ..params import AUTO
 from ..smoothing import ema_weights, gaussian_weights
 from .analysis import Analysis
@@ -69,9 +69,16 @@ class Take:
         noise = JITTER * np.linalg.norm(measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE])
         return measured + pull * np.exp(-np.square(pull[:, :2]).sum(1, keepdims=True) / (2 * noise**2))
 
+    def pose(self, frame: int) -> Pose:
+        return self._poses[frame - self.frames.start]
+
+    def shape(self, frame: int) -> np.ndarray:
+        """The landmarks in the head's own frame."""
+        return self.pose(frame).remove(self.landmarks(frame))
+
     def width(self, frame: int) -> float:
         """The face's, in pixels."""
-        return self._poses[frame - self.frames.start].scale
+        return self.pose(frame).scale
 
     def velocity(self, frame: int) -> complex:
         """In pixels a frame."""
@@ -87,7 +94,7 @@ class Take:
 
     def frontality(self, frame: int) -> float:
         """1, fading as the head turns into profile."""
-        turn = turn_away(self._poses[frame - self.frames.start])
+        turn = turn_away(self.pose(frame))
         return float(1 - smoothstep(np.array(turn), *PROFILE))
 
     def crop(self, frame: int) -> Similarity:
@@ -116,10 +123,6 @@ class Appearance:
     scene: range
     runs: list[Run]
     takes: list[Take]
-
-    def frames(self) -> Iterator[tuple[int, Take]]:
-        """Each frame in which the face was really seen."""
-        return ((frame, take) for take in self.takes for frame in take.frames if frame not in take.bridged)
 
     def look(self, like: np.ndarray | None = None) -> np.ndarray:
         """The actor's usual atlas; or that of the frames nearest in expression to the landmarks `like`."""

@@ -14,7 +14,7 @@ from ...tracking.head import head_pose
 from ...tracking.performance import Appearance, Performance
 from ...tracking.topology import POINTS_68
 from ..base import Cue, Generated
-from ..reference import choose_reference
+from ..reference import choose_reference, face_distances
 from .expression import Retargeter, eye_opening
 from .surface import MeshFace, Surface
 
@@ -24,9 +24,6 @@ MAX_TURN = np.radians(30)
 """One picture cannot show a head from further round than this."""
 MAX_TRAVEL = 0.12
 """In face widths. The shoulders stay still, so the head cannot go far."""
-MOUTH_OF_68 = slice(48, 68)
-TURN_WEIGHT = 0.1
-"""How much the way a head faces counts beside its expression, in choosing the reference."""
 
 
 class _Scene(NamedTuple):
@@ -43,6 +40,7 @@ class MeshAnimator:
         self, face: Face, portrait: Portrait, performance: Performance, in_shot: bool, device: torch.device
     ) -> None:
         self._face, self._performance, self._in_shot, self._device = face, performance, in_shot, device
+        self._portrait = portrait
         self._surface = Surface(portrait.landmarks.astype(np.float64))
         self._scenes: dict[Appearance, _Scene] = {}
 
@@ -109,23 +107,13 @@ class MeshAnimator:
         return self._scenes[appearance]
 
     def _study(self, appearance: Appearance) -> _Scene:
-        own = self._surface
-        poses = {frame: head_pose(take.landmarks(frame)) for frame, take in appearance.frames()}
-        shapes = np.array(
-            [poses[frame].remove(take.landmarks(frame)) for frame, take in appearance.frames()], np.float32
+        reference = choose_reference(self._face, face_distances(appearance, self._portrait.landmarks))
+        openings = [eye_opening(take.shape(frame)) for take in appearance.takes for frame in take.frames]
+        take = self._performance.take_at(reference)
+        retarget = Retargeter(
+            self._surface.shape, take.shape(reference), np.percentile(openings, 65, 0), self._in_shot
         )
-        # Only the mouth is compared with the portrait's. Its low brows would make a frown the actor's rest.
-        wanted = np.median(shapes[:, POINTS_68, :2], 0)
-        mouth = own.shape[POINTS_68[MOUTH_OF_68], :2]
-        wanted[MOUTH_OF_68] = mouth - mouth.mean(0) + wanted[MOUTH_OF_68].mean(0)
-        turns = np.array([pose.rotation[2] for pose in poses.values()]) - own.pose.rotation[2]
-        distances = np.square(shapes[:, POINTS_68, :2] - wanted).sum((1, 2)) + TURN_WEIGHT * np.square(
-            turns
-        ).sum(1)
-        reference = choose_reference(self._face, dict(zip(poses, distances.tolist(), strict=True)))
-        usual_opening = np.percentile(list(map(eye_opening, shapes)), 65, 0)
-        retarget = Retargeter(own.shape, shapes[list(poses).index(reference)], usual_opening, self._in_shot)
-        return _Scene(reference, poses[reference], retarget)
+        return _Scene(reference, take.pose(reference), retarget)
 
 
 def _limit(vector: np.ndarray, longest: float) -> np.ndarray:
