@@ -110,8 +110,8 @@ TABLE = (
               "Match the plate's noise, softness and motion blur", UNIT, modes=IN_SHOT),
     Parameter("deflicker", "Deflicker", "Blend", 1.0,
               "Steady the face's light and colour over neighbouring frames", UNIT),
-    Parameter("refiner", "Refiner", "Blend", True,
-              "Also take the network's own flicker out, with a ConvLSTM", models=NEURAL_MODELS),
+    Parameter("refiner", "Refiner", "Blend", False,
+              "Also run the ConvLSTM refiner, for a network whose picture flickers", models=NEURAL_MODELS),
 )
 # fmt: on
 

@@ -1,6 +1,7 @@
 """How the portrait moves."""
 
 from dataclasses import replace
+from itertools import cycle
 from types import SimpleNamespace
 
 import cv2
@@ -192,3 +193,21 @@ def test_animate_moves_the_portraits_alpha_and_hides_what_lay_under_it(tmp_path)
     assert np.abs(first[..., 3] - alpha).mean() < 2
     assert np.abs(last[..., 3] - alpha).mean() > 6
     assert (last[..., 1] - last[..., 0]).max() < 40
+
+
+@pytest.mark.parametrize("mode", ["face-replace", "animate"])
+def test_the_refiner_takes_out_a_networks_own_flicker(tmp_path, network, mode):
+    def flickering(source, motion, window=None, generate=network.generate):
+        prediction = generate(source, motion)
+        gains = torch.tensor([next(flicker) for _ in prediction.image]).view(-1, 1, 1, 1)
+        return prediction._replace(image=prediction.image * gains)
+
+    network.generate, swings = flickering, []
+    for refiner in (False, True):
+        flicker = cycle((0.9, 1.0))
+        portrait = save(tmp_path / "portrait.png", astronaut())
+        shot = shoot(tmp_path, [actor()] * 8, portrait, mode, "fomm", refiner=refiner, poisson=0.0)
+        swings.append(
+            np.abs(np.diff([frame.composite[75:90, 60:100].mean() for frame in frames_of(shot)])).mean()
+        )
+    assert swings[1] < 0.7 * swings[0]
