@@ -47,4 +47,4 @@ def _exposed(atlases: Tensor) -> Tensor:
 def load_occluder_net(device: torch.device) -> OccluderNet:
     net = OccluderNet()
     net.load_state_dict(load_file(SHIPPED))
-    return net.to(device).eval()
+    return net.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]

@@ -127,9 +127,10 @@ class Relighter:
         weight, pixels = coarse[3:], COARSE / atlas.WIDTHS
         change = coarse[:3] / (weight + 1e-4)
         lightness = luminance(change)
-        tint = weighted_blur(change - lightness, weight, TINT * pixels)
         broad = weighted_blur(lightness, weight, FRONT_LIGHT * pixels)
         rest, paired = lightness - broad, weight * weight.flip(2)
+        # Shadows are more saturated than lit skin, and the new face does not have them where the actor does.
+        tint = weighted_blur(change - lightness, weight * ramp(rest, -0.4, -0.1), TINT * pixels)
         close = blur(
             torch.cat([(rest - rest.flip(2)) / 2 * paired, paired, rest * weight, weight]),
             SIDE_LIGHT * pixels,

@@ -27,8 +27,11 @@ def _heights() -> np.ndarray:
     return 1 - smoothstep(np.arange(atlas.SIZE)[:, None], rows[EYES].mean(), rows[NOSTRILS].mean())
 
 
-def stray_hair(look: np.ndarray) -> np.ndarray:
-    """1 where something unlike the skin reaches in from beyond the outline. `look` is RGB in 0..1."""
+def stray_hair(look: np.ndarray, darkness: np.ndarray | float = 0.42) -> np.ndarray:
+    """1 where something unlike the skin reaches in from beyond the outline.
+
+    `look` is RGB in 0..1, and `darkness` is the log ratio to the skin at which hair begins.
+    """
     logs = np.log(cv2.GaussianBlur(look, (0, 0), 0.7) + 0.03)
     sure = bare_skin() * atlas.region(OUTLINE, grow=-0.15) * (1 - _above_brows())
     support = cv2.GaussianBlur(sure, (0, 0), 14) + 1e-6
@@ -37,7 +40,7 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
     tint = np.linalg.norm(change - lightness[..., None], axis=2)
     # Coloured light tints skin too, but brightens it.
     tint *= 1 - 0.6 * smoothstep(lightness, -0.1, 0.05)
-    unlike = np.maximum(-lightness / 0.42 * _heights(), tint / (0.3 - 0.17 * _above_brows()))
+    unlike = np.maximum(-lightness / darkness * _heights(), tint / (0.3 - 0.17 * _above_brows()))
 
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, NOSTRILS, grow=0.02)
     beyond = atlas.region(OUTLINE) < 0.5
@@ -50,11 +53,14 @@ def stray_hair(look: np.ndarray) -> np.ndarray:
 
 
 def fringe(look: np.ndarray) -> np.ndarray:
-    """The hair that hangs over an actor's forehead. A thin rim of it is only the outline's error."""
-    hair = stray_hair(look) * (1 - atlas.region(*BROWS, grow=0.04))
-    deep = hair * atlas.region(OUTLINE, grow=-0.08) * _above_brows()
+    """The hair that hangs over an actor's forehead and temples. A thin rim of it is only the outline's error."""
+    # The temples often lie in shadow, so it takes more to be hair there.
+    hair = stray_hair(look, 0.8 - 0.35 * _above_brows()) * (1 - atlas.region(*BROWS, grow=0.04))
+    deep = hair * atlas.region(OUTLINE, grow=-0.06)
     rim = 1 - atlas.region(OUTLINE)
-    return grown(np.maximum(hair, rim) * (cv2.dilate(deep, np.ones((31, 31))) > 0.5), 0.04)
+    return cv2.GaussianBlur(
+        grown(np.maximum(hair, rim) * (cv2.dilate(deep, np.ones((31, 31))) > 0.5), 0.03), (0, 0), 1.2
+    )
 
 
 @cache

@@ -41,10 +41,17 @@ def detect_faces(image: np.ndarray, view: Similarity) -> list[Similarity]:
         row, column = divmod(cell, DETECTOR_CELLS)
         centre = complex(column + 0.5, row + 0.5) * DETECTOR_SIZE / DETECTOR_CELLS + offset
         spin = np.exp(1j * np.angle(right_eye - left_eye)) * FACE_MARGIN * max(size.real, size.imag) / 2
-        crop = view @ unit_square(DETECTOR_SIZE).inverse() @ Similarity(spin, centre)
-        if not any(same_place(crop, other) for other in crops):
-            crops.append(crop)
-    return crops
+        crops.append(view @ unit_square(DETECTOR_SIZE).inverse() @ Similarity(spin, centre))
+    return distinct(crops)
+
+
+def distinct(crops: list[Similarity]) -> list[Similarity]:
+    """The first of the crops at each place."""
+    kept: list[Similarity] = []
+    for crop in crops:
+        if not any(same_place(crop, other) for other in kept):
+            kept.append(crop)
+    return kept
 
 
 def same_place(crop: Similarity, other: Similarity) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import assets
 from ..geometry import Similarity, as_complex, unit_square
-from .faces import bounding_crop
+from .faces import bounding_crop, distinct
 from .lite import model_input, run_model
 
 PALM_SIZE, HAND_SIZE = 192, 224
@@ -26,15 +26,15 @@ def _anchors() -> np.ndarray:
 
 
 def detect_hands(image: np.ndarray, view: Similarity) -> list[Similarity]:
-    """Crops, ready for `fit_hand`, for the likeliest palms in `view`."""
+    """Crops, ready for `fit_hand`, for the palms in `view`."""
     boxes, logits = run_model(assets.PALM_DETECTOR, model_input(image, view, PALM_SIZE))
     crops = []
-    for anchor in sorted(np.flatnonzero(logits > -0.7), key=lambda anchor: -logits[anchor, 0])[:6]:
+    for anchor in sorted(np.flatnonzero(logits > -0.2), key=lambda anchor: -logits[anchor, 0]):
         offset, size, wrist, _, knuckle = as_complex(boxes[anchor, :10].reshape(5, 2))
         upwards = np.exp(1j * np.angle(knuckle - wrist)) * size.real
         palm = Similarity(1.3j * upwards, _anchors()[anchor] + offset + upwards / 2)
         crops.append(view @ unit_square(PALM_SIZE).inverse() @ palm)
-    return crops
+    return distinct(crops)
 
 
 def hand_crop(joints: np.ndarray) -> Similarity:
