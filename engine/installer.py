@@ -132,6 +132,7 @@ def run_step(stage: str, command: Sequence[str | Path], progress: Progress) -> N
     """Run a command, reporting the megabytes of pip's current download. A cancel kills it."""
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("wb") as sink:
+        variables |= {"TMPDIR": scratch, "TEMP": scratch}  # A pip that is killed leaves its downloads behind.
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, env=variables)
         try:
             while process.returncode is None:

@@ -77,6 +77,16 @@ def trim(strip: Strip, shown: range) -> None:
     setattr(strip, _TIMING[3], shown.stop)
 
 
+def retiming_keys(strip: Strip) -> Any:
+    """Which kinds of strip show theirs to Python differs from version to version."""
+    return getattr(strip, "retiming_keys", ())
+
+
+def clip_of(strip: Strip) -> Any:
+    """A Movie Clip strip's clip, which older versions keep from Python."""
+    return getattr(strip, "clip", None)
+
+
 def edit_scene(context: Context) -> Scene:
     return getattr(context, "sequencer_scene", None) or context.scene
 

@@ -41,7 +41,7 @@ def direct(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
             raise FacecastError(f"{strip.name}: {file} is missing: restore it, or use Find Missing Files")
     if strip.type not in ("MOVIE", "IMAGE") or strip.use_deinterlace or strip.use_multiview:
         return None
-    if len(strip.retiming_keys) or keyframes.animated(strip) & {"use_reverse_frames", "strobe"}:
+    if len(compat.retiming_keys(strip)) or keyframes.animated(strip) & {"use_reverse_frames", "strobe"}:
         return None
     found = _image_numbers if strip.type == "IMAGE" else _movie_numbers
     return (yield from found(handle, offsets))

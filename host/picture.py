@@ -49,7 +49,7 @@ def files(strip: Strip) -> list[Path]:
     if strip.type == "IMAGE":
         directory = absolute(strip.directory)
         return [directory / name for name in dict.fromkeys(element.filename for element in strip.elements)]
-    owner = strip.clip if strip.type == "MOVIECLIP" else strip if strip.type == "MOVIE" else None
+    owner = strip if strip.type == "MOVIE" else compat.clip_of(strip)
     return [absolute(owner.filepath)] if owner else []
 
 
@@ -64,9 +64,10 @@ def describe(strip: Strip) -> dict[str, Any]:
     own = {prop.identifier for prop in strip.bl_rna.properties if prop.is_runtime}
     found = rna.describe(strip, _NOT_PICTURE | own | keyframes.animated(strip))
     found["length"] = time.length, time.skipped, round(time.start % 1, 3)
+    found["strobe"] = max(1.0, found.get("strobe", 1.0))  # Blender 4.2 turns 0 into 1 on first use.
     found["rate"] = scene.render.fps, scene.render.fps_base
     found["space"] = scene.sequencer_colorspace_settings.name
-    found["retiming"] = [key.timeline_frame - time.origin for key in getattr(strip, "retiming_keys", ())]
+    found["retiming"] = [key.timeline_frame - time.origin for key in compat.retiming_keys(strip)]
     found["names"] = [element.filename for element in getattr(strip, "elements", ())]
     found["curves"] = [
         curve for curve in keyframes.describe_all(strip) if not curve[0].startswith((*look.LOOK, "facecast"))

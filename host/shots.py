@@ -97,6 +97,8 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
         return WRONG_STRIP
     if strip.type == "SCENE" and not strip.scene:
         return "The strip has no scene: choose one"
+    if strip.type == "MOVIECLIP" and not compat.clip_of(strip):
+        return "The strip's clip cannot be read: put the strip in a meta, and the portrait on that"
     if any(effect.type == "SPEED" for effect, _ in effects_on(strip)):
         # Between two frames it would pick differently from the result than from a movie.
         return "A Speed Control strip retimes this one: put the portrait on that"

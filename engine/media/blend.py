@@ -71,7 +71,12 @@ class RenderedStrip(Footage):
         with (
             tempfile.TemporaryDirectory(prefix="facecast-") as scratch,
             subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                env=os.environ | {"TMPDIR": scratch, "TEMP": scratch},  # It is killed, and cannot tidy up.
             ) as blender,
         ):
             assert blender.stdin and blender.stdout

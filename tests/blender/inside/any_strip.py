@@ -39,7 +39,8 @@ END = START + LENGTH
 
 def added_from_the_menu(file):
     """Unlike `new_movie`, the Add menu adapts a movie to the scene's rate."""
-    staying = {"move_strips": False} if bpy.app.version >= (5, 0) else {}
+    options = bpy.ops.sequencer.movie_strip_add.get_rna_type().properties.keys()
+    staying = {name: False for name in options if name.startswith("move_strips")}  # Headless, moving crashes.
     with sequencer():
         bpy.ops.sequencer.movie_strip_add(
             filepath=str(CLIPS / file),
@@ -319,6 +320,13 @@ def check_inside_a_meta():
     assert_only_the_face_changes(retimed, range(START + 1, timing(retimed).right), direct=False)
     assert_only_the_face_changes(plain, direct=True)
     assert strip("shot.facecast").parent_meta() == meta
+
+
+def check_a_movie_clip_strip():
+    clip = bpy.data.movieclips.load(str(CLIPS / "plain.mp4"))
+    shot = with_portrait(strips().new_clip("shot", clip, 2, START))
+    trim(shot, START + 2, START + 5)
+    assert_only_the_face_changes(shot, direct=False)
 
 
 def check_a_scene_strip_of_another_edit():

@@ -103,7 +103,7 @@ def check_the_panels_of_a_rendered_shot():
         "facecast.pick_face",
         "facecast.resume_job",
     }
-    assert expected <= draw().keys()
+    assert not (missing := expected - draw().keys()), missing
     bpy.ops.facecast.add_face()
     assert {"The result is out of date", "facecast.remove_face"} <= draw().keys()
     menus = draw(bpy.types.FACECAST_MT_portrait, bpy.types.FACECAST_MT_presets)
