@@ -56,11 +56,21 @@ def fringe(look: np.ndarray) -> np.ndarray:
     """The hair that hangs over an actor's forehead and temples. A thin rim of it is only the outline's error."""
     # The temples often lie in shadow, so it takes more to be hair there.
     hair = stray_hair(look, 0.8 - 0.35 * _above_brows()) * (1 - atlas.region(*BROWS, grow=0.04))
-    deep = hair * atlas.region(OUTLINE, grow=-0.06)
+    deep = (
+        hair
+        * atlas.region(OUTLINE, grow=-0.06)
+        * np.maximum(_edges(look), _above_brows() * atlas.region(OUTLINE, grow=-0.1))
+    )
     rim = 1 - atlas.region(OUTLINE)
     return cv2.GaussianBlur(
         grown(np.maximum(hair, rim) * (cv2.dilate(deep, np.ones((31, 31))) > 0.5), 0.03), (0, 0), 1.2
     )
+
+
+def _edges(look: np.ndarray) -> np.ndarray:
+    """Where the lightness steps, as it does at hair and not at a shadow."""
+    lightness = cv2.GaussianBlur(np.log(look.mean(2) + 0.1), (0, 0), 0.8)
+    return np.hypot(*np.gradient(lightness)) > 0.12
 
 
 @cache

@@ -66,11 +66,28 @@ class Sampler:
             (tone * (picture / skin + 1e-3) ** contrast * light).astype(np.float32)[:, ::side]
             for picture in pair
         ]
+        if self._chance(0.5):
+            pair = self._shiny(pair, tone)
         for mask, colour in self._adornments(tone):
             pair = [_over(picture, colour, self._warped(mask, 0.5)[..., None]) for picture in pair]
         if self._chance(0.5):
             pair = [_over(picture, self._material(), self._surround) for picture in pair]
         return pair[0], pair[1]
+
+    def _shiny(self, pair: list[np.ndarray], tone: np.ndarray) -> list[np.ndarray]:
+        """Dark or damp skin: grey shine, patches of other hues, and eyes far whiter than the face."""
+        ridges = np.clip(self._field(self._pick((6, 10, 16))) + self._field(12) - 0.7, 0, 2) * (
+            1 - self._surround
+        )
+        shine = ridges * self._uniform(0.02, 0.25) * tone.mean() * self._random.uniform(0.8, 1.2, 3)
+        hues = np.exp(np.concatenate([self._field(9) for _ in range(3)], 2) * self._uniform(0, 0.07))
+        whites = (
+            self._drawn(list(self._points[EYES]))
+            * np.clip(self._field(24) + 0.5, 0, 1)
+            * self._uniform(0, 1.2)
+            * tone[0]
+        )
+        return [(picture * hues + self._warped(shine + whites, 0.7)).astype(np.float32) for picture in pair]
 
     def _adornments(self, tone: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         found = []
@@ -171,7 +188,7 @@ class Sampler:
         return np.abs(colours[0] + pattern * (colours[1] - colours[0]) * 2).astype(np.float32)
 
     def _filmed(self, face: np.ndarray, look: np.ndarray) -> Pair:
-        cast = np.exp(self._random.normal(0, 0.09, 3)) * self._pick((1, 1, 1, 0.6, 0.35, 1.25))
+        cast = np.exp(self._random.normal(0, 0.09, 3)) * self._pick((1, 1, 1, 0.6, 0.4, 0.3, 1.25))
         saturation, softness = (
             self._pick((1, 1, 1, 1, 1.3, 0.6, 0.3, 0)),
             self._pick((0.3, 0.3, 0.5, 0.8, 1.3)),
