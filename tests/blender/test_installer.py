@@ -23,8 +23,9 @@ from facecast.progress import silent
         ("darwin", False, ""),
     ],
 )
-def test_each_machine_gets_its_own_torch(platform, cuda, build):
+def test_each_machine_gets_its_own_torch(platform, cuda, build, monkeypatch):
     """PyPI's torch is a CUDA build on Linux alone."""
+    monkeypatch.delenv("FACECAST_TORCH_INDEX", raising=False)
     version = metadata.version("torch").partition("+")[0]
     sources = installer.torch_sources(platform, cuda)
     assert {source[0] for source in sources} == {f"torch=={version}{build}"}
