@@ -64,3 +64,7 @@ class Job:
     video: Path | None = None
     fps: Fraction | None = None
     """The rate of a folder of frames, for `video`."""
+
+    def needs_face(self, face: Face) -> bool:
+        """False when a network is given whole pictures, of a body or a cartoon."""
+        return self.model == "mesh" or face.option("crop") == "face"

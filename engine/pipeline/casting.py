@@ -27,10 +27,6 @@ from .layer import Layer
 ALL_THREADS = torch.get_num_threads()
 
 
-def needs_face(job: Job, face: Face) -> bool:
-    return job.model == "mesh" or face.option("crop") == "face"
-
-
 def open_network(job: Job) -> Network | None:
     if job.model == "mesh":
         return None
@@ -62,7 +58,7 @@ def cast(
     layers = []
     for face, portrait in zip(job.faces, portraits, strict=True):
         performance = None
-        if needs_face(job, face):
+        if job.needs_face(face):
             if not analysis.people:
                 raise FacecastError(f"No face found in {job.driving}: choose footage that shows one clearly")
             performance = Performance(analysis, face.option("face"), taken)

@@ -141,7 +141,7 @@ def _open_network(job: Job) -> Any:
 def _read_portrait(job: Job, face: Face) -> Portrait:
     """A portrait without a face is refused here, before the long wait for the analysis."""
     portrait = Portrait.read(face.portrait, face.option("portrait_face"))
-    if job.model == "mesh" or face.option("crop") == "face":
+    if job.needs_face(face):
         _ = portrait.landmarks
     return portrait
 

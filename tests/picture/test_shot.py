@@ -6,9 +6,10 @@ from dataclasses import replace
 import imageio_ffmpeg
 import numpy as np
 import pytest
+import torch
 from facecast.errors import FacecastError
 from facecast.job import Curve, Face
-from facecast.pipeline import cache
+from facecast.pipeline import cache, render
 from facecast.pipeline.shot import Shot
 from stage import SMILING, actor, change, clip_frames, footage, frames_of, job, matte, save, shoot
 
@@ -86,3 +87,13 @@ def test_faults_in_a_job_are_named(tmp_path):
         with_settings(shot, holdout=str(footage(tmp_path / "short", [actor()] * 2)))
     with pytest.raises(FacecastError, match="within 1-3"):
         with_settings(shot).render([4])
+
+
+@pytest.mark.parametrize("mode", ["motion-transfer", "animate"])
+def test_no_tensor_strays_from_the_chosen_device(tmp_path, monkeypatch, mode):
+    """A tensor made without a device lands on `meta`, where it cannot meet the others."""
+    wanted = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
+    monkeypatch.setattr(render, "prefetch", lambda items: items)
+    with torch.device("meta"):
+        frames = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
+    assert np.array_equal(frames[1].composite, wanted[1].composite)
