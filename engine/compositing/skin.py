@@ -53,18 +53,13 @@ def stray_hair(look: np.ndarray, darkness: np.ndarray | float = 0.42) -> np.ndar
 
 
 def fringe(look: np.ndarray) -> np.ndarray:
-    """The hair that hangs over an actor's forehead and temples. A thin rim of it is only the outline's error."""
+    """The hair over an actor's forehead and temples. A thin rim of it is only the outline's error."""
     # The temples often lie in shadow, so it takes more to be hair there.
     hair = stray_hair(look, 0.8 - 0.35 * _above_brows()) * (1 - atlas.region(*BROWS, grow=0.04))
-    deep = (
-        hair
-        * atlas.region(OUTLINE, grow=-0.06)
-        * np.maximum(_edges(look), _above_brows() * atlas.region(OUTLINE, grow=-0.1))
-    )
-    rim = 1 - atlas.region(OUTLINE)
-    return cv2.GaussianBlur(
-        grown(np.maximum(hair, rim) * (cv2.dilate(deep, np.ones((31, 31))) > 0.5), 0.03), (0, 0), 1.2
-    )
+    forehead = _above_brows() * atlas.region(OUTLINE, grow=-0.1)
+    sure = hair * atlas.region(OUTLINE, grow=-0.06) * np.maximum(_edges(look), forehead)
+    near_sure = cv2.dilate(sure, np.ones((31, 31))) > 0.5
+    return cv2.GaussianBlur(grown(np.maximum(hair, 1 - atlas.region(OUTLINE)) * near_sure, 0.03), (0, 0), 1.2)
 
 
 def _edges(look: np.ndarray) -> np.ndarray:

@@ -1,10 +1,14 @@
 """These need an NVIDIA card."""
 
+from dataclasses import replace
+
 import pytest
+import stage
 import torch
 from checkpoints import seeded_file
 from facecast.models.checkpoint import load_network
 from facecast.models.network import Motion
+from facecast.pipeline.shot import Shot
 from golden import seeded
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
@@ -78,3 +82,12 @@ def test_a_batch_that_does_not_fit_is_split(load):
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert decibels(images[-4:], exact) > 45
+
+
+@pytest.mark.parametrize("model", ["mesh", "ria-net"])
+@pytest.mark.parametrize("mode", ["motion-transfer", "animate"])
+def test_a_shot_comes_out_as_it_does_on_the_cpu(tmp_path, model, mode):
+    on_cpu = stage.job(tmp_path, stage.clip_frames(stage.SMILING, 6), mode=mode, model=model)
+    on_card = replace(on_cpu, device="cuda", output=tmp_path / "card")
+    for wanted, frame in zip(*(stage.frames_of(Shot(job)) for job in (on_cpu, on_card)), strict=True):
+        assert stage.change(frame.composite, wanted.composite)[stage.matte(wanted) > 0].mean() < 1.5

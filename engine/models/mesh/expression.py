@@ -79,24 +79,26 @@ class Retargeter:
         self._lids = influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11)
         # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
         self._rim = (not in_shot) * influence(OUTLINE, 0.35).sum(1, keepdims=True)
-        self._rest = portrait.copy()
+        self._rest = self._set_into(reference) if in_shot else portrait
         # In a shot the eye line is the actor's. A portrait on its own keeps the one that it has.
         self._gaze_origin = _gaze(portrait if in_shot else reference)
-        if in_shot:
-            # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
-            self._rest[:MESH_POINTS] = reference[:MESH_POINTS] + symmetric(portrait - reference)
-            # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
-            pull = (reference - self._rest)[OUTLINE]
-            self._rest[:MESH_POINTS] += influence(OUTLINE, 0.22) @ pull
-            # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
-            pull = SMILE_TAKEN * (_mouth_line(reference) - _mouth_line(self._rest))
-            self._rest[:MESH_POINTS] += self._lips @ np.concatenate([pull, pull])
-            self._rest[:MESH_POINTS] += influence(np.concatenate([LIPS, MOUTH]), 0.15)[
-                :, : len(LIPS)
-            ] @ _fuller_lips(self._rest, reference)
-        self._mouth_ratio = GAP_GAIN * np.clip(
-            np.ptp(self._rest[UPPER_LIP, 0]) / np.ptp(reference[UPPER_LIP, 0]), 0.8, 1.25
-        )
+        own_width, actors_width = (np.ptp(shape[UPPER_LIP, 0]) for shape in (self._rest, reference))
+        self._mouth_ratio = GAP_GAIN * np.clip(own_width / actors_width, 0.8, 1.25)
+
+    def _set_into(self, actor: np.ndarray) -> np.ndarray:
+        """The portrait's shape, as it has to be to sit in this actor's head."""
+        shape = self._portrait.copy()
+        mesh = shape[:MESH_POINTS]
+        # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
+        mesh[:] = actor[:MESH_POINTS] + symmetric(shape - actor)
+        # The jaw and the hairline are the plate's, so the face has to end where the actor's does.
+        mesh += influence(OUTLINE, 0.22) @ (actor - shape)[OUTLINE]
+        # A portrait's grin would otherwise sit through a scene in which the actor never smiles.
+        pull = SMILE_TAKEN * (_mouth_line(actor) - _mouth_line(shape))
+        mesh += self._lips @ np.concatenate([pull, pull])
+        outer_lips = influence(np.concatenate([LIPS, MOUTH]), 0.15)[:, : len(LIPS)]
+        mesh += outer_lips @ _fuller_lips(shape, actor)
+        return shape
 
     def __call__(
         self, actor: np.ndarray, strength: float, relative: bool, quick: np.ndarray | None = None
