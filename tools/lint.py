@@ -20,5 +20,7 @@ if __name__ == "__main__":
             shutil.copytree(ROOT / folder, package / folder)
         shutil.copy(ROOT / "__init__.py", package)
         call(python, "-m", "mypy", package)
-    os.environ["MYPYPATH"] = str(ROOT / "tools")
-    call(python, "-m", "mypy", "--explicit-package-bases", "--follow-imports=silent", "tools", "examples")
+        # The tools know the engine by its installed name too, and mypy cannot follow an editable install.
+        shutil.copytree(ROOT / "engine", Path(scratch, "installed", "facecast"))
+        os.environ["MYPYPATH"] = os.pathsep.join(map(str, (ROOT / "tools", Path(scratch, "installed"))))
+        call(python, "-m", "mypy", "--explicit-package-bases", "--follow-imports=silent", "tools", "examples")
