@@ -40,7 +40,7 @@ class Backdrop:
 
 
 def _separate(portrait: Portrait, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    """What moves, and what of the background is hidden. The first reaches further, so at rest nothing shows."""
+    """What moves, and what of the background is hidden. The first is wider, so no fill shows at rest."""
     outside = (person_matte(portrait.rgb, portrait.landmarks, grid) < 0.5).astype(np.uint8)
     distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5) / (HALO * portrait.face_width * grid.scale)
     return np.clip(2.5 - 1.5 * distance, 0, 1), np.clip(4 - 4 * distance, 0, 1)
