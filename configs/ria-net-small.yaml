@@ -4,7 +4,7 @@ label: RIA-Net small
 synthetic_clips: 1000
 synthetic_share: 0.6
 
-steps: 8000
+steps: 6500
 batch: 4
 rate: 3.0e-3
 estimator_rate: 1.0e-4

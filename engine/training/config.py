@@ -132,6 +132,8 @@ def read_config(path: Path, overrides: Sequence[str] = ()) -> TrainingConfig:
     for name in ("clips", "output"):
         if not getattr(config, name):
             raise FacecastError(f"No {name} folder is named: add it to {path}, or pass --set {name}=FOLDER")
+    if Path(config.output).is_relative_to(config.clips):
+        raise FacecastError("Sample sheets among the clips would be trained on: put output outside clips")
     return config
 
 

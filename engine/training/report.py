@@ -11,6 +11,7 @@ from PIL import Image
 from ..models.geometry import resized
 from .task import Outcome
 
+REPORT_FILES = TABLE, CURVES, SHEETS = "losses.csv", "losses.png", "samples"
 SHEET_ROWS = 8
 PANEL_WIDTH, PANEL_HEIGHT = 640, 120
 
@@ -19,14 +20,14 @@ History = list[dict[str, float]]
 
 
 def write_report(output: Path, history: History, outcome: Outcome) -> None:
-    with (output / "losses.csv").open("w", newline="", encoding="utf-8") as file:
+    with (output / TABLE).open("w", newline="", encoding="utf-8") as file:
         table = csv.DictWriter(file, ["step", *history[0]])
         table.writeheader()
         table.writerows({"step": step} | losses for step, losses in enumerate(history, 1))
     curves = [_curve(name, np.array([losses[name] for losses in history])) for name in history[0]]
-    _write_picture(output / "losses.png", np.concatenate(curves))
-    (output / "samples").mkdir(exist_ok=True)
-    _write_picture(output / "samples" / f"{len(history):07}.png", _sheet(outcome))
+    _write_picture(output / CURVES, np.concatenate(curves))
+    (output / SHEETS).mkdir(exist_ok=True)
+    _write_picture(output / SHEETS / f"{len(history):07}.png", _sheet(outcome))
 
 
 def _sheet(outcome: Outcome) -> np.ndarray:

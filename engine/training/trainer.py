@@ -19,7 +19,7 @@ from ..progress import Progress, silent
 from .config import TrainingConfig
 from .critics import Critics
 from .prepare import make_samples, make_task
-from .report import History, write_report
+from .report import REPORT_FILES, History, write_report
 from .samples import Batch
 from .task import Outcome, Task
 
@@ -120,9 +120,10 @@ def _saved_state(config: TrainingConfig) -> dict[str, Any] | None:
     output = Path(config.output)
     output.mkdir(parents=True, exist_ok=True)
     if not (output / STATE).exists():
-        # The unfinished state is written first, so it marks weights from a first save that was cut short.
-        if (output / WEIGHTS).exists() and not (output / f"{STATE}.part").exists():
-            raise FacecastError(f"{output} already holds {WEIGHTS}: choose another output folder")
+        taken = [name for name in (WEIGHTS, *REPORT_FILES) if (output / name).exists()]
+        # The unfinished state is written first, so it marks the files of a first save that was cut short.
+        if taken and not (output / f"{STATE}.part").exists():
+            raise FacecastError(f"{output} already holds {taken[0]}: choose another output folder")
         return None
     state = torch.load(output / STATE, map_location="cpu", weights_only=True)
     for name, value in asdict(config).items():

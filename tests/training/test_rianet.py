@@ -9,6 +9,7 @@ from facecast.errors import FacecastError
 from facecast.models.blocks import Pyramid
 from facecast.models.network import Motion
 from facecast.models.rianet.estimator import Estimator, EstimatorConfig
+from facecast.models.rianet.guided import within_sight
 from facecast.models.rianet.load import build
 from facecast.models.rianet.model import RiaNet, RiaNetConfig
 from facecast.models.rianet.parts import LAYOUTS, MIRROR, Anchors, schematic_face
@@ -126,3 +127,17 @@ def test_an_untrained_guided_network_moves_the_face_and_holds_the_background():
     sampled = F.grid_sample(field.flow.permute(0, 3, 1, 2), (face + shift)[None], align_corners=False)
     assert torch.allclose(sampled[0, :, 0].T, face[0], atol=3e-3)
     assert (image - frame)[..., 2:16, 2:16].abs().max() < 0.04
+
+
+def test_a_profile_turns_only_as_far_as_it_can_be_seen():
+    def turned(sine):
+        face = schematic_face()
+        relief = (1 - face[:, 0].square()).clamp(min=0).sqrt()
+        x = face[:, 0] * (1 - sine**2) ** 0.5 + relief * sine
+        return Motion(*Anchors(31)(torch.stack([x, face[:, 1]], dim=-1)[None])[:2])
+
+    front, profile = turned(0), turned(0.9)
+    for pose in (turned(0.4), profile):
+        assert torch.allclose(within_sight(front, pose).points, pose.points)
+    nose = list(LAYOUTS[31]).index("nose tip")
+    assert 0.4 < within_sight(profile, front).points[0, nose, 0] < 0.8 < profile.points[0, nose, 0]

@@ -222,6 +222,7 @@ def test_settings_are_read_as_people_write_them(tmp_path):
         ("ria_net.generator.motion.hourglass.levels=9", "hourglass"),
         ("fomm.generator.motion.stride=0", "stride"),
         ("output=", "No output folder"),
+        ("clips=/", "outside clips"),
         ("steps", "NAME=VALUE"),
     ],
 )

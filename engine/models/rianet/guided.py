@@ -16,6 +16,8 @@ from .parts import FINE
 
 BACKGROUND_LOGIT = -1.5
 VISIBLE_LOGIT = 4.0
+UNSEEN_CHEEK = 0.17
+"""A cheek may widen by its own width in the source, and by this many heights of the face."""
 PRIOR_GAIN = 3
 """Lets the prior's few numbers learn faster than the convolutions."""
 
@@ -85,10 +87,33 @@ def _mixed_flow(masks: Tensor, affines: Tensor, grid: Tensor) -> Tensor:
     return (local * _homogeneous(grid)[:, None]).sum(2)
 
 
+def _at(points: Tensor, part: str) -> Tensor:
+    return points[:, list(FINE).index(part)]
+
+
+def _cheek_widths(points: Tensor) -> Tensor:
+    """(B, 2): from the nose to each temple, in heights of the face. A hidden side's is negative."""
+    left, right, nose = (_at(points, part) for part in ("left temple", "right temple", "nose tip"))
+    height = (_at(points, "chin") - _at(points, "forehead")).norm(dim=-1, keepdim=True)
+    across = F.normalize(right - left, dim=-1) / (height + 1e-6)
+    return (torch.stack([nose - left, right - nose], dim=1) * across[:, None]).sum(-1)
+
+
+def within_sight(source: Motion, driving: Motion) -> Motion:
+    """`driving`, eased back where it would show a side of the face that the source hides, and so tear it."""
+    seen, wanted = _cheek_widths(source.points), _cheek_widths(driving.points)
+    allowed = (UNSEEN_CHEEK + seen.clamp(min=0)) / (wanted - seen).clamp(min=1e-6)
+    share = allowed.amin(-1).clamp(max=1)[:, None, None]
+    carried = source.points + _at(driving.points - source.points, "crown")[:, None]
+    return Motion(
+        carried.lerp(driving.points, share), source.jacobians.lerp(driving.jacobians, share[..., None])
+    )
+
+
 def _mouth(points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The middle of its corners, what measures down from there in half widths, and each lip's measure."""
     (left, right), upper, lower = (
-        [points[:, list(FINE).index(f"{side} {name}")] for side in ("left", "right")]
+        [_at(points, f"{side} {name}") for side in ("left", "right")]
         for name in ("mouth corner", "upper lip", "lower lip")
     )
     centre = (left + right) / 2
@@ -135,6 +160,8 @@ class GuidedMotion(nn.Module):
         self, small: Tensor, source: Motion, driving: Motion, background: Tensor | None = None
     ) -> Field:
         """As `DenseMotion`."""
+        if not self.training:
+            driving = within_sight(source, driving)
         outer = 1 - 1 / small.shape[-1]
         grid = outer * coordinate_grid(small).permute(2, 0, 1)[None]
         full_precision = torch.autocast(small.device.type, enabled=False)
