@@ -22,8 +22,6 @@ SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
 WIDEST = 1.3
 """How much further than in the portrait an eye can open before it looks stretched."""
-GAP_GAIN = 1.15
-"""The tracker draws the lips a little inside the opening."""
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
 SMILE_TAKEN = np.array([0.35, 0.7, 0])
@@ -82,8 +80,9 @@ class Retargeter:
         self._rest = self._set_into(reference) if in_shot else portrait
         # In a shot the eye line is the actor's. A portrait on its own keeps the one that it has.
         self._gaze_origin = _gaze(portrait if in_shot else reference)
+        # The opening scales with the mouth, so that the actor's teeth keep their shape in it.
         own_width, actors_width = (np.ptp(shape[UPPER_LIP, 0]) for shape in (self._rest, reference))
-        self._mouth_ratio = GAP_GAIN * np.clip(own_width / actors_width, 0.8, 1.25)
+        self._mouth_ratio = np.clip(own_width / actors_width, 0.9, 1.2)
 
     def _set_into(self, actor: np.ndarray) -> np.ndarray:
         """The portrait's shape, as it has to be to sit in this actor's head."""
