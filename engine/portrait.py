@@ -90,11 +90,8 @@ class Portrait:
 
     @property
     def face_box(self) -> tuple[slice, slice]:
-        return self.around_face(0.3)
-
-    def around_face(self, widths: float) -> tuple[slice, slice]:
-        """The rows and columns within so many face widths of the face."""
-        return box_around(self.landmarks, widths * self.face_width, *self.size) or self.whole
+        """The rows and columns of the face, with a margin."""
+        return box_around(self.landmarks, 0.3 * self.face_width, *self.size) or self.whole
 
 
 def as_floats(pixels: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..imaging import Grid, from_pixels, resize, sample, upload
 from ..job import Face
-from ..models.base import Generated
+from ..models.base import Animator, Generated
 from ..portrait import Portrait, as_floats
 from ..raster import box_around
 from ..tracking import atlas
@@ -24,9 +24,6 @@ from .source import Source, atlas_lookup
 from .steady import Shading, steadied
 from .survey import Surveyor, View
 
-REACH = 1.6
-"""How far beyond the face anything moves, in face widths."""
-
 
 class Draft(NamedTuple):
     moment: Moment
@@ -37,13 +34,13 @@ class Draft(NamedTuple):
 
 class Puppeteer:
     def __init__(
-        self, face: Face, portrait: Portrait, has_face: bool, resolution: float, device: torch.device
+        self, face: Face, portrait: Portrait, has_face: bool, animator: Animator, device: torch.device
     ) -> None:
         self._device, self._refine = device, face.option("refiner")
         self._width = portrait.face_width if has_face else 0.0
-        self._box = portrait.around_face(REACH) if has_face else portrait.whole
+        self._box = box_around(animator.extent, 0, *portrait.size) or portrait.whole
         self._grid = Grid.over(self._box)
-        self._source = Source.within(portrait, self._box, resolution, device)
+        self._source = Source.within(portrait, self._box, animator.resolution, device)
         self._backdrop = (
             Backdrop(portrait, self._box, device) if has_face or portrait.alpha is not None else None
         )

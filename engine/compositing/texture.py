@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..imaging import Grid, moved, sample, to_unit, upload
+from ..imaging import Grid, sample, to_unit, upload
 
 LEVELS_PER_OCTAVE = 3
 BLUR_STEPS = 8
@@ -18,7 +18,9 @@ class Texture:
     def __init__(self, pixels: np.ndarray, grid: Grid, device: torch.device) -> None:
         """`pixels` are (H, W, C) float32, and `grid` places them over the portrait."""
         self._pixels, self._scale, self._device = pixels, grid.scale, device
-        self._to_unit = to_unit(grid.width, grid.height) @ grid.matrix
+        matrix = to_unit(grid.width, grid.height) @ grid.matrix
+        along_axes = np.array([matrix.diagonal()[:2], matrix[:2, 2]])
+        self._zoom, self._shift = upload(along_axes[..., None, None], device)
         self._version = lru_cache(6)(self._make)
 
     def sample(self, flow: Tensor, spacing: float = 0.0, blur: float = 0.0) -> Tensor:
@@ -28,9 +30,8 @@ class Texture:
         """
         level = int(LEVELS_PER_OCTAVE * np.log2(max(spacing * self._scale, 1)))
         sigma = blur * spacing * self._scale / 2 ** (level / LEVELS_PER_OCTAVE)
-        return sample(
-            self._version(level, round(sigma * BLUR_STEPS) / BLUR_STEPS), moved(flow, self._to_unit)
-        )
+        version = self._version(level, round(sigma * BLUR_STEPS) / BLUR_STEPS)
+        return sample(version, (flow * self._zoom).add_(self._shift))
 
     def _make(self, level: int, sigma: float) -> Tensor:
         size = np.maximum(np.round(np.array(self._pixels.shape[1::-1]) / 2 ** (level / LEVELS_PER_OCTAVE)), 1)

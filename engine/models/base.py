@@ -59,6 +59,8 @@ class Animator(Protocol):
     batch_size: int
     resolution: float
     """Portrait pixels to each pixel that the model paints."""
+    extent: np.ndarray
+    """(N, 2) portrait pixels, around all that moves in `animate`."""
 
     def reference(self, frame: int) -> int:
         """The reference frame of the scene that `frame` is in."""

@@ -96,6 +96,7 @@ class NeuralAnimator:
         self._face, self._portrait, self._framing, self._network = face, portrait, framing, network
         self._square, self._device = framing.portrait_square, network.device
         self.batch_size = network.batch_size
+        self.extent = transform(self._square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
 
         crop = framing.cut(portrait.colours, self._square, network.size)

@@ -10,7 +10,6 @@ from torch import Tensor
 from ..errors import FacecastError
 from .dense_motion import Field
 from .fast.graphs import Function, Replayed
-from .fast.heap import keep_freed_memory
 from .fast.rewrite import accelerate
 from .generator import Generator, GeneratorConfig, Source, Window
 from .network import Motion, Prediction
@@ -46,8 +45,6 @@ class Runtime:
         self.batch_size = _batch_size(generator.config, device)
         self._most_frames = sys.maxsize
         self._graphs: dict[Function, Replayed] = {}
-        if device.type == "cpu":
-            keep_freed_memory()
 
     @torch.no_grad()
     def describe(self, crops: Tensor, landmarks: Tensor | None) -> Motion:

@@ -52,8 +52,8 @@ def cast(
     progress: Progress,
 ) -> list[Layer]:
     device = pick_device(job.device)
-    # The compositor's arrays are too small to share out, and decoding and writing want cores too.
-    torch.set_num_threads(ALL_THREADS if network else max(ALL_THREADS // 4, 1))
+    # In a shot the compositor's arrays are too small to share out, and decoding and writing want cores.
+    torch.set_num_threads(ALL_THREADS if network or job.mode == "animate" else max(ALL_THREADS // 4, 1))
     taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
     layers = []
     for face, portrait in zip(job.faces, portraits, strict=True):

@@ -34,11 +34,11 @@ class Layer:
         self._analysis, self._in_shot = analysis, mode != "animate"
         self.device = device
         self._looks = lru_cache(2)(self._study)
-        has_face, resolution = performance is not None, animator.resolution
+        has_face = performance is not None
         self._compositor: Compositor = (
-            Replacer(face, portrait, mode == "motion-transfer", has_face, resolution, device)
+            Replacer(face, portrait, mode == "motion-transfer", has_face, animator.resolution, device)
             if self._in_shot
-            else Puppeteer(face, portrait, has_face, resolution, device)
+            else Puppeteer(face, portrait, has_face, animator, device)
         )
 
     def strength(self, frame: int) -> float:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ..assets import sha256
@@ -23,11 +22,12 @@ from .anamorphic import as_seen, squeezed
 from .cache import analysis_key, digest, shot_analysis
 from .frame import RenderedFrame
 from .reading import Reader
+from .tuning import tune_process
 
 
 class Shot:
     def __init__(self, job: Job, progress: Progress = silent) -> None:
-        cv2.setNumThreads(1)
+        tune_process()
         self._progress = progress
         self._inputs: object = None
         self._setup: object = None

@@ -42,6 +42,7 @@ class MeshAnimator:
         self._face, self._performance, self._in_shot, self._device = face, performance, in_shot, device
         self._portrait = portrait
         self._surface = Surface(portrait.landmarks.astype(np.float64))
+        self.extent = self._surface.extent()
         self._scenes: dict[Appearance, _Scene] = {}
 
     def reference(self, frame: int) -> int:

@@ -88,6 +88,12 @@ class Surface:
         openings = [ribbon(UPPER_LIP, LOWER_LIP), *map(ribbon, *eyeballs)]
         self._behind = np.concatenate([ring_triangles(MESH_POINTS, len(RINGS)), *openings])
 
+    def extent(self) -> np.ndarray:
+        """(N, 2): every corner of the triangles around the face that an anchored head can move."""
+        moving = np.concatenate([np.ones(MESH_POINTS), self._follows]) > 0
+        triangles = ring_triangles(MESH_POINTS, len(RINGS))
+        return self._source[triangles[moving[triangles].any(1)].ravel()]
+
     def sculpted(self, expression: Expression, anchored: bool) -> np.ndarray:
         """(478, 3): the shape to pose."""
         shape = expression.shape.copy()
