@@ -23,8 +23,7 @@ from ..tracking.performance import Performance
 from .anamorphic import as_seen
 from .cache import analysis_key, cached, digest
 from .layer import Layer
-
-ALL_THREADS = torch.get_num_threads()
+from .render import ALL_THREADS
 
 
 def open_network(job: Job) -> Network | None:
@@ -52,8 +51,7 @@ def cast(
     progress: Progress,
 ) -> list[Layer]:
     device = pick_device(job.device)
-    # In a shot the compositor's arrays are too small to share out, and decoding and writing want cores.
-    torch.set_num_threads(ALL_THREADS if network or job.mode == "animate" else max(ALL_THREADS // 4, 1))
+    torch.set_num_threads(ALL_THREADS)
     taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
     layers = []
     for face, portrait in zip(job.faces, portraits, strict=True):

@@ -1,6 +1,6 @@
 """One portrait on one actor: its model, its compositor, and what it does on each frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..compositing.moment import FINISHING, Actor, Compositor, Looks, Mattes, Mo
 from ..compositing.replace import Replacer, mask_margin
 from ..compositing.steady import REACH
 from ..job import Face
-from ..models.base import Animator, Cue
+from ..models.base import Animator, Cue, Generated
 from ..portrait import Portrait
 from ..tracking.analysis import Analysis
 from ..tracking.performance import Appearance, Performance
@@ -65,8 +65,7 @@ class Layer:
             return None
         if self._in_shot:
             return self.performance.take_at(frame).landmarks(frame)[:, :2]
-        with torch.inference_mode():
-            return self.animator.generate([self._cue(frame)])[0].landmarks
+        return next(self.generate([frame])).landmarks
 
     def describe(self) -> dict[str, Any]:
         if self.performance is None:
@@ -94,12 +93,18 @@ class Layer:
         ]
         return [self._values(frame), *shared] if drafted else []
 
-    def drafts(
-        self, frames: Sequence[int], plates: Sequence[np.ndarray], holdouts: Sequence[np.ndarray | None]
-    ) -> list[Any]:
-        generated = self.animator.generate(list(map(self._cue, frames)))
-        return list(map(self._compositor.draft, map(self._moment, frames, plates, holdouts), generated))
+    def generate(self, frames: Sequence[int]) -> Iterator[Generated]:
+        size = self.animator.batch_size
+        for start in range(0, len(frames), size):
+            with torch.inference_mode():
+                batch = self.animator.generate(list(map(self._cue, frames[start : start + size])))
+            yield from batch
 
+    @torch.inference_mode()
+    def draft(self, frame: int, plate: np.ndarray, holdout: np.ndarray | None, generated: Generated) -> Any:
+        return self._compositor.draft(self._moment(frame, plate, holdout), generated)
+
+    @torch.inference_mode()
     def finish(self, frame: int, drafts: Mapping[int, Any], output: np.ndarray) -> Mattes | None:
         window = self.window(frame)
         if not window or drafts[frame] is None:

@@ -11,6 +11,8 @@ SEEK_COST = 24
 """Across a gap of fewer frames than this, decoding on is quicker than seeking."""
 REMEMBERED = 5
 """A request this short is a preview, whose frames the next one is likely to want again."""
+READ_AHEAD = 8
+"""Once the editor steps from frame to frame, so many more are read: a seek costs more than they do."""
 
 
 class Reader:
@@ -27,9 +29,14 @@ class Reader:
 
     def _remembering(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         missing = [number for number in numbers if number not in self._recent]
-        known = self._recent | dict(zip(missing, self._read(missing), strict=True))
-        self._recent = {number: known[number] for number in numbers}
-        return iter(self._recent.values())
+        if missing and len(missing) < len(numbers):
+            backwards = missing[0] == numbers[0]
+            first, last = missing[0] - READ_AHEAD * backwards, missing[-1] + READ_AHEAD * (not backwards)
+            missing = list(range(max(first, 1), min(last, self.footage.count) + 1))
+        if missing:
+            known = self._recent | dict(zip(missing, self._read(missing), strict=True))
+            self._recent = {number: known[number] for number in {*numbers, *missing}}
+        return iter([self._recent[number] for number in numbers])
 
     def _read(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         for stretch in np.split(np.array(numbers, int), np.flatnonzero(np.diff(numbers) > SEEK_COST) + 1):

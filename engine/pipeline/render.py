@@ -1,7 +1,7 @@
 """The second pass: each frame from the analysis and a bounded window of its neighbours."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,12 @@ import torch
 
 from ..compositing.moment import Mattes
 from ..compositing.steady import REACH
+from ..models.base import Generated
 from .frame import MATTES, RenderedFrame
 from .layer import Layer
-from .prefetch import prefetch
+from .prefetch import Item, prefetch
 
+ALL_THREADS = torch.get_num_threads()
 Pictures = Callable[[Sequence[int]], Iterator[np.ndarray]]
 """Reads frames by their rising numbers."""
 
@@ -33,10 +35,19 @@ def render_frames(
     """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates."""
     wanted = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
     needed = sorted(set(numbers if still is None else ()).union(*wanted))
-    incoming = _draft(needed, wanted, layers, plates, holdouts)
-    # On a GPU the two stages already overlap, and a second thread would break the recording of its graphs.
-    if layers[0].device.type == "cpu":
-        incoming = prefetch(incoming)
+    on_cpu = layers[0].device.type == "cpu"
+
+    def stage(items: Iterator[Item], threads: int, depth: int = 2) -> Iterator[Item]:
+        # On a GPU the stages already overlap, and a second thread would break the recording of its graphs.
+        return prefetch(_with_threads(items, threads), depth) if on_cpu else items
+
+    # Only a network and a whole portrait are large enough to share out among torch's threads.
+    generated = [
+        stage(layer.generate(sorted(frames)), ALL_THREADS, layer.animator.batch_size + 1)
+        for layer, frames in zip(layers, wanted, strict=True)
+    ]
+    incoming = stage(_draft(needed, wanted, layers, plates, holdouts, generated), 1)
+    torch.set_num_threads(max(ALL_THREADS // 4, 1) if still is None else ALL_THREADS)
     held: dict[int, _Drafted] = {}
     for number in numbers:
         held = {frame: drafted for frame, drafted in held.items() if frame >= number - REACH}
@@ -45,12 +56,18 @@ def render_frames(
         while not uses <= held.keys():
             held.update([next(incoming)])
         output = (held[number].plate if still is None else still).copy()
-        with torch.inference_mode():
-            painted = [
-                layer.finish(number, {frame: held[frame].drafts[index] for frame in uses}, output)
-                for index, layer in enumerate(layers)
-            ]
+        painted = [
+            layer.finish(number, {frame: held[frame].drafts[index] for frame in uses}, output)
+            for index, layer in enumerate(layers)
+        ]
         yield _rendered(number, output, [mattes for mattes in painted if mattes])
+
+
+def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
+    """Torch's count holds for the thread that sets it, once that thread has asked for it."""
+    torch.get_num_threads()
+    torch.set_num_threads(threads)
+    yield from items
 
 
 def _draft(
@@ -59,22 +76,18 @@ def _draft(
     layers: Sequence[Layer],
     plates: Pictures,
     holdouts: Sequence[Pictures | None],
+    generated: Sequence[Iterator[Generated]],
 ) -> Iterator[tuple[int, _Drafted]]:
     """Each of the `needed` frames, drafted by the layers that want it."""
-    pictures = zip(needed, plates(needed), strict=True)
     mattes = [
         read(sorted(frames)) if read else repeat(None) for read, frames in zip(holdouts, wanted, strict=True)
     ]
-    while batch := dict(islice(pictures, min(layer.animator.batch_size for layer in layers))):
-        drafts = []
-        for layer, frames, holdout in zip(layers, wanted, mattes, strict=True):
-            own = [frame for frame in batch if frame in frames]
-            with torch.inference_mode():
-                made = layer.drafts(own, [batch[frame] for frame in own], list(islice(holdout, len(own))))
-            drafts.append(dict(zip(own, made, strict=True)))
-        yield from (
-            (frame, _Drafted(plate, [each.get(frame) for each in drafts])) for frame, plate in batch.items()
-        )
+    for frame, plate in zip(needed, plates(needed), strict=True):
+        drafts = [
+            layer.draft(frame, plate, next(holdout), next(faces)) if frame in frames else None
+            for layer, frames, holdout, faces in zip(layers, wanted, mattes, generated, strict=True)
+        ]
+        yield frame, _Drafted(plate, drafts)
 
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:

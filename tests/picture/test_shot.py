@@ -93,7 +93,7 @@ def test_faults_in_a_job_are_named(tmp_path):
 def test_no_tensor_strays_from_the_chosen_device(tmp_path, monkeypatch, mode):
     """A tensor made without a device lands on `meta`, where it cannot meet the others."""
     wanted = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
-    monkeypatch.setattr(render, "prefetch", lambda items: items)
+    monkeypatch.setattr(render, "prefetch", lambda items, depth: items)
     with torch.device("meta"):
         frames = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
     assert np.array_equal(frames[1].composite, wanted[1].composite)
