@@ -1,6 +1,6 @@
 """What Blender adds: the preview's delay, the longest tick, and the operator against the command line.
 
-    .venv/bin/python benchmarks/blender.py [--clip FILE] [--model NAME] [--checkpoint FILE] [--bpy 4.5]
+    .venv/bin/python benchmarks/blender.py [--clip FILE] [--model NAME] [--mode NAME] [--checkpoint FILE]
 
 The default clip is four seconds of the sample, enlarged to 1080p. It needs the bpy wheels of tools/test.py.
 """
@@ -33,6 +33,8 @@ def main() -> None:
     parser.add_argument("--clip", type=Path)
     parser.add_argument("--portrait", type=Path, default=assets.fetch(assets.SAMPLE_PORTRAIT))
     parser.add_argument("--model", default="mesh")
+    parser.add_argument("--mode", default="face-replace")
+    parser.add_argument("--no-preview", action="store_true", help="time the renders alone")
     parser.add_argument("--checkpoint", type=Path)
     parser.add_argument("--bpy", default="4.5", help="which of the environments in .venvs to use")
     parser.add_argument("--runs", type=int, default=3)
@@ -49,7 +51,15 @@ def main() -> None:
 
         def in_blender(measure: str) -> dict:
             python = installer.interpreter(ROOT / ".venvs" / f"bpy-{options.bpy}")
-            arguments = [measure, next(folder.glob("*.zip")), clip, portrait, options.model, checkpoint]
+            arguments = [
+                measure,
+                next(folder.glob("*.zip")),
+                clip,
+                portrait,
+                options.model,
+                options.mode,
+                checkpoint,
+            ]
             script = Path(__file__).with_name("blender_session.py")
             command = [python, script, *arguments, tempfile.mkdtemp(dir=folder)]
             output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -58,6 +68,7 @@ def main() -> None:
         def command_line() -> float:
             command = [sys.executable, "-m", "facecast", "render", portrait, clip, "--model", options.model]
             command += [
+                f"--mode={options.mode}",
                 "-o",
                 tempfile.mkdtemp(dir=folder),
                 *(["--checkpoint", checkpoint] if checkpoint else []),
@@ -68,11 +79,12 @@ def main() -> None:
 
         pairs = [(command_line(), in_blender("operator")["seconds"]) for _ in range(options.runs)]
         direct, operator = map(median, zip(*pairs, strict=True))
-        rows = {name: f"{1000 * seconds:.0f} ms" for name, seconds in in_blender("interface").items()}
+        delays = {} if options.no_preview else in_blender("interface")
+        rows = {name: f"{1000 * seconds:.0f} ms" for name, seconds in delays.items()}
         rows["Command line, start to exit"] = f"{direct:.2f} s"
         rows["Operator, with its worker's start"] = f"{operator:.2f} s ({operator / direct - 1:+.0%})"
 
-    print(f"| {clip.name}, {options.model}, bpy {options.bpy} | |\n|---|---|")
+    print(f"| {clip.name}, {options.model}, {options.mode}, bpy {options.bpy} | |\n|---|---|")
     for name, figure in rows.items():
         print(f"| {name} | {figure} |")
 

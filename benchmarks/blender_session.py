@@ -9,7 +9,7 @@ from statistics import median
 
 import bpy
 
-measure, archive, clip, portrait, model, checkpoint, output = sys.argv[1:]
+measure, archive, clip, portrait, model, mode, checkpoint, output = sys.argv[1:]
 bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
 compat, rendering, results, shots, tasks = (
     importlib.import_module(f"bl_ext.user_default.facecast.host.{name}")
@@ -20,6 +20,7 @@ editor = scene.sequence_editor_create()
 strip = editor.active_strip = compat.strips_in(editor).new_movie("shot", clip, 1, 1)
 settings = strip.facecast
 settings.portrait, settings.model, settings.checkpoint, settings.output = portrait, model, checkpoint, output
+settings.mode = mode
 length = compat.timing(strip).length
 
 
