@@ -164,7 +164,10 @@ AWKWARD = {
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_an_awkward_face_is_found(tmp_path, kind):
     plate, place = AWKWARD[kind]()
-    assert centre(frames_of(shoot(tmp_path, [plate] * 3))[0]) == pytest.approx(place, abs=10)
+    shot = shoot(tmp_path, [plate] * 3)
+    (landmarks,) = shot.landmarks(1)
+    assert (landmarks.min(0) + landmarks.max(0)) / 2 == pytest.approx(place, abs=10)
+    assert matte(frames_of(shot)[0])[place[::-1]] == 255
 
 
 def test_the_effect_fades_in_profile(tmp_path, media, sample_portrait):
