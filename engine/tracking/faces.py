@@ -81,7 +81,13 @@ def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.
         tried, crop = crop, landmark_crop(landmarks)
         if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
             break
-    return landmarks.astype(np.float32) if presence > (KEEP_PRESENCE if expected else FIND_PRESENCE) else None
+    is_face = presence > KEEP_PRESENCE if expected else presence > FIND_PRESENCE and _confirmed(image, crop)
+    return landmarks.astype(np.float32) if is_face else None
+
+
+def _confirmed(image: np.ndarray, crop: Similarity) -> bool:
+    """An ear can fool both models once, but not the detector again once it is centred and level."""
+    return any(same_place(crop, other) for other in detect_faces(image, crop @ Similarity(1.6)))
 
 
 def find_faces(image: np.ndarray) -> list[np.ndarray]:

@@ -174,3 +174,12 @@ def test_the_effect_fades_in_profile(tmp_path, media, sample_portrait):
     shot = Shot(replace(job(tmp_path, []), driving=media / "clips" / "lrs3_profile_to_front.mp4"))
     assert (shot.status(2), shot.status(35)) == (["faded"], ["tracked"])
     assert [matte(frame).max() for frame in shot.render([2, 35])] == [0, 255]
+
+
+def test_an_ear_is_not_taken_for_a_face(tmp_path, media):
+    with pytest.raises(FacecastError, match=r"No face found in the portrait|in profile"):
+        shoot(tmp_path, [actor()], media / "portraits" / "cc0_cameraman_profile.png")
+    frowning = replace(
+        job(tmp_path, []), driving=media / "clips" / "lp_crop_frown_warm.mp4", span=range(200, 300)
+    )
+    assert len(shot_faces(frowning)) == 1
