@@ -42,7 +42,7 @@ class Face:
 
     def value(self, name: str, frame: int) -> float:
         setting = self.option(name)
-        return setting.at(frame) if isinstance(setting, Curve) else float(setting)
+        return float(setting.at(frame) if isinstance(setting, Curve) else setting)
 
     def values(self, frame: int) -> dict[str, float]:
         return {parameter.name: self.value(parameter.name, frame) for parameter in KEYABLE}

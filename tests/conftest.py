@@ -34,3 +34,15 @@ def media():
     if "FACECAST_TEST_MEDIA" not in os.environ:
         pytest.skip("FACECAST_TEST_MEDIA is not set")
     return Path(os.environ["FACECAST_TEST_MEDIA"])
+
+
+@pytest.fixture
+def finite_pixels(monkeypatch):
+    """Fail on a NaN or an infinity in a composite, which rounding to levels would hide."""
+    from facecast.compositing import paste
+
+    def checked(image, dtype, to_pixels=paste.to_pixels):
+        assert image.isfinite().all()
+        return to_pixels(image, dtype)
+
+    monkeypatch.setattr(paste, "to_pixels", checked)

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import FacecastError
+from ..files import replacing
 
 State = dict[str, Tensor]
 
@@ -55,9 +56,8 @@ def write_weights(
         for part, module in modules.items()
         for key, value in module.state_dict().items()
     }
-    partial = path.with_name(f"{path.name}.part")
-    partial.write_bytes(safetensors.torch.save(tensors, {"config": json.dumps(config)}))
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_bytes(safetensors.torch.save(tensors, {"config": json.dumps(config)}))
 
 
 def _head(path: Path) -> bytes:

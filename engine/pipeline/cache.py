@@ -10,6 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from .. import __version__
+from ..files import replacing
 from ..job import Job
 from ..media.footage import Footage
 from ..progress import Progress
@@ -31,9 +32,9 @@ def cached(output: Path, name: str, compute: Callable[[], Mapping[str, Any]]) ->
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            partial = path.with_suffix(".partial.npz")
-            np.savez(partial, **compute())
-            partial.replace(path)
+            computed = compute()
+            with replacing(path) as partial, partial.open("wb") as file:
+                np.savez(file, **computed)
     with np.load(path) as arrays:
         return dict(arrays)
 

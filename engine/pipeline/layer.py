@@ -114,7 +114,7 @@ class Layer:
         return self._compositor.finish([drafts[other] for other in window], window.index(frame), output)
 
     def _values(self, frame: int) -> dict[str, float]:
-        values = {name: float(value) for name, value in self.face.values(frame).items()}
+        values = self.face.values(frame)
         # A head that fades into its own still would show twice, so it comes to rest instead.
         for name in ("opacity",) if self._in_shot else ("head", "expression"):
             values[name] *= self.strength(frame)

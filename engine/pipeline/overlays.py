@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from ..media import exr, png
+from ..raster import SUBPIXEL_BITS
 from .shot import Shot
 
 TINTS = {"hull": (0.1, 0.5, 1.0), "occlusion": (1.0, 0.8, 0.1), "mask": (1.0, 0.15, 0.2)}
 TINT_STRENGTH = 0.45
 DOT = (0.2, 1.0, 0.3, 1.0)
-_SUBPIXEL_BITS = 4
 
 
 def write_preview(shot: Shot, number: int, overlay: str, stem: Path) -> Path:
@@ -25,10 +25,10 @@ def write_preview(shot: Shot, number: int, overlay: str, stem: Path) -> Path:
         )
         face[:] = face + weight * (np.array(TINTS[overlay], np.float32) * white - face)
     for points in shot.landmarks(number) if overlay == "landmarks" else ():
-        radius = int(np.ptp(points[:, 0]) / 200 * 2**_SUBPIXEL_BITS)
-        for x, y in np.rint(points * 2**_SUBPIXEL_BITS).astype(int).tolist():
+        radius = int(np.ptp(points[:, 0]) / 200 * 2**SUBPIXEL_BITS)
+        for x, y in np.rint(points * 2**SUBPIXEL_BITS).astype(int).tolist():
             cv2.circle(
-                image, (x, y), radius, [level * white for level in DOT], -1, cv2.LINE_AA, _SUBPIXEL_BITS
+                image, (x, y), radius, [level * white for level in DOT], -1, cv2.LINE_AA, SUBPIXEL_BITS
             )
     if image.dtype.kind == "f":
         exr.write(path := stem.with_suffix(".exr"), image, stamp="preview")

@@ -83,20 +83,13 @@ def test_a_faint_occlusion_map_does_not_punch_holes_in_a_visible_face(tmp_path, 
 @pytest.mark.parametrize("points", ["coincident", "collinear", "random"])
 @pytest.mark.parametrize("mode", ["motion-transfer", "animate"])
 @pytest.mark.parametrize("hull", ["landmarks", "keypoints"])
-def test_degenerate_keypoints_do_no_harm(tmp_path, monkeypatch, network, points, mode, hull):
-    from facecast.compositing import paste
-
+def test_degenerate_keypoints_do_no_harm(tmp_path, finite_pixels, network, points, mode, hull):
     def describe(crops, landmarks):
         spread = {"coincident": (0, 0), "collinear": (1, 0), "random": (1, 1)}[points]
         noise = torch.rand(len(crops), 10, 2, generator=torch.Generator().manual_seed(len(crops)))
         return Motion((noise - 0.5) * torch.tensor(spread), torch.zeros(len(crops), 10, 2, 2))
 
-    def checked(image, dtype, to_pixels=paste.to_pixels):
-        assert image.isfinite().all()
-        return to_pixels(image, dtype)
-
     network.describe = describe
-    monkeypatch.setattr(paste, "to_pixels", checked)
     shot = shoot(
         tmp_path, [actor(96)] * 3, save(tmp_path / "portrait.png", astronaut(96)), mode, "fomm", hull=hull
     )

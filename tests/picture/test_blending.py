@@ -279,14 +279,7 @@ def test_a_nudge_moves_the_new_face_and_not_the_mask(tmp_path, name, direction):
 
 @pytest.mark.parametrize("mode", ["face-replace", "motion-transfer", "animate"])
 @pytest.mark.parametrize("model", ["mesh", "ria-net"])
-def test_any_settings_give_finite_pixels_and_leave_the_rest_alone(tmp_path, monkeypatch, model, mode):
-    from facecast.compositing import paste
-
-    def checked(image, dtype, to_pixels=paste.to_pixels):
-        assert image.isfinite().all()
-        return to_pixels(image, dtype)
-
-    monkeypatch.setattr(paste, "to_pixels", checked)
+def test_any_settings_give_finite_pixels_and_leave_the_rest_alone(tmp_path, finite_pixels, model, mode):
     random, plates = np.random.default_rng(7), [actor(96, frame) for frame in (SMILING, SMILING + 4)]
     shot = shoot(tmp_path, plates, save(tmp_path / "portrait.png", astronaut(96)), mode, model)
     for _ in range(20):

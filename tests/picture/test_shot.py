@@ -1,9 +1,7 @@
 """Rendering any part of a shot, and knowing which parts a change reaches."""
 
-import subprocess
 from dataclasses import replace
 
-import imageio_ffmpeg
 import numpy as np
 import pytest
 import torch
@@ -11,6 +9,7 @@ from facecast.errors import FacecastError
 from facecast.job import Curve, Face
 from facecast.pipeline import cache, render
 from facecast.pipeline.shot import Shot
+from footage_kit import ffmpeg
 from stage import SMILING, actor, change, clip_frames, footage, frames_of, job, matte, save, shoot
 
 
@@ -71,7 +70,7 @@ def test_non_square_pixels_give_the_face_that_square_ones_do(tmp_path):
     square = job(tmp_path, [actor(240)] * 3)
     video = tmp_path / "squeezed.mkv"
     source = ["-i", square.driving / "%04d.png", "-vf", "scale=120:240,setsar=2", "-c:v", "ffv1"]
-    subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", *source, video], check=True)
+    ffmpeg(*source, video)
     shot = Shot(replace(square, driving=video))
     (frame,), (plate,) = shot.render([2]), shot.footage.read(range(2, 3))
     wanted = frames_of(Shot(square))[1].composite.reshape(240, 120, 2, 3).mean(2)
