@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 import imageio_ffmpeg
-from facecast import assets, installer
+from facecast.install import assets, installer
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -21,9 +21,9 @@ from typing import Any, NamedTuple
 
 import imageio_ffmpeg
 import torch
-from facecast import assets
-from facecast.models.checkpoint import load_model, load_network
-from facecast.models.network import Motion
+from facecast.install import assets
+from facecast.models.checkpoints.loading import load_model, load_network
+from facecast.models.keypoint.network import Motion
 from torch import Tensor, nn
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from facecast.geometry import cut_out
-from facecast.job import Face, Job
-from facecast.media.footage import open_footage
-from facecast.pipeline.frame import RenderedFrame
-from facecast.pipeline.shot import Shot
-from facecast.tracking.faces import find_faces
-from facecast.tracking.head import face_crop
+from facecast.face.pose import face_crop
+from facecast.imaging.geometry import cut_out
+from facecast.media.opening import open_footage
+from facecast.render.frame import RenderedFrame
+from facecast.render.shot import Shot
+from facecast.spec.job import Face, Job
+from facecast.tracking.detectors.faces import find_faces
 
 FRAMES = 24
 SIDE = 320

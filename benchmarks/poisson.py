@@ -10,14 +10,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from facecast import assets
-from facecast.compositing.poisson import poisson_correction
-from facecast.geometry import cut_out, unit_square
-from facecast.media.footage import open_footage
-from facecast.media.stills import read_still
-from facecast.raster import convex_hull, fill_outline
-from facecast.tracking.faces import find_faces
-from facecast.tracking.head import face_crop
+from facecast.compositing.stages.poisson import poisson_correction
+from facecast.face.pose import face_crop
+from facecast.imaging.geometry import cut_out, unit_square
+from facecast.imaging.raster import convex_hull, fill_outline
+from facecast.install import assets
+from facecast.media.opening import open_footage
+from facecast.media.pictures.stills import read_still
+from facecast.tracking.detectors.faces import find_faces
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from exact_poisson import exact_blend

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import psutil
-from facecast.media.footage import open_footage
-from facecast.params import MODES
+from facecast.media.opening import open_footage
+from facecast.spec.modes import MODES
 
 FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
 QUIETLY = ("-nostdin", "-v", "error")

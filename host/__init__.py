@@ -5,14 +5,16 @@ The background Blender imports `lone_strip` without the rest, so nothing is impo
 
 
 def register() -> None:
-    from . import properties, watchers
+    from . import watchers
+    from .settings import properties
 
     properties.register()
     watchers.register()
 
 
 def unregister() -> None:
-    from . import properties, watchers
+    from . import watchers
+    from .settings import properties
 
     watchers.unregister()
     properties.unregister()

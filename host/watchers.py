@@ -7,37 +7,40 @@ import bpy
 from bpy.app import handlers
 
 from ..engine.errors import FacecastError
-from . import faces, preview, results, runtime, shots, tasks
+from .process import runtime, tasks
+from .results import preview, result_strips
+from .settings import faces
+from .strips import shots
 
-_chore: tasks.Task | None = None
+_background: tasks.Task | None = None
 _to_mark: Iterator[tuple[str, str]] = iter(())
 
 
-def do_chores() -> float:
+def advance_background() -> float:
     """Advance the work that no operator is waiting for, and return the seconds until the next call."""
-    global _chore
+    global _background
     if tasks.editor_is_busy():
         return 0.1
-    if not (tasks.queue or tasks.is_playing()) and (_chore := _next_chore()):
-        tasks.queue.append(_chore)
-    if not (_chore and tasks.queue and tasks.queue[0] is _chore):
+    if not (tasks.queue or tasks.is_playing()) and (_background := _next_background()):
+        tasks.queue.append(_background)
+    if not (_background and tasks.queue and tasks.queue[0] is _background):
         return 0.05 if preview.following else 0.3
-    before = _chore.status
+    before = _background.status
     try:
-        _chore.advance()
+        _background.advance()
     except (StopIteration, FacecastError):  # The panel shows a preview's error.
-        tasks.cancel(_chore)
-    if _chore.status != before or _chore not in tasks.queue:
+        tasks.cancel(_background)
+    if _background.status != before or _background not in tasks.queue:
         tasks.redraw()
     return 0.01
 
 
-def _next_chore() -> tasks.Task | None:
+def _next_background() -> tasks.Task | None:
     if preview.is_due() and preview.following:
         return tasks.Task(preview.show(preview.following))
     if not preview.following:
         runtime.stop_if_idle()
-    return tasks.next_wish()
+    return tasks.next_refresh()
 
 
 def mark_next_shot() -> float:
@@ -52,7 +55,7 @@ def mark_next_shot() -> float:
     if scene and scene.is_editable and not tasks.editor_is_busy():
         for strip in shots.shots_in(scene):
             if strip.name == names[1]:
-                results.mark(strip)
+                result_strips.mark(strip)
     return 0.1
 
 
@@ -60,7 +63,7 @@ def _before_load(*_: Any) -> None:
     tasks.cancel_all()
     preview.end()
     faces.forget()
-    tasks.forget_wishes()
+    tasks.forget_refreshes()
 
 
 def _drop_preview(*_: Any) -> None:
@@ -86,12 +89,12 @@ def register() -> None:
     for event, handler in _HANDLERS:
         event.append(handlers.persistent(handler))
     if not bpy.app.background:
-        for timer in (do_chores, mark_next_shot):
+        for timer in (advance_background, mark_next_shot):
             bpy.app.timers.register(timer, persistent=True)
 
 
 def unregister() -> None:
-    for timer in (do_chores, mark_next_shot):
+    for timer in (advance_background, mark_next_shot):
         if bpy.app.timers.is_registered(timer):
             bpy.app.timers.unregister(timer)
     for event, handler in _HANDLERS:

@@ -5,9 +5,11 @@ from typing import Any
 import bpy
 
 from ..engine.errors import FacecastError
-from ..host import compat, shots, tasks
+from ..host import compat
 from ..host.compat import Context, Strip
-from ..host.tasks import Steps
+from ..host.process import tasks
+from ..host.process.tasks import Steps
+from ..host.strips import shots
 
 TICK = 0.05
 
@@ -84,7 +86,7 @@ class TaskOperator(bpy.types.Operator):
 
     def cancel(self, context: Context) -> None:
         tasks.cancel(self._task)
-        tasks.forget_wishes()
+        tasks.forget_refreshes()
         context.window_manager.event_timer_remove(self._timer)
         if context.workspace:
             context.workspace.status_text_set(None)

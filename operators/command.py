@@ -9,8 +9,11 @@ from typing import Any
 import bpy
 
 from ..engine.errors import FacecastError
-from ..host import compat, rendering, runtime, shots, tasks
-from ..host.tasks import Steps, Task
+from ..host import compat
+from ..host.process import runtime, tasks
+from ..host.process.tasks import Steps, Task
+from ..host.results import rendering
+from ..host.strips import shots
 
 REPORT_EVERY = 2.0
 

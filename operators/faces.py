@@ -6,9 +6,10 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..host import faces, shots
 from ..host.compat import Context, Strip
-from ..host.tasks import Steps
+from ..host.process.tasks import Steps
+from ..host.settings import faces
+from ..host.strips import shots
 from .base import ShotOperator, TaskOperator, chosen
 
 INDEX = IntProperty(name="Face", description="0 is the shot's first portrait", min=0, options={"SKIP_SAVE"})

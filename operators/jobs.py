@@ -7,9 +7,10 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..host import history, shots
 from ..host.compat import Context
-from ..host.tasks import Steps
+from ..host.process.tasks import Steps
+from ..host.results import history
+from ..host.strips import shots
 from .base import TaskOperator
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import bpy
 from bpy.props import IntProperty, StringProperty
 
-from ..host import compat, preview, rendering, shots
+from ..host import compat
 from ..host.compat import Context
-from ..host.tasks import Steps
+from ..host.process.tasks import Steps
+from ..host.results import preview, rendering
+from ..host.strips import shots
 from .base import ShotOperator, TaskOperator, chosen
 
 STRIP = StringProperty(name="Strip", description="The source strip's name", options={"SKIP_SAVE"})

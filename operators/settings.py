@@ -6,8 +6,11 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..host import compat, presets, results, shots
+from ..host import compat
 from ..host.compat import Context
+from ..host.results import result_strips
+from ..host.settings import presets
+from ..host.strips import shots
 from .base import ShotOperator, chosen
 
 
@@ -70,7 +73,7 @@ class UseMask(ShotOperator):
 
     bl_idname = "facecast.use_mask"
     bl_label = "Use as Mask"
-    role: EnumProperty(name="Mask", items=[(role, role.title(), "") for role in results.MATTES])
+    role: EnumProperty(name="Mask", items=[(role, role.title(), "") for role in result_strips.MATTES])
 
     def execute(self, context: Context) -> Any:
         source = chosen(context)

@@ -1,8 +1,8 @@
 """Installing and removing the engine and its models."""
 
-from ..host import runtime
 from ..host.compat import Context
-from ..host.tasks import Steps
+from ..host.process import runtime
+from ..host.process.tasks import Steps
 from .base import TaskOperator
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import bpy
 
-from ..engine import installer
-from ..host import runtime, shots, tasks
+from ..engine.install import installer
 from ..host.compat import Context
+from ..host.process import runtime, tasks
+from ..host.strips import shots
 
 Layout = Any
 
@@ -73,7 +74,7 @@ def allow_online(layout: Layout, context: Context) -> None:
 
 def download_model(layout: Layout, context: Context) -> None:
     """Offer FOMM's weights, if the machine has none."""
-    tasks.wish(runtime.check_models)
+    tasks.request_refresh(runtime.check_models)
     if not runtime.lacks_fomm:
         return
     row = layout.row()

@@ -5,8 +5,12 @@ from typing import Any
 
 import bpy
 
-from ..host import compat, faces, runtime, shots
+from ..engine.spec.modes import MODES
+from ..host import compat
 from ..host.compat import Context
+from ..host.process import runtime
+from ..host.settings import faces
+from ..host.strips import shots
 from . import common
 from .common import Layout
 
@@ -57,7 +61,7 @@ class FACECAST_PT_faces(common.ShotSection):
         row = layout.row(align=True)
         row.operator("facecast.find_faces", icon="VIEWZOOM")
         adding = row.row(align=True)
-        adding.enabled = settings.mode != "animate"
+        adding.enabled = MODES[settings.mode].in_plate
         adding.operator("facecast.add_face", icon="ADD")
         for index, entry in enumerate((settings, *settings.more_faces)):
             box = layout.box()

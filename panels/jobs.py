@@ -4,8 +4,10 @@ from typing import Any
 
 import bpy
 
-from ..host import history, properties, runtime, tasks
 from ..host.compat import Context
+from ..host.process import runtime, tasks
+from ..host.results import history
+from ..host.settings import properties
 from . import common
 from .common import Layout
 
@@ -29,7 +31,7 @@ class FACECAST_PT_jobs(common.Sidebar):
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
-        tasks.wish(history.refresh)
+        tasks.request_refresh(history.refresh)
         session = properties.session()
         row = layout.row()
         row.template_list("FACECAST_UL_jobs", "", session, "jobs", session, "job_index", rows=4)

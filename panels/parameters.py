@@ -4,9 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..engine.params import TABLE
-from ..host import presets, results, shots
+from ..engine.spec.parameters import TABLE
 from ..host.compat import Context
+from ..host.results import result_strips
+from ..host.settings import presets
+from ..host.strips import shots
 from . import common
 
 
@@ -16,7 +18,7 @@ class Group(common.ShotSection):
         settings, column = strip.facecast, common.form(self.layout, keyable=True)
         for parameter in (parameter for parameter in TABLE if parameter.group == self.bl_label):
             row = column.row(align=True)
-            row.active = settings.mode in parameter.modes and settings.model in parameter.models
+            row.active = parameter.applies(settings.mode, settings.model)
             row.prop(*presets.slot(strip, parameter.name))
             if parameter.name == "reference":
                 column.operator("facecast.set_reference", icon="TIME")
@@ -50,10 +52,10 @@ class FACECAST_PT_output(common.ShotSection):
         column.enabled = bool(composites)
         column.label(text="Mask the Selected Strips With")
         row = column.row(align=True)
-        for role in results.MATTES:
+        for role in result_strips.MATTES:
             row.operator("facecast.use_mask", text=role.title()).role = role
         opener = column.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER")
-        opener.filepath = str(results.folder_of(composites[0])) if composites else ""
+        opener.filepath = str(result_strips.folder_of(composites[0])) if composites else ""
 
 
 CLASSES = (FACECAST_PT_motion, FACECAST_PT_mask, FACECAST_PT_blend, FACECAST_PT_output)

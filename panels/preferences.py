@@ -6,10 +6,10 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..engine.params import DEVICES
-from ..host import runtime, tasks
+from ..engine.spec.parameters import DEVICES
 from ..host.compat import Context
-from ..host.properties import MODEL_ITEMS
+from ..host.process import runtime, tasks
+from ..host.settings.properties import MODEL_ITEMS
 from . import common
 
 
@@ -40,7 +40,7 @@ class Preferences(bpy.types.AddonPreferences):
         elif not runtime.is_ready():
             common.set_up(box, context)
         else:
-            tasks.wish(runtime.check)
+            tasks.request_refresh(runtime.check)
             lines = box.column(align=True)
             for name, fact in runtime.facts.items():
                 split = lines.split(factor=0.25)

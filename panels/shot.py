@@ -4,9 +4,12 @@ from typing import Any
 
 import bpy
 
-from ..engine.params import NEURAL_MODELS
-from ..host import presets, preview, properties, results, runtime, shots, tasks
+from ..engine.spec.models import NETWORKS
 from ..host.compat import Context, Strip
+from ..host.process import runtime, tasks
+from ..host.results import preview, result_strips
+from ..host.settings import presets, properties
+from ..host.strips import shots
 from . import common, faces
 from .common import Layout
 
@@ -61,7 +64,7 @@ def _settings(layout: Layout, context: Context, strip: Strip) -> None:
     column = common.form(layout)
     column.prop(settings, "mode")
     column.prop(settings, "model")
-    if settings.model in NEURAL_MODELS:
+    if settings.model in NETWORKS:
         column.prop(settings, "checkpoint")
     if settings.model == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
         common.download_model(layout, context)
@@ -96,10 +99,10 @@ def _actions(layout: Layout, context: Context, strip: Strip) -> None:
 def _result(layout: Layout, context: Context, strip: Strip) -> None:
     for composite in shots.results_of(strip, shots.COMPOSITE)[:1]:
         row = layout.row()
-        row.alert = results.is_stale(strip, composite)
+        row.alert = result_strips.is_stale(strip, composite)
         state, icon = ("out of date", "ERROR") if row.alert else ("up to date", "CHECKMARK")
         row.label(text=f"The result is {state}", icon=icon)
-        if lost := results.lost_frames(strip, composite):
+        if lost := result_strips.lost_frames(strip, composite):
             common.paragraph(
                 layout, context, f"The face was lost on {sum(map(len, lost))} frames:", "GHOST_ENABLED"
             )

@@ -3,10 +3,10 @@
 from functools import cache
 
 import torch
-from facecast.models.blocks import Pyramid
-from facecast.models.dense_motion import DenseMotionConfig
-from facecast.models.fomm import Detector, DetectorConfig
-from facecast.models.generator import Generator, GeneratorConfig
+from facecast.models.fomm.detector import Detector, DetectorConfig
+from facecast.models.keypoint.blocks import Pyramid
+from facecast.models.keypoint.dense_motion import DenseMotionConfig
+from facecast.models.keypoint.generator import Generator, GeneratorConfig
 from golden import seeded
 
 TINY_DETECTOR = DetectorConfig(hourglass=Pyramid(4, 16, 2))

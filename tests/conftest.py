@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
-from facecast import assets, pipeline  # noqa: F401  (pipeline sets up threading, which must come before torch)
+from facecast.install import assets
+from facecast.tuning import tune_process
+
+tune_process()
 
 
 @pytest.fixture(scope="session", autouse=True)

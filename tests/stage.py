@@ -4,14 +4,14 @@ from functools import cache
 
 import cv2
 import numpy as np
-from facecast import assets
-from facecast.geometry import Similarity, cut_out
-from facecast.job import Face, Job
-from facecast.media.footage import open_footage
-from facecast.media.stills import read_still
-from facecast.pipeline.shot import Shot
-from facecast.tracking.faces import find_faces
-from facecast.tracking.head import face_crop
+from facecast.face.pose import face_crop
+from facecast.imaging.geometry import Similarity, cut_out
+from facecast.install import assets
+from facecast.media.opening import open_footage
+from facecast.media.pictures.stills import read_still
+from facecast.render.shot import Shot
+from facecast.spec.job import Face, Job
+from facecast.tracking.detectors.faces import find_faces
 
 SMILING = 320
 """From this frame of the sample clip, the actor smiles at the camera with nothing in the way."""

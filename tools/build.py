@@ -10,8 +10,8 @@ from pathlib import Path
 
 from environments import ROOT, call, installer
 
-from engine import assets
 from engine.errors import FacecastError
+from engine.install import assets
 from engine.progress import silent
 
 CONTENTS = (

@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from engine import installer  # noqa: E402
+from engine.install import installer  # noqa: E402
 from engine.progress import silent  # noqa: E402
 
 BPY = {"4.5": ("3.11", "bpy==4.5.18"), "5.2": ("3.13", "bpy==5.2.6")}

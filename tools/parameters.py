@@ -1,19 +1,22 @@
-"""Write docs/parameters.md from the parameter table."""
+"""Write docs/parameters.md from the tables of modes, models and parameters."""
 
 import sys
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
-from engine.params import MODELS, MODES, TABLE, Parameter  # noqa: E402
+from engine.spec.models import MODELS  # noqa: E402
+from engine.spec.modes import MODES  # noqa: E402
+from engine.spec.parameters import TABLE, Parameter  # noqa: E402
 
 PAGE = ROOT / "docs" / "parameters.md"
 INTRODUCTION = """\
 # Parameters
 
-<!-- Generated from engine/params.py by `python tools/parameters.py`. -->
+<!-- Generated from engine/spec/ by `python tools/parameters.py`. -->
 
 Each face of a job has these settings. Give one as `--set NAME=VALUE` on the [command line](command-line.md),
 under `settings:` in a job file, or in Blender's sidebar. A keyable one can change from frame to frame; the
@@ -24,15 +27,23 @@ COLUMNS = ("Name", "In Blender", "Default", "Values", "Keyable", "Meaning", "Onl
 
 def page() -> str:
     lines = [INTRODUCTION]
+    for title, table in (("Modes", MODES), ("Models", MODELS)):
+        choices = [(f"`{row.name}`", row.label, row.summary) for row in table.values()]
+        lines += _section(title, ("Name", "In Blender", "Meaning"), choices)
     for group, parameters in groupby(TABLE, lambda parameter: parameter.group):
-        rows = [COLUMNS, ("---",) * len(COLUMNS), *map(_row, parameters)]
-        lines += [f"## {group}\n", *(f"| {' | '.join(row)} |" for row in rows), ""]
+        lines += _section(group, COLUMNS, map(_row, parameters))
     return "\n".join(lines)
 
 
+def _section(title: str, columns: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> list[str]:
+    table = [columns, ("---",) * len(columns), *rows]
+    return [f"## {title}\n", *(f"| {' | '.join(row)} |" for row in table), ""]
+
+
 def _row(parameter: Parameter) -> tuple[str, ...]:
-    scopes = [(parameter.modes, MODES), (parameter.models, MODELS)]
-    only = "; ".join(_names(some) for some, every in scopes if some != every)
+    modes = tuple(mode.name for mode in MODES.values() if parameter.modes(mode))
+    models = tuple(model.name for model in MODELS.values() if parameter.models(model))
+    only = "; ".join(_names(some) for some in (modes, models) if some not in ((*MODES,), (*MODELS,)))
     keyable = "yes" if parameter.keyable else ""
     return (
         f"`{parameter.name}`",

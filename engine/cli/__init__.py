@@ -11,6 +11,7 @@ from typing import NoReturn
 from .. import __version__
 from ..errors import FacecastError
 from ..files import explained
+from ..tuning import tune_process
 from . import demo, doctor, evaluate, faces, jobs, models, render, run, train
 from .report import complain
 
@@ -43,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path may be in any script, unlike a console.
     try:
+        if args.run is not doctor.run:  # The doctor must run where the libraries are broken.
+            tune_process()
         with explained():
             return args.run(args) or 0
     except FacecastError as error:

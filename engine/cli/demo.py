@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .. import assets
-from .render import add_look_options, job_from_arguments
+from ..install import assets
+from .render import add_picture_options, job_from_arguments
 from .report import run_and_report
 
 SPAN = "150-330"
@@ -15,7 +15,7 @@ SPAN = "150-330"
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("demo", help="render a few seconds of the sample clip, with a video")
     parser.add_argument("-o", "--output", default="facecast-demo", metavar="OUT", help="default: %(default)s")
-    add_look_options(parser)
+    add_picture_options(parser)
     parser.add_argument(
         "--span", default=SPAN, metavar="A-B", help="the clip's frames (default: %(default)s)"
     )

@@ -8,8 +8,10 @@ import sys
 import tempfile
 from typing import Any
 
-from .. import __version__, assets, history
+from .. import __version__
 from ..errors import FacecastError
+from ..install import assets
+from ..jobs import history
 
 PROBLEM = "Problem: "
 LIBRARIES = (
@@ -73,7 +75,7 @@ def _torch() -> str:
 def _device() -> str:
     import torch
 
-    from ..device import pick_device
+    from ..install.device import pick_device
 
     device = pick_device("auto")
     torch.ones(1, device=device).sum().item()
@@ -86,7 +88,7 @@ def _device() -> str:
 
 
 def _ffmpeg() -> str:
-    from ..media import ffmpeg
+    from ..media.video import ffmpeg
 
     with ffmpeg.start("-version") as process:
         text = process.stdout.read().decode(errors="replace")
@@ -111,7 +113,7 @@ def _tracker() -> str:
 
 
 def _fomm() -> str:
-    from ..models import store
+    from ..models.checkpoints import store
 
     files = store.installed("fomm")
     return ", ".join(path.name for path in files) or "no checkpoint; `facecast models download` fetches one"

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
-from ..params import DEVICES, MODELS
+from ..spec.models import MODELS
+from ..spec.parameters import DEVICES
 from .progress import progress_bar
 
 
@@ -44,10 +45,10 @@ def _at_least(least: int) -> Any:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..compositing.refiner import load_refiner
-    from ..device import pick_device
-    from ..training import evaluation, metrics
-    from ..training.clips import Clip, find_clips
+    from ..compositing.stages.refiner import load_refiner
+    from ..install.device import pick_device
+    from ..training.data.clips import Clip, find_clips
+    from ..training.evaluation import metrics, scores
 
     device, paths = pick_device(args.device), find_clips(args.clips, "test")
     crop = args.crop or ("none" if (args.clips / "test").is_dir() else "face")
@@ -61,22 +62,22 @@ def run(args: argparse.Namespace) -> None:
             for done, path in enumerate(paths, 1):
                 yield (
                     str(path.relative_to(args.clips)),
-                    evaluation.read_clip(path, crop, args.size, args.frames),
+                    scores.read_clip(path, crop, args.size, args.frames),
                 )
                 progress("Evaluating", done, len(paths))
 
         if args.model == "refiner":
-            report = evaluation.evaluate_refiner(clips(), load_refiner(device, *args.checkpoint or ()))
+            report = scores.evaluate_refiner(clips(), load_refiner(device, *args.checkpoint or ()))
         else:
             lpips, fvd = (path and metrics.SuppliedNetwork(path, device) for path in (args.lpips, args.fvd))
-            meters = evaluation.Meters(None if args.no_faces else metrics.FaceMeter(), lpips, fvd, args.every)
-            report = evaluation.evaluate(clips(), _models(args, device), meters)
+            meters = scores.Meters(None if args.no_faces else metrics.FaceMeter(), lpips, fvd, args.every)
+            report = scores.evaluate(clips(), _models(args, device), meters)
     print(json.dumps(report, indent=2) if args.json else _table(report))
 
 
 def _models(args: argparse.Namespace, device: Any) -> dict[str, Any]:
-    from ..models.checkpoint import load_network
-    from ..training.rebuild import with_mesh, with_network
+    from ..models.checkpoints.loading import load_network
+    from ..training.evaluation.rebuild import with_mesh, with_network
 
     if args.model == "mesh":
         return {"mesh": partial(with_mesh, device)}

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..errors import FacecastError
 from ..files import not_ours, replacing
-from ..job import Job
-from ..values import frame_range
+from ..spec.job import Job
+from ..spec.values import frame_range
 from .progress import progress_bar
 
 
@@ -27,8 +27,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..media import png, stills
-    from ..pipeline.faces import portrait_faces, shot_faces
+    from ..media.pictures import png, stills
+    from ..render.faces import portrait_faces, shot_faces
 
     is_portrait = args.source.suffix.lower() in stills.SUFFIXES and not args.source.is_dir()
     if is_portrait:

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .. import history
 from ..errors import FacecastError
-from ..job_data import job_to_data
+from ..jobs import history
+from ..spec.job_data import job_to_data
 from .progress import progress_bar
 from .report import run_and_report
 
@@ -69,7 +69,7 @@ def _open(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from ..pipeline.export import export
+    from ..jobs.export import export
 
     with progress_bar() as progress:
         export(history.record(args.number).job, args.video, progress)

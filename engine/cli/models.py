@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
-from ..models.catalogue import CATALOGUE
-from ..params import NEURAL_MODELS
+from ..models.checkpoints.catalogue import CATALOGUE
+from ..spec.models import NETWORKS
 from .progress import progress_bar
 
 BY_NAME = {entry.name: entry for entry in CATALOGUE}
@@ -36,7 +36,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    from ..models import store
+    from ..models.checkpoints import store
 
     print("mesh and ria-net run without a download.\n")
     for entry in CATALOGUE:
@@ -48,14 +48,14 @@ def _list(args: argparse.Namespace) -> None:
         print(f"  from      {entry.page}")
         print(f"  file      {path if path.exists() else 'not installed'}\n")
     published = {store.location(entry) for entry in CATALOGUE}
-    for model in NEURAL_MODELS:
+    for model in NETWORKS:
         for path in store.installed(model):
             if path not in published:
                 print(f"Imported for {model}: {path}")
 
 
 def _download(args: argparse.Namespace) -> None:
-    from ..models import store
+    from ..models.checkpoints import store
 
     entry = BY_NAME[args.name]
     print(f"{entry.filename}, {entry.megabytes} MB. Licence: {entry.licence}", flush=True)
@@ -65,15 +65,15 @@ def _download(args: argparse.Namespace) -> None:
 
 
 def _verify(args: argparse.Namespace) -> None:
-    from ..models import store
+    from ..models.checkpoints import store
 
     published = {store.location(entry): entry for entry in CATALOGUE}
-    files = [(model, path) for model in NEURAL_MODELS for path in store.installed(model)]
+    files = [(model, path) for model in NETWORKS for path in store.installed(model)]
     faulty = []
     for model, path in files:
         try:
             if path not in published:
-                from ..models.checkpoint import load_model
+                from ..models.checkpoints.loading import load_model
 
                 load_model(model, path)
                 print(f"{path} loads; it has no published hash")
@@ -91,8 +91,8 @@ def _verify(args: argparse.Namespace) -> None:
 
 
 def _import(args: argparse.Namespace) -> None:
-    from ..models import store
-    from ..models.checkpoint import open_model
+    from ..models.checkpoints import store
+    from ..models.checkpoints.loading import open_model
 
     model, _ = open_model(args.file, args.config)
     path = store.install(args.file, model, args.config)

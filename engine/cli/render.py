@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
-from ..job import Job
-from ..job_data import JOB_KEYS, job_from_data
-from ..params import DEVICES, MODELS, MODES, PARAMETERS
-from ..values import choice
+from ..spec.job import Job
+from ..spec.job_data import JOB_KEYS, job_from_data
+from ..spec.models import MODELS
+from ..spec.modes import MODES
+from ..spec.parameters import DEVICES, PARAMETERS
+from ..spec.values import choice
 from .report import run_and_report
 
 
@@ -18,7 +20,7 @@ def add_parser(subparsers: Any) -> None:
     add("portrait", metavar="PORTRAIT", help="a picture of the new face")
     add("driving", metavar="DRIVING", help="a video, or a folder of numbered frames")
     add("-o", "--output", required=True, metavar="OUT", help="the folder for the frames")
-    add_look_options(parser)
+    add_picture_options(parser)
     add("--span", metavar="A-B", help="the part of DRIVING that is the shot; the rest is never analysed")
     add("--frames", metavar="A-B", help="write only these frames, as they would be in the whole shot")
     add("--video", metavar="FILE.mp4", help="also write a video, with the driving rate and sound")
@@ -26,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=lambda args: run_and_report(job_from_arguments(args)))
 
 
-def add_look_options(parser: argparse.ArgumentParser) -> None:
+def add_picture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="|".join(MODELS), help=f"default: {Job.model}")
     add("--checkpoint", metavar="FILE", help="a neural model's weights")

@@ -4,12 +4,12 @@ import sys
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from ..job import Job
-from ..values import range_text
+from ..spec.job import Job
+from ..spec.values import range_text
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..pipeline.run import Summary
+    from ..jobs.run import Summary
 
 MOST_RANGES = 5
 
@@ -19,7 +19,7 @@ def complain(fault: object) -> None:
 
 
 def run_and_report(job: Job) -> None:
-    from ..pipeline.run import run
+    from ..jobs.run import run
 
     with progress_bar() as progress:
         summary = run(job, progress)

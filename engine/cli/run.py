@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
-from ..job import Job
-from ..job_data import job_from_data, job_to_data
-from ..params import DEVICES
+from ..spec.job import Job
+from ..spec.job_data import job_from_data, job_to_data
+from ..spec.parameters import DEVICES
 from .progress import progress_bar
 from .report import complain, report, run_and_report
 
@@ -25,7 +25,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Every file is checked before any job starts, and a job that fails does not stop the others."""
-    from ..job_file import load_jobs
+    from ..spec.job_file import load_jobs
 
     jobs = [_overridden(job, args) for path in args.files for job in load_jobs(path)]
     _check_apart(jobs)
@@ -66,7 +66,7 @@ def _run_here(job: Job) -> FacecastError | None:
 
 
 def _run_on_cluster(jobs: list[Job], address: str) -> list[FacecastError | None]:
-    from ..pipeline.cluster import run_on_cluster
+    from ..jobs.cluster import run_on_cluster
 
     with progress_bar() as progress:
         outcomes = run_on_cluster(jobs, address, progress)

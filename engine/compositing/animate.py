@@ -8,25 +8,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..imaging import Grid, from_pixels, resize, sample, upload
-from ..job import Face
-from ..models.base import Animator, Generated
-from ..portrait import Portrait, as_floats
-from ..raster import box_around
-from ..tracking import atlas
-from ..tracking.topology import OUTLINE
-from .backdrop import Backdrop
-from .features import features_to_keep, show_feature
-from .moment import DRAFT_WIDTH, Actor, Mattes, Moment
+from ..face import atlas
+from ..face.portrait import Portrait, as_floats
+from ..face.skin import stray_hair
+from ..face.topology import OUTLINE
+from ..imaging.raster import box_around
+from ..imaging.tensors import Grid, from_pixels, resize, sample, upload
+from ..models.interface import Animator, Generated
+from ..spec.job import Face
+from .inputs import DRAFT_WIDTH, Actor, FrameInputs, Mattes
 from .paste import draw_face, paste
-from .skin import stray_hair
-from .source import Source, atlas_lookup
-from .steady import Shading, steadied
-from .survey import Surveyor, View
+from .plate import PlateAnalyser, View
+from .portrait.backdrop import Backdrop
+from .portrait.source import Source, atlas_lookup
+from .stages.deflicker import Shading, steadied
+from .stages.features import features_to_keep, show_feature
 
 
 class Draft(NamedTuple):
-    moment: Moment
+    moment: FrameInputs
     generated: Generated
     view: View | None = None
     shading: Shading | None = None
@@ -48,9 +48,11 @@ class Puppeteer:
             self._lookup = atlas_lookup(portrait, device)
             self._outline = upload(atlas.region(OUTLINE)[None], device)
             look = as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks))
-            self._surveyor = lru_cache(2)(lambda looks: Surveyor(look, 1 - stray_hair(look), looks, device))
+            self._surveyor = lru_cache(2)(
+                lambda looks: PlateAnalyser(look, 1 - stray_hair(look), looks, device)
+            )
 
-    def draft(self, moment: Moment, generated: Generated) -> Draft | None:
+    def draft(self, moment: FrameInputs, generated: Generated) -> Draft | None:
         plate, values, actor, _ = moment
         if actor is None or generated.landmarks is None:
             return Draft(moment, generated)
@@ -61,18 +63,21 @@ class Puppeteer:
         patch = from_pixels(plate[box][..., :3], self._device, grid)
         view = surveyor.view(actor, grid, patch, torch.ones_like(patch[:1]), 1.0)
         creases = values["relight"] * surveyor.relighter.creases(view.texture, view.seen).expand(3, -1, -1)
-        painting = self._unwrapped_painting(generated, generated.landmarks) if self._refine else None
+        generated_image = self._unwrapped_painting(generated, generated.landmarks) if self._refine else None
         return Draft(
-            moment, generated, view, Shading(creases.new_zeros(3, 1, 1), creases, 0 * creases, painting)
+            moment,
+            generated,
+            view,
+            Shading(creases.new_zeros(3, 1, 1), creases, 0 * creases, generated_image),
         )
 
     def _unwrapped_painting(self, generated: Generated, landmarks: np.ndarray) -> Tensor | None:
         grid = self._grid.reduced(max(self._width / 48, 1))
-        painting = generated.paint(grid)
+        generated_image = generated.paint(grid)
         return (
             None
-            if painting is None
-            else sample(painting[:3], upload(atlas.spread(grid.to_unit(landmarks)), self._device))
+            if generated_image is None
+            else sample(generated_image[:3], upload(atlas.spread(grid.to_unit(landmarks)), self._device))
         )
 
     def finish(self, window: Sequence[Draft], centre: int, output: np.ndarray) -> Mattes:

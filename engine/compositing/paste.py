@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..imaging import Grid, resize, to_pixels
-from ..models.base import Generated, Warp
-from .moment import Mattes
-from .source import Source
+from ..imaging.tensors import Grid, resize, to_pixels
+from ..models.interface import Generated, Warp
+from .inputs import Mattes
+from .portrait.source import Source
 
 FLOW_WIDTH = 224
 """Samples across the face at which its motion is worked out, before it is enlarged."""
@@ -19,8 +19,8 @@ def draw_face(
     """The generated face on `view`, where it is `width` pixels wide, and the warp that made it."""
     reduced = view.reduced(max(width / FLOW_WIDTH, 1))
     flow, occlusion = generated.warp(reduced)
-    painting = generated.paint(view)
-    if painting is not None:
+    generated_image = generated.paint(view)
+    if generated_image is not None:
         occlusion = resize(occlusion, view.height, view.width)
     if reduced[1:] != view[1:]:
         # Enlarged as a displacement, since the flow itself would be flattened at the edges.
@@ -28,7 +28,7 @@ def draw_face(
             view.positions(flow.device)
         )
     warp = Warp(flow, occlusion)
-    return source.draw(warp, painting, generated.spacing / view.scale, detail, blur), warp
+    return source.draw(warp, generated_image, generated.spacing / view.scale, detail, blur), warp
 
 
 def paste(

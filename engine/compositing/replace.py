@@ -14,27 +14,27 @@ import torch
 from torch import Tensor
 
 from ..errors import FacecastError
-from ..geometry import Similarity, as_complex
-from ..imaging import Grid, from_pixels, resize, sample, upload
-from ..job import Face
-from ..models.base import Generated, Warp
-from ..portrait import Portrait
-from ..raster import box_around, convex_hull
-from ..tracking import atlas
-from ..tracking.head import head_pose, turn_away
-from ..tracking.performance import CROP_WIDTHS, PROFILE
-from . import grain, masks
-from .bare_face import bare_face
-from .colour import match_colour
-from .features import features_to_keep, show_feature
-from .foreground import holdout_matte
-from .moment import DRAFT_WIDTH, Mattes, Moment
+from ..face import atlas
+from ..face.portrait import Portrait
+from ..face.pose import head_pose, turn_away
+from ..imaging.geometry import Similarity, as_complex
+from ..imaging.raster import box_around, convex_hull
+from ..imaging.tensors import Grid, from_pixels, resize, sample, upload
+from ..models.interface import Generated, Warp
+from ..spec.job import Face
+from ..tracking.track import CROP_WIDTHS, PROFILE
+from .inputs import DRAFT_WIDTH, FrameInputs, Mattes
 from .paste import draw_face, paste
-from .poisson import poisson_correction
-from .relight import FLOOR, lit
-from .source import Source, atlas_lookup
-from .steady import Shading, steadied
-from .survey import Survey, Surveyor
+from .plate import PlateAnalyser, Survey
+from .portrait.bare_face import bare_face
+from .portrait.source import Source, atlas_lookup
+from .stages import grain, masks
+from .stages.colour_correction import match_colour
+from .stages.deflicker import Shading, steadied
+from .stages.features import features_to_keep, show_feature
+from .stages.foreground import holdout_matte
+from .stages.poisson import poisson_correction
+from .stages.relight import FLOOR, lit
 
 PAPER_PIXEL = CROP_WIDTHS / 256
 """The unit of the masks' sigmas, in face widths."""
@@ -54,7 +54,7 @@ class Lighting(NamedTuple):
 
 @dataclass
 class Draft:
-    moment: Moment
+    moment: FrameInputs
     generated: Generated
     box: tuple[slice, slice]
     view: Grid
@@ -89,9 +89,9 @@ class Replacer:
         self._source = Source(bare.pixels, bare.grid, resolution, device, bare.original)
         self._lookup = atlas_lookup(portrait, device)
         self._edge_width = grain.edge_width(portrait.rgb, portrait.landmarks) / portrait.face_width
-        self._surveyor = lru_cache(2)(lambda looks: Surveyor(bare.look, bare.known, looks, device))
+        self._surveyor = lru_cache(2)(lambda looks: PlateAnalyser(bare.look, bare.known, looks, device))
 
-    def draft(self, moment: Moment, generated: Generated) -> Draft | None:
+    def draft(self, moment: FrameInputs, generated: Generated) -> Draft | None:
         plate, values, actor, holdout = moment
         width = actor.width if actor else float(np.sqrt(plate.shape[0] * plate.shape[1])) / CROP_WIDTHS
         if actor and self._face.option("hull") == "landmarks":
@@ -109,8 +109,8 @@ class Replacer:
         placement = _nudge(values, as_complex(outline).mean(), width) @ generated.alignment
         view = grid.seen_from(placement)
         warp = generated.warp(view)
-        painting = generated.paint(view)
-        face = self._source.draw(warp, painting, generated.spacing / view.scale, 0)
+        generated_image = generated.paint(view)
+        face = self._source.draw(warp, generated_image, generated.spacing / view.scale, 0)
         mask, hull, occlusion = self._masks(outline, limit, warp, grid, width, values)
 
         clear = torch.ones_like(mask)
@@ -130,7 +130,9 @@ class Replacer:
                 level,
                 light,
                 sample(offset, unwrapping),
-                sample(painting[:3], unwrapping) if painting is not None and self._refine else None,
+                sample(generated_image[:3], unwrapping)
+                if generated_image is not None and self._refine
+                else None,
             )
             lighting = Lighting(places, survey, shading, grain.edge_width(plate, actor.landmarks))
         # A holdout is applied at the finish, where its edges are sharp.

@@ -1,7 +1,7 @@
 """A strip or a mask in a .blend, as a background Blender renders it.
 
 The add-on writes the .blend and, beside it, a .json recipe. It names the command that starts Blender in
-`FACECAST_BLENDER`, and `host/lone_strip.py` is the other end of the conversation.
+`FACECAST_BLENDER`, and `host/strips/lone_strip.py` is the other end of the conversation.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -19,34 +19,36 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
-from .footage import Footage, fingerprint_files, open_footage
-from .sequence import for_analysis
-from .stills import read_frame
+from .footage import Footage, fingerprint_files
+from .pictures.sequence import for_analysis
+from .pictures.stills import read_frame
 
 MARKER = "facecast frame "
+Opener = Callable[[Path], Footage]
 
 
-def open_blend(path: Path) -> Footage:
+def open_blend(path: Path, open_footage: Opener) -> Footage:
+    """`open_footage` opens the files that the strip shows."""
     if not path.with_suffix(".json").is_file() or "FACECAST_BLENDER" not in os.environ:
         raise FacecastError(
             f"Only Blender can read {path}: render the strip there, or with `blender -c facecast`"
         )
     recipe = json.loads(path.with_suffix(".json").read_text())
-    strip = RenderedStrip(path, recipe)
-    return Holdout(strip, recipe["plate"]) if "plate" in recipe else strip
+    strip = RenderedStrip(path, recipe, open_footage)
+    return Holdout(strip, recipe["plate"], open_footage) if "plate" in recipe else strip
 
 
 class RenderedStrip(Footage):
     """uint8 sRGB, or scene-linear floats where 8 bits would lose something."""
 
-    def __init__(self, path: Path, recipe: dict[str, Any]) -> None:
+    def __init__(self, path: Path, recipe: dict[str, Any], open_footage: Opener) -> None:
         self.count, self.fps = recipe["count"], Fraction(recipe["fps"])
         media = [[Path(file) for file in files] for files in recipe["media"]]
         files = [file for group in media for file in group]
         if missing := next((file for file in files if not file.is_file()), None):
             raise FacecastError(f"{missing} is missing: restore it, or use Blender's Find Missing Files")
         self.fingerprint = hashlib.sha256((recipe["digest"] + fingerprint_files(files)).encode()).hexdigest()
-        samples = [sample for group in media if (sample := _first_frame(group[0])) is not None]
+        samples = [sample for group in media if (sample := _first_frame(group[0], open_footage)) is not None]
         # Blender learns an image's size only when it first shows it.
         size = recipe["size"] if all(recipe["size"]) or not samples else samples[0].shape[1::-1]
         self.width, self.height = size
@@ -96,7 +98,7 @@ class RenderedStrip(Footage):
                 blender.kill()
 
 
-def _first_frame(path: Path) -> np.ndarray | None:
+def _first_frame(path: Path, open_footage: Opener) -> np.ndarray | None:
     """None for the odd format that Blender reads and the engine does not."""
     with suppress(FacecastError):
         return next(open_footage(path).read(range(1, 2)))
@@ -115,7 +117,7 @@ def _next_file(lines: Iterator[str]) -> Path:
 class Holdout(Footage):
     """A picture in the scene's frame, carried back through the plate's transform into its pixels."""
 
-    def __init__(self, picture: RenderedStrip, plate: dict[str, Any]) -> None:
+    def __init__(self, picture: RenderedStrip, plate: dict[str, Any], open_footage: Opener) -> None:
         self._picture, self._plate = picture, plate
         footage = open_footage(Path(plate["path"]))
         self.width, self.height, self.fps = footage.width, footage.height, footage.fps

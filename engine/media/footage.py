@@ -51,23 +51,6 @@ class Footage(ABC):
             )
 
 
-def open_footage(path: Path) -> Footage:
-    """Open a video, a folder of frames, a single still or a .blend."""
-    from .sequence import ImageSequence, frames_in
-    from .stills import SUFFIXES
-    from .video import Video
-
-    if path.is_dir():
-        return ImageSequence(frames_in(path))
-    if not path.is_file():
-        raise FacecastError(f"There is no video or folder of frames at {path}: check the path")
-    if path.suffix.lower() == ".blend":
-        from .blend import open_blend
-
-        return open_blend(path)
-    return ImageSequence([path]) if path.suffix.lower() in SUFFIXES else Video(path)
-
-
 def fingerprint_files(paths: Sequence[Path]) -> str:
     """A digest of the files' content, in order."""
     digest = hashlib.sha256()

@@ -11,12 +11,12 @@ from ..progress import Progress, silent
 from .cuts import CutDetector
 from .follow import Frame, follow_faces, follow_hands
 from .people import group_people
-from .runs import Run, RunBuilder
+from .tracklets import Tracklet, TrackletBuilder
 
 LONGEST_SIDE = 1280
 """Frames are analysed at no more than this size."""
 # What is seen for fewer frames than this in a row, or in all, is a false alarm.
-MIN_RUN = 3
+MIN_TRACKLET = 3
 MIN_APPEARANCE = 8
 NOBODY = -1
 
@@ -28,15 +28,15 @@ class Analysis:
     """Width and height of the footage, in whose pixels all positions are."""
     cuts: list[int]
     """The first frame of every scene but the first."""
-    runs: list[Run]
+    tracklets: list[Tracklet]
     people: list[list[int]]
-    """Indices into `runs`. The editor's face 1 is the first."""
+    """Indices into `tracklets`. The editor's face 1 is the first."""
     hand_frames: np.ndarray
     hands: np.ndarray
     """(N, 21, 2): one for each entry of `hand_frames`."""
 
-    def runs_of(self, face: int) -> list[Run]:
-        return [self.runs[index] for index in self.people[face - 1]]
+    def tracklets_of(self, face: int) -> list[Tracklet]:
+        return [self.tracklets[index] for index in self.people[face - 1]]
 
     def scenes(self) -> list[range]:
         starts = [self.frames.start, *self.cuts]
@@ -51,25 +51,28 @@ class Analysis:
             "frames": (self.frames.start, self.frames.stop),
             "size": self.size,
             "cuts": self.cuts,
-            "owners": [owners.get(index, NOBODY) for index in range(len(self.runs))],
+            "owners": [owners.get(index, NOBODY) for index in range(len(self.tracklets))],
             "hand_frames": self.hand_frames,
             "hands": self.hands,
         } | {
-            f"{index}.{part.name}": getattr(run, part.name)
-            for index, run in enumerate(self.runs)
-            for part in fields(Run)
+            f"{index}.{part.name}": getattr(tracklet, part.name)
+            for index, tracklet in enumerate(self.tracklets)
+            for part in fields(Tracklet)
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Analysis":
         owners = arrays["owners"]
-        runs = [
-            Run(int(arrays[f"{index}.first"]), *(arrays[f"{index}.{part.name}"] for part in fields(Run)[1:]))
+        tracklets = [
+            Tracklet(
+                int(arrays[f"{index}.first"]),
+                *(arrays[f"{index}.{part.name}"] for part in fields(Tracklet)[1:]),
+            )
             for index in range(len(owners))
         ]
         people = [np.flatnonzero(owners == face).tolist() for face in np.unique(owners) if face != NOBODY]
         frames, size, cuts = range(*arrays["frames"]), tuple(arrays["size"].tolist()), arrays["cuts"].tolist()
-        return cls(frames, size, cuts, runs, people, arrays["hand_frames"], arrays["hands"])
+        return cls(frames, size, cuts, tracklets, people, arrays["hand_frames"], arrays["hands"])
 
 
 def analyse(
@@ -85,25 +88,27 @@ def analyse(
     height, width = previous.image.shape[:2]
     enlargement = max(size) / max(width, height)
 
-    builders: dict[int, RunBuilder] = {}
+    builders: dict[int, TrackletBuilder] = {}
     hands: list[np.ndarray] = []
     cuts, hand_frames = [], []
     for frame in follow_hands(follow_faces(chain([previous], stream), width, height)):
         if frame.after_cut and frame.number != frames.start:
             cuts.append(frame.number)
-        for run, landmarks in frame.faces.items():
-            builders.setdefault(run, RunBuilder(frame.number)).add(frame.image, previous.image, landmarks)
+        for tracklet, landmarks in frame.faces.items():
+            builders.setdefault(tracklet, TrackletBuilder(frame.number)).add(
+                frame.image, previous.image, landmarks
+            )
         hand_frames += [frame.number] * len(frame.hands)
         hands += frame.hands.values()
         previous = frame
         progress("Analysing", frame.number - frames.start + 1, len(frames))
 
-    runs = [builder.finish(enlargement) for builder in builders.values()]
-    runs = [run for run in runs if len(run.frames) >= min(MIN_RUN, len(frames))]
+    tracklets = [builder.finish(enlargement) for builder in builders.values()]
+    tracklets = [tracklet for tracklet in tracklets if len(tracklet.frames) >= min(MIN_TRACKLET, len(frames))]
     people = [
         person
-        for person in group_people(runs, cuts)
-        if sum(len(runs[index].frames) for index in person) >= min(MIN_APPEARANCE, len(frames) / 4)
+        for person in group_people(tracklets, cuts)
+        if sum(len(tracklets[index].frames) for index in person) >= min(MIN_APPEARANCE, len(frames) / 4)
     ]
     joints = np.array(hands, np.float32).reshape(-1, 21, 2) * enlargement
-    return Analysis(frames, size, cuts, runs, people, np.array(hand_frames, int), joints)
+    return Analysis(frames, size, cuts, tracklets, people, np.array(hand_frames, int), joints)

@@ -7,17 +7,17 @@ from itertools import combinations, count, cycle
 
 import numpy as np
 
-from ..geometry import Similarity
-from .faces import detect_faces, fit_face, landmark_crop, same_place, views
-from .hands import detect_hands, fit_hand, hand_crop
-from .head import face_crop
+from ..face.pose import face_crop
+from ..imaging.geometry import Similarity
+from .detectors.faces import detect_faces, fit_face, landmark_crop, same_place, views
+from .detectors.hands import detect_hands, fit_hand, hand_crop
 
 SEARCH_INTERVAL = 6
 MEMORY = 2 * SEARCH_INTERVAL
 """Frames kept, so that what a search finds can be followed back to where it came in."""
 
 Sightings = dict[int, np.ndarray]
-"""Landmarks by the number of their run, which lasts for as long as they are followed without a break."""
+"""Landmarks by the number of their tracklet, which lasts for as long as they are followed without a break."""
 
 
 @dataclass
@@ -82,34 +82,34 @@ def follow_hands(frames: Iterator[Frame]) -> Iterator[Frame]:
 def _follow(frames: Iterator[Frame], subject: Subject) -> Iterator[Frame]:
     """The same frames, a little later, with the subject's sightings filled in."""
     recent: deque[Frame] = deque()
-    run_numbers = count()
+    tracklet_numbers = count()
     for frame in frames:
         if frame.after_cut:
             yield from recent
             recent.clear()
         before, found = subject.sightings(recent[-1]) if recent else {}, subject.sightings(frame)
         crops = {}
-        for run, points in before.items():
+        for tracklet, points in before.items():
             if (moved := subject.fit(frame.image, subject.crop(points), True)) is not None:
-                found[run], crops[run] = moved, subject.crop(moved)
-        # When two runs meet on one face, either could be the rightful one: end both and let looks decide.
+                found[tracklet], crops[tracklet] = moved, subject.crop(moved)
+        # When two tracklets meet on one face, either could be the right one: end both and let looks decide.
         for one, other in combinations(crops, 2):
             if one in found and other in found and same_place(crops[one], crops[other]):
-                found[next(run_numbers)] = found.pop(one)
+                found[next(tracklet_numbers)] = found.pop(one)
                 del found[other]
         for crop in subject.search(frame, len(found) < len(before)):
             if (arrival := subject.fit_new(frame, crop, expected=False)) is not None:
-                run = next(run_numbers)
-                found[run] = arrival
-                _follow_back(subject, run, arrival, recent)
+                tracklet = next(tracklet_numbers)
+                found[tracklet] = arrival
+                _follow_back(subject, tracklet, arrival, recent)
         recent.append(frame)
         if len(recent) > MEMORY:
             yield recent.popleft()
     yield from recent
 
 
-def _follow_back(subject: Subject, run: int, points: np.ndarray, recent: deque[Frame]) -> None:
+def _follow_back(subject: Subject, tracklet: int, points: np.ndarray, recent: deque[Frame]) -> None:
     for frame in reversed(recent):
         if (earlier := subject.fit_new(frame, subject.crop(points), expected=True)) is None:
             return
-        subject.sightings(frame)[run] = points = earlier
+        subject.sightings(frame)[tracklet] = points = earlier

@@ -11,11 +11,11 @@ from typing import Any
 import yaml
 
 from ..errors import FacecastError
-from ..models.fomm import DetectorConfig
-from ..models.generator import GeneratorConfig
+from ..models.fomm.detector import DetectorConfig
+from ..models.keypoint.generator import GeneratorConfig
 from ..models.rianet.model import RiaNetConfig
-from ..nested import updated
-from ..params import DEVICES
+from ..spec.nested import updated
+from ..spec.parameters import DEVICES
 
 _CHOICES = {
     "model": ("ria-net", "fomm", "refiner"),

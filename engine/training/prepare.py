@@ -6,13 +6,13 @@ from torch.utils.data import Dataset
 
 from ..errors import FacecastError
 from ..progress import Progress
-from .animation import Animation
-from .cache import cut_footage
-from .clips import find_clips
+from .animation.synthesis import synthesise
+from .animation.task import Animation
 from .config import TrainingConfig
-from .flicker import Deflicker, Windows
-from .samples import Batch, Pairs
-from .synthesis import synthesise
+from .data.cache import cut_footage
+from .data.clips import find_clips
+from .data.samples import Batch, Pairs
+from .refiner.flicker import Deflicker, Windows
 from .task import Task
 
 REFINER_CLIP_SIZE = 256

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..models.geometry import resized
+from ..models.keypoint.coordinates import resized
 from .task import Outcome
 
 REPORT_FILES = TABLE, CURVES, SHEETS = "losses.csv", "losses.png", "samples"

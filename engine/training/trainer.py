@@ -12,15 +12,15 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
-from ..device import pick_device
 from ..errors import FacecastError
-from ..models.weights import write_weights
+from ..install.device import pick_device
+from ..models.checkpoints.weights import write_weights
 from ..progress import Progress, silent
+from .animation.critics import Critics
 from .config import TrainingConfig
-from .critics import Critics
+from .data.samples import Batch
 from .prepare import make_samples, make_task
 from .report import REPORT_FILES, History, write_report
-from .samples import Batch
 from .task import Outcome, Task
 
 WEIGHTS, STATE = "model.safetensors", "state.pt"

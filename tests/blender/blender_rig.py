@@ -12,9 +12,9 @@ import cv2
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from facecast import installer
-from facecast.media import exr
-from facecast.media.footage import open_footage
+from facecast.install import installer
+from facecast.media.opening import open_footage
+from facecast.media.pictures import exr
 from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]

@@ -8,8 +8,9 @@ from pathlib import PureWindowsPath
 import psutil
 import pytest
 from blender_rig import ROOT
-from facecast import __version__, installer
+from facecast import __version__
 from facecast.errors import FacecastError
+from facecast.install import installer
 from facecast.progress import silent
 
 

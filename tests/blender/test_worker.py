@@ -8,7 +8,7 @@ import psutil
 import pytest
 from blender_rig import ROOT
 from facecast.errors import FacecastError
-from facecast.media.footage import open_footage
+from facecast.media.opening import open_footage
 
 WORKER = [sys.executable, "-m", "facecast.worker"]
 PARENT = f"""
@@ -63,7 +63,7 @@ def test_the_worker_starts_with_the_standard_library_alone(tmp_path):
         worker.stdin.flush()
         _, removed, failed = (json.loads(worker.stdout.readline()) for _ in range(3))
     assert removed == {"result": None}
-    assert "lacks numpy" in failed["error"]
+    assert "lacks cv2" in failed["error"]
     assert not (tmp_path / "runtime").exists()
 
 

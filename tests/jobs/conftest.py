@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from facecast.pipeline.run import run
+from facecast.jobs.run import run
 from job_rig import contents, small_job
 
 

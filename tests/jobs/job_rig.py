@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from facecast import assets
 from facecast.cli import main
-from facecast.job import Face, Job
-from facecast.media.footage import open_footage
+from facecast.install import assets
+from facecast.media.opening import open_footage
+from facecast.spec.job import Face, Job
 from footage_kit import encode
 from PIL import Image
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from facecast import history
 from facecast.errors import FacecastError
-from facecast.job_data import job_to_data
-from facecast.media.footage import open_footage
-from facecast.pipeline import cluster
-from facecast.pipeline.run import run
+from facecast.jobs import cluster, history
+from facecast.jobs.run import run
+from facecast.media.opening import open_footage
+from facecast.spec.job_data import job_to_data
 from job_rig import SEQUENCES, contents, facecast, picture, small_job
 
 distributed = pytest.importorskip("distributed")

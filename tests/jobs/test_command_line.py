@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from facecast import history
 from facecast.cli import doctor
-from facecast.job_data import job_to_data
-from facecast.job_file import load_jobs
-from facecast.media.footage import open_footage
-from facecast.pipeline.run import run
+from facecast.jobs import history
+from facecast.jobs.run import run
+from facecast.media.opening import open_footage
+from facecast.spec.job_data import job_to_data
+from facecast.spec.job_file import load_jobs
 from footage_kit import bars, describe, encode, save_frames
 from job_rig import COUNT, contents, facecast, picture, plates, stop_at
 from PIL import Image
@@ -148,7 +148,7 @@ def test_the_standard_library_alone_tells_running_from_interrupted(job, own_home
     script = """
 import os, sys
 from pathlib import Path
-from engine import history
+from engine.jobs import history
 home = Path(sys.argv[1])
 (entry,) = history.records(folder=home)
 history._Attempt(home, entry.job)
@@ -195,7 +195,7 @@ def test_starting_up_does_not_import_torch():
     script = """
 import sys, facecast.cli
 assert "numpy" not in sys.modules
-import facecast.pipeline.run
+import facecast.jobs.run
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from facecast.media.footage import open_footage
+from facecast.media.opening import open_footage
 
 ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--quiet"]

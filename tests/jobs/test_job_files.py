@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from facecast.errors import FacecastError
-from facecast.job import Curve, Face, Job
-from facecast.job_data import job_from_data, job_to_data
-from facecast.job_file import load_jobs
+from facecast.spec.job import Curve, Face, Job
+from facecast.spec.job_data import job_from_data, job_to_data
+from facecast.spec.job_file import load_jobs
 
 STORED = Path(__file__).parent / "stored" / "job-1.yaml"
 LEAST = "portrait: a.png\ndriving: b.mp4\noutput: out\n"

@@ -14,14 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from facecast import history
 from facecast.errors import FacecastError
-from facecast.job import Curve, Face
-from facecast.media import png
-from facecast.pipeline import record
-from facecast.pipeline.output import Output
-from facecast.pipeline.run import WRITERS, run
-from facecast.pipeline.shot import Shot
+from facecast.jobs import history, record
+from facecast.jobs.output import Output
+from facecast.jobs.run import WRITERS, run
+from facecast.media.pictures import png
+from facecast.render.shot import Shot
+from facecast.spec.job import Curve, Face
 from job_rig import COUNT, SEQUENCES, contents, picture, stop_at, with_settings
 from PIL import Image, ImageOps
 
@@ -66,7 +65,7 @@ def run_until_killed(job, home, steps, delay):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_killed_at_20_random_moments_it_resumes_to_the_same_frames(job, unbroken, own_home, tmp_path):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["facecast.pipeline.run", "facecast.pipeline.casting", "pytest"])
+    context.set_forkserver_preload(["facecast.jobs.run", "facecast.render.building", "pytest"])
 
     def attempt(job, *moment):
         process = context.Process(target=run_until_killed, args=(job, own_home, *moment))

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from facecast.errors import FacecastError
-from facecast.media import exr, png, pq
+from facecast.media import pq
 from facecast.media.colour import BT2020, HLG, PQ, Colour
-from facecast.media.footage import open_footage
+from facecast.media.opening import open_footage
+from facecast.media.pictures import exr, png
 from footage_kit import bars, display_p3_profile, linear, numbered, numbers, patches, save_frames
 from PIL import ExifTags, Image
 
@@ -46,7 +47,7 @@ def test_a_plate_keeps_its_stored_values_and_says_what_they_mean(tmp_path):
     footage = open_footage(save_frames(tmp_path / "p3", [bars()], icc_profile=display_p3_profile()))
     assert np.array_equal(next(footage.read(range(1, 2))), bars())
     assert (footage.profile, footage.turned) == (display_p3_profile(), False)
-    png.write(tmp_path / "hdr.png", bars() * np.uint16(257), "", png.Look(Colour(BT2020, HLG)))
+    png.write(tmp_path / "hdr.png", bars() * np.uint16(257), "", png.ColourTags(Colour(BT2020, HLG)))
     assert open_footage(tmp_path / "hdr.png").colour == Colour(BT2020, HLG)
 
 
@@ -69,7 +70,7 @@ def test_exr_frames_stay_linear_and_are_analysed_as_they_look(tmp_path):
 
 def test_pq_becomes_light_and_returns_exactly(tmp_path):
     codes = np.arange(65536, dtype=np.uint16).reshape(256, 256, 1).repeat(4, axis=2)
-    png.write(tmp_path / "pq.png", codes, "", png.Look(Colour(BT2020, PQ)))
+    png.write(tmp_path / "pq.png", codes, "", png.ColourTags(Colour(BT2020, PQ)))
     (light,) = pq.as_light(open_footage(tmp_path / "pq.png")).read(range(1, 2))
     assert light[..., 0].flat[round(0.5807 * 65535)] == pytest.approx(1, abs=0.001)
     assert np.array_equal(pq.from_light(light), codes)

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from facecast.errors import FacecastError
-from facecast.media import limits, probe
+from facecast.media import limits
 from facecast.media.colour import BT2020, HLG, PQ, Colour
-from facecast.media.footage import open_footage
+from facecast.media.opening import open_footage
+from facecast.media.video import probe
 from footage_kit import bars, decode, encode, ffmpeg, numbered, numbers, patches
 
 H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "10"]

@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from facecast.media import exr, mp4, png, provenance
+from facecast.media import provenance
 from facecast.media.colour import BT2020, HLG, SRGB, Colour
+from facecast.media.pictures import exr, png
+from facecast.media.video import mp4
 from footage_kit import bars, decode, describe, display_p3_profile, patches
 from PIL import Image
 
@@ -37,7 +39,7 @@ def test_a_matte_is_its_box_on_black(tmp_path, box):
 
 def test_a_png_carries_its_look_and_its_provenance(tmp_path):
     png.write(
-        path := tmp_path / "frame.png", bars(), "", png.Look(SRGB, display_p3_profile(), Fraction(4, 3))
+        path := tmp_path / "frame.png", bars(), "", png.ColourTags(SRGB, display_p3_profile(), Fraction(4, 3))
     )
     with Image.open(path) as image:
         assert (image.info["icc_profile"], image.info["aspect"]) == (display_p3_profile(), (3, 4))

@@ -10,9 +10,9 @@ import torch
 import yaml
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, save_legacy, tiny_fomm, tiny_parts
 from facecast.errors import FacecastError
-from facecast.models.blocks import Pyramid
-from facecast.models.checkpoint import load_model, load_network
-from facecast.models.weights import write_weights
+from facecast.models.checkpoints.loading import load_model, load_network
+from facecast.models.checkpoints.weights import write_weights
+from facecast.models.keypoint.blocks import Pyramid
 from torch.testing import assert_close
 
 CPU = torch.device("cpu")

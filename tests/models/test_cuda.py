@@ -6,9 +6,9 @@ import pytest
 import stage
 import torch
 from checkpoints import seeded_file
-from facecast.models.checkpoint import load_network
-from facecast.models.network import Motion
-from facecast.pipeline.shot import Shot
+from facecast.models.checkpoints.loading import load_network
+from facecast.models.keypoint.network import Motion
+from facecast.render.shot import Shot
 from golden import seeded
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")

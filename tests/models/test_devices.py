@@ -6,16 +6,16 @@ from dataclasses import replace
 import pytest
 import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state, tiny_parts
-from facecast.device import pick_device
 from facecast.errors import FacecastError
-from facecast.models import runtime
-from facecast.models.checkpoint import Fomm, load_model
-from facecast.models.fomm import Detector
-from facecast.models.generator import Generator
-from facecast.models.network import Motion
+from facecast.install.device import pick_device
+from facecast.models.checkpoints.loading import Fomm, load_model
+from facecast.models.checkpoints.weights import Weights
+from facecast.models.fomm.detector import Detector
+from facecast.models.keypoint import runtime
+from facecast.models.keypoint.generator import Generator
+from facecast.models.keypoint.network import Motion
+from facecast.models.keypoint.runtime import Runtime
 from facecast.models.rianet.load import build
-from facecast.models.runtime import Runtime
-from facecast.models.weights import Weights
 from golden import seeded
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves

@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state
-from facecast.models.blocks import ConvBlock, Pyramid, UpBlock
-from facecast.models.checkpoint import Fomm
-from facecast.models.fast import convolution, rewrite, winograd
-from facecast.models.fast.warp import TableWarp
-from facecast.models.fomm import Detector
-from facecast.models.generator import Generator, GeneratorConfig
-from facecast.models.geometry import Warp, coordinate_grid, inverse
-from facecast.models.network import Motion
+from facecast.models.acceleration import convolution, rewrite, winograd
+from facecast.models.acceleration.warp import TableWarp
+from facecast.models.checkpoints.loading import Fomm
+from facecast.models.checkpoints.weights import Weights
+from facecast.models.fomm.detector import Detector
+from facecast.models.keypoint.blocks import ConvBlock, Pyramid, UpBlock
+from facecast.models.keypoint.coordinates import FeatureWarp, coordinate_grid, inverse
+from facecast.models.keypoint.generator import Generator, GeneratorConfig
+from facecast.models.keypoint.network import Motion
+from facecast.models.keypoint.runtime import Runtime
 from facecast.models.rianet.load import build
-from facecast.models.runtime import Runtime
-from facecast.models.weights import Weights
 from golden import seeded
 from torch import nn
 from torch.testing import assert_close
@@ -173,7 +173,7 @@ def test_the_table_warp_equals_grid_sample(align_corners):
     random = torch.Generator().manual_seed(0)
     source = torch.randn(1, 32, 9, 14, generator=random)
     flow = torch.randn(2, 5, 7, 2, generator=random)  # a third of it lies outside
-    agree(TableWarp(align_corners)(source, flow), Warp(align_corners)(source, flow), within=1e-5)
+    agree(TableWarp(align_corners)(source, flow), FeatureWarp(align_corners)(source, flow), within=1e-5)
 
 
 def test_the_background_follows_its_affine(images):

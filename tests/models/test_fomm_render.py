@@ -5,9 +5,9 @@ import pytest
 import torch
 from checkpoints import seeded_file, tiny_fomm
 from facecast.cli import main
-from facecast.media.footage import open_footage
-from facecast.models.checkpoint import load_model
-from facecast.models.network import Motion
+from facecast.media.opening import open_footage
+from facecast.models.checkpoints.loading import load_model
+from facecast.models.keypoint.network import Motion
 from golden import seeded
 from PIL import Image
 

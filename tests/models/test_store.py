@@ -14,8 +14,8 @@ from checkpoints import tiny_fomm
 from facecast.cli import main
 from facecast.cli import models as command
 from facecast.errors import FacecastError
-from facecast.models import catalogue, store
-from facecast.models.checkpoint import load_network
+from facecast.models.checkpoints import catalogue, store
+from facecast.models.checkpoints.loading import load_network
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -192,7 +192,7 @@ def test_damage_is_found_and_the_file_left_alone(models):
 
 
 def test_the_catalogue_needs_only_the_standard_library():
-    script = "from engine.models.catalogue import CATALOGUE; print(CATALOGUE[0].name)"
+    script = "from engine.models.checkpoints.catalogue import CATALOGUE; print(CATALOGUE[0].name)"
     root = Path(__file__).parents[2]
     listed = subprocess.run([sys.executable, "-S", "-c", script], cwd=root, capture_output=True, text=True)
     assert listed.stdout == "vox\n"

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 from facecast.cli import main
-from facecast.compositing.refiner import SIZE, load_refiner
+from facecast.compositing.stages.refiner import SIZE, load_refiner
 from facecast.errors import FacecastError
-from facecast.training import metrics
-from facecast.training.clips import Clip
-from facecast.training.evaluation import STILL, Meters, evaluate
+from facecast.training.data.clips import Clip
+from facecast.training.evaluation import metrics
+from facecast.training.evaluation.scores import STILL, Meters, evaluate
 from scipy.linalg import sqrtm
 from training_rig import sliding_disc, sliding_face, write_frames
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import torch
 from facecast.errors import FacecastError
-from facecast.models.blocks import Pyramid
-from facecast.models.network import Motion
+from facecast.models.checkpoints.weights import Weights
+from facecast.models.keypoint.blocks import Pyramid
+from facecast.models.keypoint.network import Motion
 from facecast.models.rianet.estimator import Estimator, EstimatorConfig
 from facecast.models.rianet.guided import within_sight
 from facecast.models.rianet.load import build
 from facecast.models.rianet.model import RiaNet, RiaNetConfig
 from facecast.models.rianet.parts import LAYOUTS, MIRROR, Anchors, schematic_face
-from facecast.models.weights import Weights
 from golden import seeded
 from torch.nn import functional as F
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import torch
 from facecast.errors import FacecastError
-from facecast.media.footage import open_footage
-from facecast.models.network import Motion
+from facecast.media.opening import open_footage
+from facecast.models.keypoint.network import Motion
 from facecast.models.rianet.parts import Anchors, schematic_face
 from facecast.progress import silent
-from facecast.training import losses
-from facecast.training.cache import cut_footage
-from facecast.training.clips import face_clips, find_clips
+from facecast.training.animation import losses
+from facecast.training.animation.synthesis import synthesise
 from facecast.training.config import TrainingConfig
-from facecast.training.samples import Pairs
-from facecast.training.synthesis import synthesise
+from facecast.training.data.cache import cut_footage
+from facecast.training.data.clips import face_clips, find_clips
+from facecast.training.data.samples import Pairs
 from torch.nn import functional as F
 from training_rig import sliding_disc, sliding_face, write_frames
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import checkpoints
 import pytest
 import torch
-from facecast.compositing.refiner import load_refiner
+from facecast.compositing.stages.refiner import load_refiner
 from facecast.errors import FacecastError
-from facecast.models.checkpoint import load_model, load_network
+from facecast.models.checkpoints.loading import load_model, load_network
 from facecast.models.rianet import SHIPPED
 from facecast.progress import silent
+from facecast.training.animation.critics import Critics
+from facecast.training.animation.perceptual import NETWORKS, PerceptualLoss
 from facecast.training.config import LossWeights, read_config
-from facecast.training.critics import Critics
-from facecast.training.perceptual import NETWORKS, PerceptualLoss
 from facecast.training.prepare import make_samples, make_task
 from facecast.training.trainer import Trainer, train
 from safetensors.torch import load_file, save_file

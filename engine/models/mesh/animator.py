@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import torch
 
-from ...geometry import Pose, smoothstep
-from ...job import Face
-from ...portrait import Portrait
-from ...tracking.head import head_pose
-from ...tracking.performance import Appearance, Performance
-from ...tracking.topology import POINTS_68
-from ..base import Cue, Generated
-from ..reference import choose_reference, face_distances
+from ...face.portrait import Portrait
+from ...face.pose import head_pose
+from ...face.topology import POINTS_68
+from ...imaging.geometry import Pose, smoothstep
+from ...motion.best_frame import choose_reference, face_distances
+from ...spec.job import Face
+from ...tracking.track import Appearance, Track
+from ..interface import Generated, MotionRequest
 from .expression import Retargeter, eye_opening
 from .surface import MeshFace, Surface
 
@@ -37,9 +37,9 @@ class MeshAnimator:
     resolution = 1.0
 
     def __init__(
-        self, face: Face, portrait: Portrait, performance: Performance, in_shot: bool, device: torch.device
+        self, face: Face, portrait: Portrait, track: Track, in_shot: bool, device: torch.device
     ) -> None:
-        self._face, self._performance, self._in_shot, self._device = face, performance, in_shot, device
+        self._face, self._track, self._in_shot, self._device = face, track, in_shot, device
         self._portrait = portrait
         self._surface = Surface(portrait.landmarks.astype(np.float64))
         self.extent = self._surface.extent()
@@ -48,23 +48,24 @@ class MeshAnimator:
     def reference(self, frame: int) -> int:
         return self._scene(frame).reference
 
-    def generate(self, cues: Sequence[Cue]) -> list[Generated]:
-        return [self._generate(cue) for cue in cues]
+    def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
+        return [self._generate(request) for request in requests]
 
-    def _generate(self, cue: Cue) -> MeshFace:
-        scene, take = self._scene(cue.frame), self._performance.take_at(cue.frame)
+    def _generate(self, request: MotionRequest) -> MeshFace:
+        scene, segment = self._scene(request.frame), self._track.segment_at(request.frame)
         causal = self._face.option("smoothing") == "causal"
         landmarks, quick = (
-            take.smoothed(cue.frame, alpha, causal) for alpha in (cue.ema_alpha, 1 - (1 - cue.ema_alpha) ** 3)
+            segment.smoothed(request.frame, alpha, causal)
+            for alpha in (request.ema_alpha, 1 - (1 - request.ema_alpha) ** 3)
         )
         actor = head_pose(landmarks)
         expression = scene.retarget(
-            actor.remove(landmarks), cue.expression, self._face.option("relative"), actor.remove(quick)
+            actor.remove(landmarks), request.expression, self._face.option("relative"), actor.remove(quick)
         )
         pose = (
-            self._in_plate(actor, scene, cue.head)
+            self._in_plate(actor, scene, request.head)
             if self._in_shot
-            else self._in_portrait(actor, scene, cue.head)
+            else self._in_portrait(actor, scene, request.head)
         )
         corners, values = self._surface.deform(expression, pose, anchored=not self._in_shot)
         # A lid stretched over the whole eye is a smear of lashes, and a closed eye shows nobody's likeness.
@@ -77,7 +78,7 @@ class MeshAnimator:
             self._surface.pose.scale / pose.scale,
             landmarks[POINTS_68, :2],
             posed,
-            min(2 * cue.expression, 1),
+            min(2 * request.expression, 1),
             (left, right),
         )
 
@@ -102,19 +103,21 @@ class MeshAnimator:
         return Pose(rotation, own.scale, own.place(PIVOT + travel) - own.scale * rotation @ PIVOT)
 
     def _scene(self, frame: int) -> _Scene:
-        appearance = self._performance.appearance_at(frame)
+        appearance = self._track.appearance_at(frame)
         if appearance not in self._scenes:
             self._scenes[appearance] = self._study(appearance)
         return self._scenes[appearance]
 
     def _study(self, appearance: Appearance) -> _Scene:
         reference = choose_reference(self._face, face_distances(appearance, self._portrait.landmarks))
-        openings = [eye_opening(take.shape(frame)) for take in appearance.takes for frame in take.frames]
-        take = self._performance.take_at(reference)
+        openings = [
+            eye_opening(segment.shape(frame)) for segment in appearance.segments for frame in segment.frames
+        ]
+        segment = self._track.segment_at(reference)
         retarget = Retargeter(
-            self._surface.shape, take.shape(reference), np.percentile(openings, 65, 0), self._in_shot
+            self._surface.shape, segment.shape(reference), np.percentile(openings, 65, 0), self._in_shot
         )
-        return _Scene(reference, take.pose(reference), retarget)
+        return _Scene(reference, segment.pose(reference), retarget)
 
 
 def _limit(vector: np.ndarray, longest: float) -> np.ndarray:

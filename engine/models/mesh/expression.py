@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...tracking.head import symmetric
-from ...tracking.topology import (
+from ...face.influence import influence
+from ...face.pose import symmetric
+from ...face.topology import (
     IRISES,
     LIPS,
     LOWER_LIDS,
@@ -16,7 +17,6 @@ from ...tracking.topology import (
     UPPER_LIDS,
     UPPER_LIP,
 )
-from .influence import influence
 
 SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...geometry import Pose, Similarity, as_complex, as_points, smoothstep
-from ...imaging import Grid, upload
-from ...raster import interpolate_triangles
-from ...tracking.head import far_to_near, head_pose, ring_triangles, rings
-from ...tracking.topology import (
+from ...face.influence import influence
+from ...face.pose import far_to_near, head_pose, ring_triangles, rings
+from ...face.topology import (
     LIPS,
     LOWER_LIDS,
     LOWER_LIP,
@@ -21,9 +19,11 @@ from ...tracking.topology import (
     ribbon,
     skin_triangles,
 )
-from ..base import Warp
+from ...imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
+from ...imaging.raster import interpolate_triangles
+from ...imaging.tensors import Grid, upload
+from ..interface import Warp
 from .expression import Expression
-from .influence import influence
 
 RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
 """Sizes of the loops around the face. Nothing moves at the last."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...errors import FacecastError
-from ..network import Motion
+from ..keypoint.network import Motion
 from .attention import SpatialLayer, TemporalLayer, sine_positions, zeroed
 from .hrnet import HRNet
 from .parts import LANDMARKS, Anchors, PartGeometry

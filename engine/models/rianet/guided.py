@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..blocks import ConvBlock, Hourglass
-from ..dense_motion import DenseMotionConfig, Field
-from ..generator import Generator, GeneratorConfig, Source
-from ..geometry import coordinate_grid, inverse, resized
-from ..network import Motion
+from ..keypoint.blocks import ConvBlock, Hourglass
+from ..keypoint.coordinates import coordinate_grid, inverse, resized
+from ..keypoint.dense_motion import DenseMotionConfig, Field
+from ..keypoint.generator import EncodedSource, Generator, GeneratorConfig
+from ..keypoint.network import Motion
 from .parts import FINE
 
 BACKGROUND_LOGIT = -1.5
@@ -210,7 +210,7 @@ class GuidedGenerator(Generator):
         super().__init__(config)
         self.add_module("dense_motion_network", GuidedMotion(config.motion))
 
-    def encode(self, image: Tensor, motion: Motion) -> Source:
+    def encode(self, image: Tensor, motion: Motion) -> EncodedSource:
         return super().encode(F.avg_pool2d(image, 2), motion)._replace(image=image)
 
     def _blend(self, decoded: Tensor, skip: Tensor, field: Field) -> Tensor:

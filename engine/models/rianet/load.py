@@ -3,9 +3,9 @@
 import math
 import re
 
-from ...nested import updated
-from ..sizes import generator_config
-from ..weights import State, Weights
+from ...spec.nested import updated
+from ..checkpoints.sizes import generator_config
+from ..checkpoints.weights import State, Weights
 from .estimator import STRIDE
 from .model import RiaNet, RiaNetConfig
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import FacecastError
-from ..blocks import DownBlock, Pyramid
-from ..generator import Generator, GeneratorConfig
+from ..keypoint.blocks import DownBlock, Pyramid
+from ..keypoint.generator import Generator, GeneratorConfig
 from .attention import zeroed
 from .estimator import STRIDE, Estimator, EstimatorConfig
 from .guided import GuidedGenerator

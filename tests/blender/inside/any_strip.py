@@ -358,7 +358,7 @@ def check_a_scene_strip_through_its_camera():
     tree.links.new(texture.outputs["Color"], tree.nodes["Background"].inputs["Color"])
     shot = with_portrait(strips().new_scene("filmed", stage, 2, START))
     assert_only_the_face_changes(shot, direct=False, tolerance=1)
-    describe = addon("host.picture").describe_scenery
+    describe = addon("host.strips.picture").describe_scenery
     before = describe(stage)
     assert describe(stage) == before
     tree.nodes["Background"].inputs["Strength"].default_value = 0.5
@@ -372,6 +372,6 @@ def check_animate_shows_the_portrait_fitted_to_the_frame():
     result = strip("shot.facecast")
     assert (result.transform.scale_y, result.transform.rotation, result.use_flip_x) == (108 / 256, 0, False)
     shown = timeline(range(START, START + 1))[0, :, 42:150, :3]
-    portrait = addon("host.shots").absolute(shot.facecast.portrait)
+    portrait = addon("host.strips.shots").absolute(shot.facecast.portrait)
     expected = np.reshape(bpy.data.images.load(str(portrait)).pixels, (-1, 4))[:, :3].mean(axis=0) * 255
     assert np.abs(shown.mean(axis=(0, 1)) - expected).max() < 6

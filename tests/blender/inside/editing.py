@@ -40,7 +40,7 @@ WHOLE = range(START, END)
 
 
 def planned(shot):
-    return finish(addon("host.plan").make(addon("host.shots").claim(shot)))
+    return finish(addon("host.results.plan").make(addon("host.strips.shots").claim(shot)))
 
 
 def values(shot, name):
@@ -58,7 +58,7 @@ def ramp(shot, name, low, high):
 
 
 def is_stale(shot):
-    return addon("host.results").is_stale(shot, strip(f"{shot.name}.facecast"))
+    return addon("host.results.result_strips").is_stale(shot, strip(f"{shot.name}.facecast"))
 
 
 def split(frame, *chosen):
@@ -84,7 +84,9 @@ def check_opacity_keyed_on_a_reversed_scaled_strip():
 
 def check_every_keyable_parameter_reaches_the_job():
     shot = movie()
-    expected = {p.name: ramp(shot, f"facecast_{p.name}", *p.limits) for p in addon("engine.params").KEYABLE}
+    expected = {
+        p.name: ramp(shot, f"facecast_{p.name}", *p.limits) for p in addon("engine.spec.parameters").KEYABLE
+    }
     plan = planned(shot)
     for name, ramped in expected.items():
         np.testing.assert_allclose(
@@ -242,8 +244,8 @@ def check_an_out_of_date_result_is_marked():
         setattr(owner, name, original)
         assert not is_stale(shot), name
     key(shot, "facecast_head", {END + 2: 0})
-    addon("host.results").mark(shot)
-    assert strip("shot.facecast").color_tag == addon("host.results").STALE
+    addon("host.results.result_strips").mark(shot)
+    assert strip("shot.facecast").color_tag == addon("host.results.result_strips").STALE
 
 
 def check_one_click_makes_a_mask_that_follows_the_transform():
@@ -306,7 +308,7 @@ def check_the_preview_is_the_frame_that_renders():
     scene().frame_set(frame[0])
     plain = timeline(frame)
     assert bpy.ops.facecast.preview() == {"FINISHED"}
-    preview = addon("host.preview")
+    preview = addon("host.results.preview")
     assert not preview.is_due()
     shown = strip("shot.preview")
     assert (timing(shown).shown, shown.transform.rotation) == (frame, shot.transform.rotation)
@@ -345,7 +347,7 @@ def check_each_track_gets_its_own_portrait():
     shot = sequence("pair", numbers=range(1, 5))
     shot.facecast.portrait = str(CLIPS / "group.png")
     bpy.ops.facecast.find_faces()
-    faces = addon("host.faces")
+    faces = addon("host.settings.faces")
     tracks, sitters = faces.tracks[shot.facecast.link.shot], faces.sitters[(CLIPS / "group.png").resolve()]
     assert [(track.number, track.frames) for track in tracks] == [(1, 4), (2, 4)]
     assert [pixels(choice.thumbnail).std() > 10 for choice in (*tracks, *sitters)] == [True] * 4
@@ -370,7 +372,7 @@ def check_lost_frames_are_listed_on_the_timelines_own_numbers():
     shot = sequence("gap")
     shot.use_reverse_frames = True
     render(shot)
-    (lost,) = addon("host.results").lost_frames(shot, strip("shot.facecast"))
+    (lost,) = addon("host.results.result_strips").lost_frames(shot, strip("shot.facecast"))
     assert lost.start == START and START + 5 <= lost.stop < END
 
 
@@ -405,7 +407,7 @@ def check_presets_and_copy_to_selected():
     bpy.ops.facecast.apply_preset(name="Mine / yours")
     assert (round(shot.facecast_expression, 3), shot.facecast.smoothing) == (0.7, "causal")
     bpy.ops.facecast.remove_preset(name="Mine / yours")
-    assert addon("host.presets").saved() == {}
+    assert addon("host.settings.presets").saved() == {}
 
     expected = ramp(shot, "facecast_opacity", 0, 0.9)
     other = strips().new_movie("other", str(CLIPS / "plain.mp4"), 2, 30)

@@ -49,7 +49,7 @@ def draw(*classes):
         scene=bpy.context.scene,
         region=SimpleNamespace(width=2000),
         preferences=SimpleNamespace(system=bpy.context.preferences.system),
-        facecast_face=getattr(addon("host.shots").active_source(bpy.context), "facecast", None),
+        facecast_face=getattr(addon("host.strips.shots").active_source(bpy.context), "facecast", None),
     )
     panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("FACECAST_PT")]
     drawn = {}
@@ -80,7 +80,7 @@ def check_a_panel_that_cannot_run_says_why():
 
 def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     shot = movie()
-    names = [f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.params").TABLE]
+    names = [f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.spec.parameters").TABLE]
     assert set(names) <= draw().keys()
     watched = ("facecast_detail", "facecast_color_match", "facecast_feather")
     assert [draw()[name] for name in watched] == [False, False, True]
@@ -111,9 +111,9 @@ def check_the_panels_of_a_rendered_shot():
 
 
 def check_downloading_fomm_makes_it_the_model_for_new_shots():
-    runtime, old = addon("host.runtime"), movie()
+    runtime, old = addon("host.process.runtime"), movie()
     old.facecast.model = "fomm"
-    addon("host.tasks").finish(runtime.check_models())
+    addon("host.process.tasks").finish(runtime.check_models())
     assert {"facecast.download_model", runtime.FOMM.licence} <= draw().keys()
     old.facecast.model, asked = "mesh", []
 

@@ -37,10 +37,10 @@ HERE = Path(__file__).parent
 
 def started(shot):
     """A render as the interface runs it, taken as far as the engine's first report."""
-    tasks = addon("host.tasks")
-    task = tasks.Task(addon("host.rendering").render(addon("host.shots").claim(shot)))
+    tasks = addon("host.process.tasks")
+    task = tasks.Task(addon("host.results.rendering").render(addon("host.strips.shots").claim(shot)))
     tasks.queue.append(task)
-    while not addon("host.runtime")._worker or not task.status.total:
+    while not addon("host.process.runtime")._worker or not task.status.total:
         task.advance()
     return task
 
@@ -51,7 +51,7 @@ def completed(task):
     except addon("engine.errors").FacecastError as error:
         return str(error)
     finally:
-        addon("host.tasks").cancel(task)
+        addon("host.process.tasks").cancel(task)
 
 
 def command(*arguments):
@@ -89,19 +89,19 @@ def check_odd_strip_names_stay_text():
         trim(shot, 20 * start, 20 * start + 2)
         key(shot, "blend_alpha", {0: 0.5, 30: 1})
         assert len(render(shot)) == 2
-        results = addon("host.shots").results_of(shot)
+        results = addon("host.strips.shots").results_of(shot)
         assert sorted(each.name.rpartition(".")[2] for each in results) == [
             "facecast",
             "hull",
             "mask",
             "occlusion",
         ]
-        (composite,) = addon("host.shots").results_of(shot, "composite")
+        (composite,) = addon("host.strips.shots").results_of(shot, "composite")
         assert (
-            addon("host.results").folder_of(composite).parent
+            addon("host.results.result_strips").folder_of(composite).parent
             == Path(bpy.path.abspath("//facecast")).resolve()
         )
-        assert addon("host.keyframes").animated(composite) == {"blend_alpha"}
+        assert addon("host.strips.keyframes").animated(composite) == {"blend_alpha"}
 
 
 def check_an_unsaved_file():
@@ -150,9 +150,9 @@ def check_opening_a_file_cancels_and_the_job_resumes_from_the_history():
     file = bpy.data.filepath
     started(shot)
     bpy.ops.wm.save_mainfile()
-    worker = addon("host.runtime")._worker.process
+    worker = addon("host.process.runtime")._worker.process
     bpy.ops.wm.open_mainfile(filepath=file)
-    assert addon("host.tasks").queue == []
+    assert addon("host.process.tasks").queue == []
     worker.wait(10)
 
     bpy.ops.facecast.refresh_jobs()
@@ -165,7 +165,7 @@ def check_opening_a_file_cancels_and_the_job_resumes_from_the_history():
     assert "shot.facecast" in names()
     bpy.ops.facecast.refresh_jobs()
     session.job_index = 0
-    assert addon("host.history").selected().state == "done"
+    assert addon("host.results.history").selected().state == "done"
 
     video = scratch() / "out.mp4"
     bpy.ops.facecast.export_job(filepath=str(video))
@@ -219,7 +219,7 @@ def check_the_command_returns_a_true_exit_code():
     assert command("--strip", "typo")[0] == 1
     assert command("--frames", "9-3")[0] == 2
     assert command("doctor") == (0, "")
-    assert "torch" in str(addon("host.runtime").facts).lower()
+    assert "torch" in str(addon("host.process.runtime").facts).lower()
 
 
 def check_the_example_script():
@@ -245,7 +245,7 @@ def check_a_stored_file_of_format_1():
         (project / name).write_bytes((CLIPS / name).read_bytes())
     shot = strip("shot")
     assert shot.facecast.version == 1
-    job = finish(addon("host.plan").make(addon("host.shots").claim(shot))).job
+    job = finish(addon("host.results.plan").make(addon("host.strips.shots").claim(shot))).job
     first, second = job.faces
     assert (job.model, job.mode, job.span) == ("ria-net", "motion-transfer", range(2, 10))
     assert job.output.parent == project.resolve() / "renders"
@@ -279,14 +279,14 @@ def check_set_up_respects_online_access():
         for operator in (bpy.ops.facecast.setup, bpy.ops.facecast.download_model):
             with raises("Online access is off"):
                 operator()
-        assert not addon("host.runtime").environment_folder().exists()
+        assert not addon("host.process.runtime").environment_folder().exists()
     finally:
         os.environ["FACECAST_PYTHON"] = python
 
 
 def check_disabling_the_extension_ends_the_worker():
     bpy.ops.facecast.refresh_jobs()
-    worker = addon("host.runtime")._worker.process
+    worker = addon("host.process.runtime")._worker.process
     bpy.ops.preferences.addon_disable(module=PACKAGE)
     assert worker.wait(10) == 0
     assert not hasattr(bpy.context.window_manager, "facecast")

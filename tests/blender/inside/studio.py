@@ -214,11 +214,11 @@ def assert_only_the_face_changes(each, frames=None, *, direct=None, tolerance=0)
 
 
 def folder_of(each):
-    return addon("host.results").folder_of(strip(f"{each.name}.facecast"))
+    return addon("host.results.result_strips").folder_of(strip(f"{each.name}.facecast"))
 
 
 def finish(steps):
-    return addon("host.tasks").finish(steps)
+    return addon("host.process.tasks").finish(steps)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What is prepared once for a portrait."""

@@ -1,0 +1,75 @@
+"""Matching the plate's softness, motion blur and noise."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...face.pose import face_crop
+from ...imaging.geometry import cut_out
+from ...imaging.tensors import luminance
+
+MAX_SIDE = 144
+SCALES = (0.7, 2.0)
+"""The two blurs at which edges are measured."""
+RESAMPLING = 0.4
+"""The sigma by which bilinear sampling blurs."""
+SHUTTER = 0.5
+"""The share of a frame's time for which the shutter is taken to be open."""
+
+
+def edge_width(image: np.ndarray, landmarks: np.ndarray) -> float:
+    """The sigma, in pixels, that would blur a sharp edge into those around this face's eyes, nose and mouth.
+
+    A known blur flattens a sharp edge more than a soft one, whatever its contrast.
+    """
+    crop = face_crop(landmarks, 0.75)
+    side = int(np.clip(2 * crop.scale, 16, MAX_SIDE))
+    grey = cut_out(image, crop, side)[..., 1].astype(np.float32)
+    steepness = []
+    for sigma in SCALES:
+        smooth = cv2.GaussianBlur(grey, (0, 0), sigma)
+        squares = np.square(np.diff(smooth, axis=0)[:, 1:]) + np.square(np.diff(smooth, axis=1)[1:])
+        steepness.append(np.sqrt(np.square(squares / (grey.max() ** 2 + 1e-9)).mean()))
+    # The fourth powers of the slope, summed across an edge, fall as the cube of its width.
+    ratio = max(steepness[0] / (steepness[1] + 1e-12), 1.1) ** (4 / 3)
+    variance = (SCALES[1] ** 2 - ratio * SCALES[0] ** 2) / (ratio - 1)
+    return float(np.sqrt(max(variance, 0)) * 2 * crop.scale / side)
+
+
+def softness(own: float, plates: float, velocity: complex, strength: float) -> tuple[float, complex]:
+    """The blur, negative to sharpen, and the streak that take a face's edges from one width to the other."""
+    blur = strength * _blur_between(float(np.hypot(own, RESAMPLING)), plates)
+    # A plate that is sharp while it moves had a fast shutter.
+    length = min(SHUTTER * abs(velocity), 5 * blur)
+    return (
+        (_blur_between(length / 5, blur), velocity / abs(velocity) * length) if length > 1.5 else (blur, 0j)
+    )
+
+
+def _blur_between(sharp: float, soft: float) -> float:
+    variance = soft**2 - sharp**2
+    return float(np.sign(variance) * np.sqrt(abs(variance)))
+
+
+def motion_blur(image: Tensor, extent: complex) -> Tensor:
+    """The mean of the image along a line through each pixel."""
+    if not extent:
+        return image
+    shifts = np.linspace(-0.5, 0.5, min(int(abs(extent)) + 2, 9)) * extent
+    total = torch.zeros_like(image)
+    for shift in shifts:
+        total += image.roll((round(shift.imag), round(shift.real)), (1, 2))
+    return total / len(shifts)
+
+
+def plate_grain(plate: Tensor) -> Tensor:
+    """(1, H, W): the plate's own noise, with its edges clipped to the noise's level."""
+    if min(plate.shape[1:]) < 3:
+        return torch.zeros_like(plate[:1])
+    grey = luminance(plate)
+    rows = (grey[:, :-2] + grey[:, 2:]).add_(grey[:, 1:-1], alpha=2)
+    smooth = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1], alpha=2)
+    noise = grey[:, 1:-1, 1:-1].sub(smooth, alpha=1 / 16)
+    limit = 3 * noise[:, ::7, ::7].abs().median()
+    return torch.nn.functional.pad(noise.clamp_(-limit, limit), (1, 1, 1, 1))

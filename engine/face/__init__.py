@@ -1,0 +1,1 @@
+"""What is true of any face: its topology, pose and atlas."""

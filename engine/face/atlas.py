@@ -1,0 +1,93 @@
+"""The atlas: any face unwrapped onto the mean face, so that a pixel is the same spot in every pose.
+
+Atlas coordinates run from -1 to 1 across the square.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from ..imaging.geometry import cut_out, smoothstep, unit_square
+from ..imaging.raster import fill_outline, interpolate_triangles
+from .pose import face_crop, far_to_near, mean_face, ring_triangles, rings
+from .topology import MESH_POINTS, closed_triangles
+
+SIZE = 128
+WIDTHS = 1.4
+"""The square's side in face widths."""
+MARGIN = (1.25, 2.2)
+
+
+def _with_margin(landmarks: np.ndarray) -> np.ndarray:
+    return np.concatenate([landmarks[:MESH_POINTS], rings(landmarks, MARGIN)])
+
+
+def _triangles(landmarks: np.ndarray) -> np.ndarray:
+    return np.concatenate(
+        [ring_triangles(MESH_POINTS, len(MARGIN)), far_to_near(closed_triangles(), landmarks)]
+    )
+
+
+@cache
+def layout() -> np.ndarray:
+    """(468, 2): the landmarks in atlas coordinates."""
+    return mean_face()[:, :2] * 2 / WIDTHS
+
+
+@cache
+def _barycentrics() -> tuple[np.ndarray, np.ndarray]:
+    """For each atlas pixel, its triangle's three vertices and their weights."""
+    triangles = _triangles(mean_face())
+    numbers = np.broadcast_to(np.arange(len(triangles))[:, None, None], (len(triangles), 3, 1))
+    values = np.concatenate([numbers, np.broadcast_to(np.eye(3), (len(triangles), 3, 3))], 2)
+    corners = unit_square(SIZE)(_with_margin(layout()))[triangles]
+    planes = interpolate_triangles(corners, values, np.zeros((4, SIZE, SIZE), np.float32))
+    return triangles[planes[0].round().astype(np.intp)].transpose(2, 0, 1).copy(), planes[1:]
+
+
+def spread(values: np.ndarray) -> np.ndarray:
+    """(C, SIZE, SIZE) from a value at each landmark; given positions, where each atlas pixel lies."""
+    vertices, weights = _barycentrics()
+    return (_with_margin(values).T.astype(np.float32).take(vertices, 1) * weights).sum(1)
+
+
+def unwrap(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """(SIZE, SIZE, C): the face in `image`."""
+    crop, side = face_crop(landmarks, 1.8), 192
+    x, y = spread((unit_square(side) @ crop.inverse())(landmarks) - 0.5)
+    return cv2.remap(cut_out(image, crop, side), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
+    """(2, H, W): each pixel's atlas coordinates, for (N, 3) landmarks in those pixels."""
+    triangles = _triangles(landmarks)
+    beyond = np.full((2, height, width), 2, np.float32)
+    return interpolate_triangles(
+        _with_margin(landmarks)[triangles, :2], _with_margin(layout())[triangles], beyond
+    )
+
+
+def stretch(landmarks: np.ndarray) -> np.ndarray:
+    """(SIZE, SIZE): how wide each spot is in the picture, against a frontal view's 1. Negative if hidden."""
+    across = spread(face_crop(landmarks, WIDTHS).inverse()(landmarks)[:, :1])[0] * (SIZE / 2)
+    return cv2.Sobel(across, -1, 1, 0, ksize=5, scale=1 / 128, borderType=cv2.BORDER_REPLICATE)
+
+
+def visibility(landmarks: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(SIZE, SIZE) in 0..1: 0 where the face is turned away from the camera or outside the picture."""
+    x, y = spread(landmarks[:, :2])
+    return smoothstep(stretch(landmarks), 0.1, 0.35) * ((x > 0) & (x < width) & (y > 0) & (y < height))
+
+
+def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0) -> np.ndarray:
+    """(SIZE, SIZE) in 0..1: inside any of these loops of landmarks, grown and softened by face widths."""
+    pixels, width = unit_square(SIZE)(layout()), SIZE / WIDTHS
+    inside = (np.max([fill_outline(pixels[outline], SIZE, SIZE) for outline in outlines], 0) > 0.3).astype(
+        np.uint8
+    )
+    depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
+    mask = np.clip(grow * width + 0.5 + np.where(inside, depth - 0.5, 0.5 - distance), 0, 1).astype(
+        np.float32
+    )
+    return cv2.GaussianBlur(mask, (0, 0), soften * width) if soften else mask

@@ -1,0 +1,109 @@
+"""A portrait, read and with its face found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..errors import FacecastError
+from ..imaging.raster import box_around
+from ..media.pictures.stills import read_still
+from ..spec.parameters import AUTO
+from ..tracking.detectors.faces import find_faces
+from .pose import head_pose, silhouetted
+
+
+@dataclass(eq=False)
+class Portrait:
+    path: Path
+    pixels: np.ndarray
+    """(H, W, 3 or 4) as read."""
+    face: int = AUTO
+
+    @classmethod
+    def read(cls, path: Path, face: int = AUTO) -> "Portrait":
+        return cls(path, read_still(path), face)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @cached_property
+    def alpha(self) -> np.ndarray | None:
+        """(H, W) float32 in 0..1, or None for an opaque portrait."""
+        top = np.iinfo(self.pixels.dtype).max
+        if self.pixels.shape[2] == 3 or self.pixels[..., 3].min() == top:
+            return None
+        return as_floats(self.pixels[..., 3])
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """(H, W, 3) at the file's depth. Whatever lay under zero alpha is gone."""
+        colours = np.ascontiguousarray(self.pixels[..., :3])
+        if self.alpha is None:
+            return colours
+        filled = fill_in(colours.astype(np.float32), self.alpha).round().astype(colours.dtype)
+        return np.where(self.alpha[..., None] > 0, colours, filled)
+
+    @property
+    def canvas(self) -> np.ndarray:
+        """`colours`, with the alpha channel if the file has one."""
+        return np.dstack([self.colours, self.pixels[..., 3:]])
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        """`colours` in 8 bits."""
+        return (
+            self.colours
+            if self.colours.dtype == np.uint8
+            else cv2.convertScaleAbs(self.colours, alpha=1 / 257)
+        )
+
+    @cached_property
+    def faces(self) -> list[np.ndarray]:
+        return find_faces(self.rgb)
+
+    @cached_property
+    def landmarks(self) -> np.ndarray:
+        """(478, 3), of the chosen face."""
+        if not self.faces:
+            raise FacecastError(
+                f"No face found in the portrait {self.path}: choose a picture that shows one clearly"
+            )
+        if self.face > len(self.faces):
+            raise FacecastError(
+                f"The portrait {self.path} has {len(self.faces)} face(s): choose a lower portrait_face"
+            )
+        if self.face == AUTO:
+            return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))
+        return silhouetted(self.faces[self.face - 1])
+
+    @property
+    def face_width(self) -> float:
+        return head_pose(self.landmarks).scale
+
+    @property
+    def whole(self) -> tuple[slice, slice]:
+        return slice(0, self.size[1]), slice(0, self.size[0])
+
+    @property
+    def face_box(self) -> tuple[slice, slice]:
+        """The rows and columns of the face, with a margin."""
+        return box_around(self.landmarks, 0.3 * self.face_width, *self.size) or self.whole
+
+
+def as_floats(pixels: np.ndarray) -> np.ndarray:
+    return pixels * np.float32(1 / np.iinfo(pixels.dtype).max)
+
+
+def fill_in(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A float32 (H, W, 3) image whose parts outside `known`, (H, W) in 0..1, flow smoothly from the rest."""
+    if max(known.shape) <= 2:
+        return np.zeros_like(image) + (image * known[..., None]).sum((0, 1)) / (known.sum() + 1e-6)
+    support = cv2.pyrDown(known)
+    coarse = fill_in(
+        cv2.pyrDown(image * known[..., None]) / (support[..., None] + 1e-6), np.minimum(2 * support, 1)
+    )
+    return cv2.blendLinear(image, cv2.pyrUp(coarse, dstsize=known.shape[::-1]), known, 1 - known)

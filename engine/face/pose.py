@@ -1,0 +1,89 @@
+"""A head's own frame, in which faces of any pose can be compared.
+
+Its unit is the width of an average face; x runs right, y down, and z into the head.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..imaging.geometry import Pose, Similarity, as_complex, as_points
+from ..imaging.raster import convex_hull
+from .topology import MESH_POINTS, OUTLINE, RIGID, ribbon
+
+LEFT_TEMPLE, RIGHT_TEMPLE = 234, 454
+MEAN_FACE = Path(__file__).parent / "mean_face.npy"
+
+
+@cache
+def mean_face() -> np.ndarray:
+    """(468, 3)"""
+    return np.load(MEAN_FACE).astype(np.float64)
+
+
+@cache
+def _opposites() -> np.ndarray:
+    face = mean_face()
+    return np.linalg.norm(face[:, None] - face * (-1, 1, 1), axis=2).argmin(1)
+
+
+def symmetric(shape: np.ndarray) -> np.ndarray:
+    """(468, 3): the mean of a shape and its mirror image."""
+    return (shape[:MESH_POINTS] + shape[_opposites()] * (-1, 1, 1)) / 2
+
+
+def head_pose(landmarks: np.ndarray) -> Pose:
+    return Pose.fit(mean_face()[RIGID], landmarks[RIGID].astype(np.float64))
+
+
+def shape_of(landmarks: np.ndarray) -> np.ndarray:
+    return head_pose(landmarks).remove(landmarks)
+
+
+def turn_away(pose: Pose) -> float:
+    """Degrees between the way a head faces and the camera."""
+    return float(np.degrees(np.arccos(np.clip(pose.rotation[2, 2], -1, 1))))
+
+
+def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:
+    """A square of so many face widths that follows the skull and ignores the expression."""
+    pose = head_pose(landmarks)
+    turn = np.exp(1j * np.angle(as_complex(pose.rotation[:, 0])))
+    return Similarity(complex(turn * pose.scale * widths / 2), complex(as_complex(pose.shift)))
+
+
+def silhouetted(landmarks: np.ndarray) -> np.ndarray:
+    """The landmarks, with any of the outline that a turn hides behind the cheek moved out to its edge."""
+    centre = as_complex(landmarks[OUTLINE]).mean()
+    rays = as_complex(landmarks[OUTLINE]) - centre
+    hull = as_complex(convex_hull(landmarks[_cheeks()])) - centre
+    normals = 1j * (np.roll(hull, 1) - hull)
+    reach = ((rays[:, None] * normals.conj()).real / ((hull * normals.conj()).real + 1e-9)).max(1)
+    moved = landmarks.copy()
+    moved[OUTLINE, :2] = as_points(centre + rays / np.clip(reach, 0.5, 1))
+    return moved
+
+
+@cache
+def _cheeks() -> np.ndarray:
+    """Every landmark but those of the nose and lips, which can stand out beyond the silhouette."""
+    return np.union1d(OUTLINE, np.flatnonzero(np.abs(mean_face()[:, 0]) > 0.2))
+
+
+def rings(points: np.ndarray, sizes: tuple[float, ...]) -> np.ndarray:
+    """Copies of a face's outline, enlarged about its centre in x and y: (len(sizes) * 36, 2 or 3)."""
+    outline = points[OUTLINE]
+    outwards = (outline - outline.mean(0)) * (np.arange(points.shape[1]) < 2)
+    return np.concatenate([outline + (size - 1) * outwards for size in sizes])
+
+
+def ring_triangles(first_vertex: int, count: int) -> np.ndarray:
+    """The triangles that join `count` of `rings` to the face, the outermost first."""
+    loops = [OUTLINE, *(first_vertex + np.arange(count * len(OUTLINE)).reshape(count, -1))]
+    closed = [np.append(loop, loop[0]) for loop in loops]
+    return np.concatenate([ribbon(closed[ring + 1], closed[ring]) for ring in reversed(range(count))])
+
+
+def far_to_near(triangles: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return triangles[np.argsort(-points[triangles, 2].sum(1))]

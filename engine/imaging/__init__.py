@@ -1,0 +1,1 @@
+"""Geometry, rasterising and tensor operations."""

@@ -1,0 +1,1 @@
+"""Running jobs, and what they leave: output folders, caches, history and videos."""

@@ -1,0 +1,21 @@
+"""Choosing the reader for a path."""
+
+from pathlib import Path
+
+from ..errors import FacecastError
+from .blend import open_blend
+from .footage import Footage
+from .pictures.sequence import ImageSequence, frames_in
+from .pictures.stills import SUFFIXES
+from .video.decoding import Video
+
+
+def open_footage(path: Path) -> Footage:
+    """Open a video, a folder of frames, a single still or a .blend."""
+    if path.is_dir():
+        return ImageSequence(frames_in(path))
+    if not path.is_file():
+        raise FacecastError(f"There is no video or folder of frames at {path}: check the path")
+    if path.suffix.lower() == ".blend":
+        return open_blend(path, open_footage)
+    return ImageSequence([path]) if path.suffix.lower() in SUFFIXES else Video(path)

@@ -1,0 +1,142 @@
+"""A fast PNG writer: the Up filter and ISA-L's deflate, with a stamp that marks the file as ours."""
+
+import os
+import struct
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from isal import isal_zlib
+
+from .. import provenance
+from ..colour import SRGB, Colour
+
+MAGIC = b"\x89PNG\r\n\x1a\n"
+COLOUR_TYPES = {1: 0, 3: 2, 4: 6}
+UP = 2
+STAMP = b"fcST"
+"""A private chunk. Its capital last letter tells editors to drop it when they change the picture."""
+
+_STAMP_OFFSET = len(MAGIC) + 25
+_END = b"\0\0\0\0IEND\xaeB`\x82"
+_XMP = b"XML:com.adobe.xmp\0\0\0\0\0" + provenance.XMP.encode()
+_BAND_BYTES = 1 << 20
+
+
+class ColourTags(NamedTuple):
+    """How a viewer should show the stored values."""
+
+    colour: Colour = SRGB
+    profile: bytes | None = None
+    pixel_aspect: Fraction = Fraction(1)
+
+
+PLAIN = ColourTags()
+
+
+def write(path: Path, image: np.ndarray, stamp: str, tags: ColourTags = PLAIN) -> None:
+    """Write (H, W, 3 or 4) uint8 or uint16."""
+    height, width, channels = image.shape
+    rows = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
+    compressor = isal_zlib.compressobj(1)
+    pieces = []
+    # Bands stay in the processor's cache between the filter and the compressor.
+    band = np.full((max(1, _BAND_BYTES // rows.shape[1]), 1 + rows.shape[1]), UP, np.uint8)
+    pieces.append(compressor.compress(b"\0" + rows[0].tobytes()))
+    for top in range(1, height, len(band)):
+        current = rows[top : top + len(band)]
+        filtered = band[: len(current)]
+        np.subtract(current, rows[top - 1 : top - 1 + len(current)], out=filtered[:, 1:])
+        pieces.append(compressor.compress(filtered.data))
+    pieces.append(compressor.flush())
+    header = _header((width, height), 8 * image.itemsize, channels, stamp, tags.pixel_aspect)
+    if tags.colour != SRGB:
+        header += _chunk(b"cICP", bytes([*tags.colour, 0, 1]))
+    if tags.profile:
+        header += _chunk(b"iCCP", b"plate\0\0" + isal_zlib.compress(tags.profile))
+    _save(path, header, pieces)
+
+
+def write_matte(
+    path: Path,
+    matte: np.ndarray,
+    box: tuple[slice, slice],
+    size: tuple[int, int],
+    stamp: str,
+    pixel_aspect: Fraction = Fraction(1),
+) -> None:
+    """Write a grey frame of `size` (width, height) that is the uint8 `matte` in `box` and 0 elsewhere."""
+    width, height = size
+    top = box[0].indices(height)[0] if matte.size else 0
+    band = np.zeros((len(matte) if matte.size else 0, 1 + width), np.uint8)
+    if matte.size:
+        band[:, 1:][:, box[1]] = matte
+    above, below = top * (1 + width), (height - top - len(band)) * (1 + width)
+    checksum = _adler_after_zeros(isal_zlib.adler32(band.data, _adler_after_zeros(1, above)), below)
+    last_block = b"\x03\x00"
+    pieces = [b"\x78\x01", *_zeros(above), _deflate(band.data), *_zeros(below), last_block]
+    _save(path, _header(size, 8, 1, stamp, pixel_aspect), [*pieces, struct.pack(">I", checksum)])
+
+
+def read_stamp(path: Path) -> str | None:
+    """The stamp of a frame that we wrote: empty if the frame was cut short, and None for anyone else's."""
+    with path.open("rb") as file:
+        file.seek(_STAMP_OFFSET)
+        length, kind = struct.unpack(">I4s", file.read(8).ljust(8))
+        if kind != STAMP:
+            return None
+        stamp = file.read(length).decode(errors="replace")
+        file.seek(-len(_END), os.SEEK_END)
+        return stamp if file.read() == _END else ""
+
+
+def read_colour(path: Path) -> Colour:
+    """What a PNG's cICP chunk says; sRGB for any other file."""
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) == MAGIC:
+            while len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
+                if head[4:] == b"cICP":
+                    return Colour.nearest(*file.read(2))
+                file.seek(int.from_bytes(head[:4]) + 4, os.SEEK_CUR)
+    return SRGB
+
+
+def _header(size: tuple[int, int], bits: int, channels: int, stamp: str, pixel_aspect: Fraction) -> bytes:
+    header = MAGIC + _chunk(b"IHDR", struct.pack(">IIBB3x", *size, bits, COLOUR_TYPES[channels]))
+    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
+    if pixel_aspect != 1:
+        header += _chunk(b"pHYs", struct.pack(">IIx", pixel_aspect.denominator, pixel_aspect.numerator))
+    return header
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+    return b"".join([struct.pack(">I4s", len(data), kind), data, struct.pack(">I", checksum)])
+
+
+def _save(path: Path, header: bytes, deflated: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines([header, _chunk(b"IDAT", b"".join(deflated)), _END])
+
+
+def _deflate(data: bytes | memoryview) -> bytes:
+    """Deflate blocks that stand alone, so that they can be joined to others."""
+    compressor = isal_zlib.compressobj(1, wbits=-15)
+    return compressor.compress(data) + compressor.flush(isal_zlib.Z_FULL_FLUSH)
+
+
+def _zeros(count: int) -> list[bytes]:
+    return [_zero_block(1 << bit) for bit in range(count.bit_length()) if count >> bit & 1]
+
+
+@lru_cache
+def _zero_block(count: int) -> bytes:
+    return _deflate(bytes(count))
+
+
+def _adler_after_zeros(checksum: int, count: int) -> int:
+    high, low = divmod(checksum, 1 << 16)
+    return (high + low * count) % 65521 << 16 | low

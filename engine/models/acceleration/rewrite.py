@@ -1,0 +1,107 @@
+"""Swap a plain network's layers for faster equals."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from ..keypoint.blocks import Hourglass, UpBlock
+from ..keypoint.coordinates import FeatureWarp
+from ..keypoint.generator import Generator
+from .convolution import ChannelsLast, Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
+from .warp import TableWarp
+from .winograd import Winograd
+
+FEW_OUTPUTS = 4
+WINOGRAD_NARROWEST = 64
+"""With fewer channels the transforms cost more than they save."""
+WINOGRAD_LARGEST = 256 * 512
+"""Its weights are five times the size, so beyond this many pairs of channels reading them is the cost."""
+PHASED_LARGEST = 256 * 1024
+"""Likewise for upsampling in phases, whose weights are nearly twice the size."""
+TILED_LEVELS = 2
+"""Deeper in an hourglass, an image is too few tiles to repay those weights."""
+
+
+def accelerate(network: nn.Module) -> None:
+    """Rewrite `network` in place for inference on its device. It can no longer be trained or moved.
+
+    A batch norm that is declared straight after a convolution is taken to run straight after it.
+    """
+    network.eval().requires_grad_(False)
+    for module in network.modules():
+        _fold_norms(module)
+    _faster(network, tiled=True)
+
+
+def _fold_norms(module: nn.Module) -> None:
+    for (_, conv), (name, norm) in pairwise(list(module.named_children())):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            assert norm.running_mean is not None and norm.running_var is not None
+            conv.weight, conv.bias = fuse_conv_bn_weights(
+                conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            )
+            setattr(module, name, nn.Identity())
+
+
+def _faster(layer: nn.Module, tiled: bool) -> nn.Module:
+    """`tiled` says whether the layer's images are large enough for Winograd's tiles."""
+    if isinstance(layer, UpBlock):
+        return _upsampling(layer, tiled)
+    if isinstance(layer, nn.Conv2d) and _is_ordinary(layer):
+        return _convolution(layer, tiled)
+    if isinstance(layer, FeatureWarp):
+        return TableWarp(layer.align_corners)
+    if isinstance(layer, Hourglass):
+        for level in range(len(layer.down_blocks)):
+            layer.down_blocks[level] = _faster(layer.down_blocks[level], level < TILED_LEVELS)
+            layer.up_blocks[-1 - level] = _faster(layer.up_blocks[-1 - level], level + 1 < TILED_LEVELS)
+        # Its input is joined to its output, which would otherwise fall back to channels-first.
+        return nn.Sequential(ChannelsLast(), layer)
+    runs_once = ("first", "down_blocks") if isinstance(layer, Generator) else ()
+    for name in [name for name, _ in layer.named_children() if name not in runs_once]:
+        setattr(layer, name, _faster(layer.get_submodule(name), tiled))
+    return layer
+
+
+def _is_ordinary(conv: nn.Conv2d) -> bool:
+    square = all(len(set(pair)) == 1 for pair in (conv.kernel_size, conv.stride, conv.padding))
+    numeric = not isinstance(conv.padding, str)
+    return (
+        square and numeric and conv.dilation == (1, 1) and conv.groups == 1 and conv.padding_mode == "zeros"
+    )
+
+
+def _bias(conv: nn.Conv2d) -> Tensor:
+    return conv.weight.new_zeros(conv.out_channels) if conv.bias is None else conv.bias
+
+
+def _suits_winograd(conv: nn.Conv2d, phases: int) -> bool:
+    widths = conv.in_channels, conv.out_channels * phases**2
+    return (
+        has_onednn(conv.weight.device)
+        and min(widths) >= WINOGRAD_NARROWEST
+        and widths[0] * widths[1] <= WINOGRAD_LARGEST
+    )
+
+
+def _convolution(conv: nn.Conv2d, tiled: bool) -> nn.Module:
+    kernel, stride, padding = conv.kernel_size[0], conv.stride[0], int(conv.padding[0])
+    keeps_size = stride == 1 and kernel == 2 * padding + 1
+    if keeps_size and kernel == 3 and tiled and _suits_winograd(conv, phases=1):
+        return Winograd(conv.weight[None, None], _bias(conv))
+    if keeps_size and kernel > 1 and conv.out_channels <= FEW_OUTPUTS:
+        return Phased(shifted_kernels(conv.weight), _bias(conv), stride=2)
+    return Direct(conv.weight, conv.bias, padding, stride)
+
+
+def _upsampling(block: UpBlock, tiled: bool) -> nn.Module:
+    conv = block.conv
+    layers: list[nn.Module]
+    if tiled and _suits_winograd(conv, phases=2):
+        layers = [Winograd(upsampling_kernels(conv.weight), _bias(conv))]
+    elif conv.in_channels * conv.out_channels <= PHASED_LARGEST:
+        layers = [Phased(upsampling_kernels(conv.weight), _bias(conv), stride=1)]
+    else:
+        layers = [nn.Upsample(scale_factor=2), _convolution(conv, tiled=False)]
+    return nn.Sequential(*layers, nn.ReLU(inplace=True))

@@ -1,0 +1,1 @@
+"""What the keypoint networks, FOMM and RIA-Net, share."""

@@ -1,0 +1,1 @@
+"""Performances: how a face moves, whatever that was taken from."""

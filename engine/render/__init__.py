@@ -1,0 +1,1 @@
+"""From a job to frames in memory: a shot, its layers and their scheduling."""

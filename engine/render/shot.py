@@ -1,0 +1,162 @@
+"""A job, analysed and ready to render any of its frames."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import FacecastError
+from ..face.portrait import Portrait
+from ..install.assets import sha256
+from ..jobs.cache import analysis_key, digest, shot_analysis
+from ..media import pq
+from ..media.colour import PQ
+from ..media.opening import open_footage
+from ..progress import Progress, silent
+from ..spec.job import Face, Job
+from ..spec.parameters import FIXED
+from .anamorphic import as_seen, squeezed
+from .frame import RenderedFrame
+from .reading import Reader
+
+
+class Shot:
+    def __init__(self, job: Job, progress: Progress = silent) -> None:
+        self._progress = progress
+        self._inputs: object = None
+        self._setup: object = None
+        self.update(job)
+
+    def update(self, job: Job) -> None:
+        """Take on a changed job, redoing only what its changes reach."""
+        if (inputs := (_stamp(job.driving), job.span, job.output)) != self._inputs:
+            self._inputs = self._setup = self._analysis = None
+            self.footage = open_footage(job.driving)
+            self._plates = Reader(as_seen(pq.as_light(self.footage)))
+            self.frames, self._footage_key = analysis_key(job, self.footage)
+            self._inputs = inputs
+        files = [(_stamp(face.portrait), _stamp(_holdout(face))) for face in job.faces]
+        setup = (job.model, _stamp(job.checkpoint), job.mode, job.device, files, list(map(_fixed, job.faces)))
+        if setup != self._setup:
+            self._setup = None
+            self._prepare(job)
+            self._setup = setup
+        self.job = job
+        for layer, face in zip(self._layers, job.faces, strict=True):
+            layer.face = face
+
+    def _prepare(self, job: Job) -> None:
+        # Importing torch takes a second, which the analysis, having no use for it, can hide.
+        with ThreadPoolExecutor(1) as background:
+            background.submit(importlib.import_module, "torch")
+            portraits = [_read_portrait(job, face) for face in job.faces]
+            self._holdouts = [self._open_holdout(job, face) for face in job.faces]
+            self._network = None if job.model == "mesh" else _open_network(job)
+            self._analysis = self._analysis or shot_analysis(job, self.footage, self._progress)
+        from .building import build_layers
+
+        self._layers = build_layers(
+            job, portraits, self.footage, self._analysis, self._network, self._progress
+        )
+        self.cuts = self._analysis.cuts
+        self._still = portraits[0].canvas if not job.in_plate else None
+        self.size = portraits[0].size if not job.in_plate else (self.footage.width, self.footage.height)
+        self._squeeze = 1.0 if not job.in_plate else float(self.footage.pixel_aspect)
+        self._hashes = [
+            {"portrait": sha256(face.portrait), "holdout": holdout and holdout.footage.fingerprint}
+            for face, holdout in zip(job.faces, self._holdouts, strict=True)
+        ]
+        if not job.in_plate and len({hashes["portrait"] for hashes in self._hashes}) > 1:
+            raise FacecastError(
+                "animate makes one picture: give every face the same portrait, or run a job for each"
+            )
+        weights = self._network and self._network.sha256
+        self._key = digest(
+            self._footage_key, job.model, weights, job.mode, self._hashes, list(map(_fixed, job.faces))
+        )
+
+    def _open_holdout(self, job: Job, face: Face) -> Reader | None:
+        path = _holdout(face)
+        if path is None or not job.in_plate:
+            return None
+        holdout = open_footage(path)
+        if 1 < holdout.count < self.frames[-1]:
+            raise FacecastError(
+                f"The holdout {path} ends at frame {holdout.count} and the shot at {self.frames[-1]}: "
+                "make it as long as the footage, or a single picture"
+            )
+        return Reader(holdout)
+
+    def render(self, numbers: Sequence[int]) -> Iterator[RenderedFrame]:
+        """Any rising choice of frames, each as it would be in the whole."""
+        from .schedule import render_frames
+
+        if numbers and not (numbers[0] in self.frames and numbers[-1] in self.frames):
+            raise FacecastError(
+                f"Frames {numbers[0]}-{numbers[-1]} are not all in the shot: "
+                f"choose within {self.frames[0]}-{self.frames[-1]}"
+            )
+        frames = render_frames(numbers, self._layers, self._plates, self._holdouts, self._still)
+        if self._squeeze != 1:
+            stored = Reader(pq.as_light(self.footage))(numbers)
+            frames = (squeezed(frame, plate) for frame, plate in zip(frames, stored, strict=True))
+        if self._still is None and self.footage.colour.transfer == PQ:
+            frames = (replace(frame, composite=pq.from_light(frame.composite)) for frame in frames)
+        return frames
+
+    def signature(self, frame: int) -> str:
+        """Changes whenever the frame's pixels may."""
+        return digest(self._key, frame, [layer.settings(frame) for layer in self._layers])
+
+    def status(self, frame: int) -> list[str]:
+        """For each face: "tracked", "bridged", "faded" or "no-face"."""
+        return [layer.status(frame) for layer in self._layers]
+
+    def landmarks(self, frame: int) -> list[np.ndarray]:
+        """(478, 2) in output pixels, for each face that is seen."""
+        found = (layer.landmarks(frame) for layer in self._layers)
+        return [points / (self._squeeze, 1) for points in found if points is not None]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "driving": self.footage.fingerprint,
+            "model": self._network.label if self._network else "mesh",
+            "checkpoint": self._network and self._network.sha256,
+            "faces": [
+                hashes | layer.describe() for hashes, layer in zip(self._hashes, self._layers, strict=True)
+            ],
+        }
+
+
+def _open_network(job: Job) -> Any:
+    from .building import open_network
+
+    return open_network(job)
+
+
+def _read_portrait(job: Job, face: Face) -> Portrait:
+    """A portrait without a face is refused here, before the long wait for the analysis."""
+    portrait = Portrait.read(face.portrait, face.option("portrait_face"))
+    if job.needs_face(face):
+        _ = portrait.landmarks
+    return portrait
+
+
+def _holdout(face: Face) -> Path | None:
+    return Path(face.option("holdout")) if face.option("holdout") else None
+
+
+def _fixed(face: Face) -> dict[str, Any]:
+    return {parameter.name: face.option(parameter.name) for parameter in FIXED if parameter.name != "holdout"}
+
+
+def _stamp(path: Path | None) -> object:
+    """Changes when a file, or any file in a folder, does."""
+    if path is None or not path.exists():
+        return path
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files]

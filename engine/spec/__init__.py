@@ -1,0 +1,1 @@
+"""What a job is: its parameters, modes and models. The add-on imports all but `job_file`."""

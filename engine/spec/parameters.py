@@ -1,0 +1,125 @@
+"""The one table of parameters. Standard library only: the add-on imports it too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from .models import MODELS, Model
+from .modes import MODES, Mode
+
+Value = float | int | bool | str
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+AUTO = 0
+"""What `auto` stands for in the options that otherwise name a frame or a face."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A setting of one face. Its type is its default's; `modes` and `models` test where it has an effect."""
+
+    name: str
+    label: str
+    group: str
+    default: Value
+    help: str
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    modes: Callable[[Mode], bool] = bool
+    models: Callable[[Model], bool] = bool
+
+    @property
+    def keyable(self) -> bool:
+        return isinstance(self.default, float)
+
+    def applies(self, mode: str, model: str) -> bool:
+        return self.modes(MODES[mode]) and self.models(MODELS[model])
+
+
+UNIT = (0.0, 1.0)
+SIGMA = (0.0, 32.0)
+NUMBER = (AUTO, 10_000_000)
+IN_PLATE = attrgetter("in_plate")
+NETWORK = attrgetter("is_network")
+
+# fmt: off
+TABLE = (
+    Parameter("face", "Face", "Shot", AUTO,
+              "Which of the shot's faces performs; auto takes the most prominent", NUMBER),
+    Parameter("portrait_face", "Portrait Face", "Shot", AUTO,
+              "Which face of a group portrait, counted from the left; auto takes the largest", NUMBER),
+
+    Parameter("head", "Head", "Motion", 1.0,
+              "Strength of the head's rigid motion", (0.0, 2.0)),
+    Parameter("expression", "Expression", "Motion", 1.0,
+              "Strength of the expression", (0.0, 2.0)),
+    Parameter("ema_alpha", "Responsiveness", "Motion", 0.6,
+              "Weight of the current frame in the motion; 1 is no smoothing", (0.05, 1.0)),
+    Parameter("smoothing", "Smoothing", "Motion", "centred",
+              "Smooth over past and future frames, or over the past alone, which lags",
+              choices=("centred", "causal")),
+    Parameter("reference", "Reference Frame", "Motion", AUTO,
+              "The frame in which the actor looks most like the portrait; auto searches for it", NUMBER),
+    Parameter("relative", "Relative Motion", "Motion", True,
+              "Apply the actor's change since the reference frame, which keeps the portrait's proportions"),
+    Parameter("adapt_scale", "Adapt Scale", "Motion", True,
+              "Scale relative motion to the size of the portrait's face", models=NETWORK),
+    Parameter("crop", "Crop", "Motion", "face",
+              "Give the network a tracked face, or whole frames for bodies and cartoons",
+              choices=("face", "none"), models=NETWORK),
+    Parameter("offset_x", "Offset X", "Motion", 0.0,
+              "Move the new face to the right, in face widths", (-1.0, 1.0), modes=IN_PLATE),
+    Parameter("offset_y", "Offset Y", "Motion", 0.0,
+              "Move the new face up, in face widths", (-1.0, 1.0), modes=IN_PLATE),
+    Parameter("scale", "Scale", "Motion", 1.0,
+              "Resize the new face", (0.5, 2.0), modes=IN_PLATE),
+    Parameter("rotation", "Rotation", "Motion", 0.0,
+              "Turn the new face anticlockwise, in degrees", (-45.0, 45.0), modes=IN_PLATE),
+
+    Parameter("hull", "Hull", "Mask", "landmarks",
+              "Outline the face by its landmarks, or by the model's keypoints",
+              choices=("landmarks", "keypoints"), modes=IN_PLATE, models=NETWORK),
+    Parameter("hull_shrink", "Hull Size", "Mask", 0.85,
+              "Size of the mask against the face's outline", (0.1, 1.2), modes=IN_PLATE),
+    Parameter("hull_feather", "Hull Feather", "Mask", 6.0,
+              "Softness of the outline, in pixels of a 256 px face crop", SIGMA, modes=IN_PLATE),
+    Parameter("occlusion_threshold", "Occlusion Threshold", "Mask", 0.15,
+              "Leave the plate where the model's confidence is below this", UNIT, modes=IN_PLATE),
+    Parameter("occlusion_feather", "Occlusion Feather", "Mask", 3.0,
+              "Softness of the occlusion mask, in pixels of a 256 px face crop", SIGMA, modes=IN_PLATE),
+    Parameter("feather", "Feather", "Mask", 1.5,
+              "Softness of the combined mask, in pixels of a 256 px face crop", SIGMA, modes=IN_PLATE),
+    Parameter("keep_occluders", "Keep Foreground", "Mask", 1.0,
+              "Keep hands and objects that pass in front of the face", UNIT, modes=IN_PLATE),
+    Parameter("keep_eyes", "Keep Eyes", "Mask", 0.0,
+              "Show the actor's own eyes", UNIT),
+    Parameter("keep_mouth", "Keep Mouth", "Mask", 0.0,
+              "Show the actor's own lips", UNIT),
+    Parameter("holdout", "Holdout", "Mask", "",
+              "A still, video or folder of frames that is white where the plate stays; "
+              "it replaces the automatic foreground", modes=IN_PLATE),
+
+    Parameter("opacity", "Opacity", "Blend", 1.0,
+              "Strength of the whole effect; 0 gives the plate", UNIT),
+    Parameter("color_match", "Color Match", "Blend", 1.0,
+              "Match each channel's mean and contrast to the actor's face", UNIT,
+              modes=attrgetter("corrects_colour")),
+    Parameter("poisson", "Seamless Blend", "Blend", 1.0,
+              "Poisson blending at the mask's edge; 0 is alpha blending", UNIT, modes=IN_PLATE),
+    Parameter("detail", "Detail", "Blend", 1.0,
+              "Bring back the portrait's full-resolution detail", UNIT, models=NETWORK),
+    Parameter("relight", "Relight", "Blend", 1.0,
+              "Take the plate's light and expression creases in place of the portrait's", UNIT),
+    Parameter("grain", "Grain", "Blend", 1.0,
+              "Match the plate's noise, softness and motion blur", UNIT, modes=IN_PLATE),
+    Parameter("deflicker", "Deflicker", "Blend", 1.0,
+              "Steady the face's light and colour over neighbouring frames", UNIT),
+    Parameter("refiner", "Refiner", "Blend", False,
+              "Also run the ConvLSTM refiner, for a network whose picture flickers", models=NETWORK),
+)
+# fmt: on
+
+PARAMETERS = {parameter.name: parameter for parameter in TABLE}
+KEYABLE = tuple(parameter for parameter in TABLE if parameter.keyable)
+FIXED = tuple(parameter for parameter in TABLE if not parameter.keyable)

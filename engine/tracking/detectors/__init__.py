@@ -1,0 +1,1 @@
+"""What MediaPipe's models find in a single picture."""

@@ -1,0 +1,108 @@
+"""Finding faces and their landmarks in one uint8 RGB image."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from ...face.topology import MESH_POINTS, UPPER_LIDS
+from ...imaging.geometry import Similarity, as_complex, as_points, unit_square
+from ...install import assets
+from .landmarks import SIZE as LANDMARK_SIZE
+from .landmarks import landmarker
+from .lite import model_input, run_model
+
+DETECTOR_SIZE = 192
+DETECTOR_CELLS = 48
+FACE_MARGIN = 1.5
+# Logits. Clear faces score over 15, and ears or lettering up to 11; a face being followed may be half hidden.
+FIND_PRESENCE = 12
+KEEP_PRESENCE = 1
+
+
+def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
+    """Overlapping square crops that cover an image, each `1 / zoom` of its longer side."""
+    side = max(width, height) / zoom
+
+    def centres(length: int) -> np.ndarray:
+        count = int(np.ceil((length - side) / (0.8 * side))) + 1
+        return np.linspace(side / 2, length - side / 2, count) if count > 1 else np.array([length / 2])
+
+    return (Similarity(turn * side / 2, complex(x, y)) for y in centres(height) for x in centres(width))
+
+
+def detect_faces(image: np.ndarray, view: Similarity) -> list[Similarity]:
+    """A crop, ready for `fit_face`, for each face in `view`, the surest first."""
+    square = model_input(image, view, DETECTOR_SIZE, cv2.BORDER_CONSTANT)
+    boxes, logits = run_model(assets.FACE_DETECTOR, square * 2 - 1)
+    crops: list[Similarity] = []
+    for cell in sorted(np.flatnonzero(logits > 0), key=lambda cell: -logits[cell, 0]):
+        offset, size, left_eye, right_eye = as_complex(boxes[cell, :8].reshape(4, 2))
+        row, column = divmod(cell, DETECTOR_CELLS)
+        centre = complex(column + 0.5, row + 0.5) * DETECTOR_SIZE / DETECTOR_CELLS + offset
+        spin = np.exp(1j * np.angle(right_eye - left_eye)) * FACE_MARGIN * max(size.real, size.imag) / 2
+        crops.append(view @ unit_square(DETECTOR_SIZE).inverse() @ Similarity(spin, centre))
+    return distinct(crops)
+
+
+def distinct(crops: list[Similarity]) -> list[Similarity]:
+    """The first of the crops at each place."""
+    kept: list[Similarity] = []
+    for crop in crops:
+        if not any(same_place(crop, other) for other in kept):
+            kept.append(crop)
+    return kept
+
+
+def same_place(crop: Similarity, other: Similarity) -> bool:
+    return abs(crop.shift - other.shift) < 0.4 * max(crop.scale, other.scale)
+
+
+def bounding_crop(points: np.ndarray, rightwards: complex, margin: float) -> Similarity:
+    """The square around (N, 2 or more) points, `margin` times their longer side, turned to `rightwards`."""
+    turn = np.exp(1j * np.angle(rightwards))
+    level = as_points(as_complex(points) / turn)
+    low, high = level.min(0), level.max(0)
+    return Similarity(turn * margin * max(*(high - low), 1) / 2, turn * complex(*(low + high)) / 2)
+
+
+def landmark_crop(landmarks: np.ndarray) -> Similarity:
+    left, right = as_complex(landmarks[[UPPER_LIDS[0, 0], UPPER_LIDS[1, -1]]])
+    return bounding_crop(landmarks[:MESH_POINTS], right - left, FACE_MARGIN)
+
+
+def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.ndarray | None:
+    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
+    for _ in range(3):
+        points, presence = landmarker()(model_input(image, crop, LANDMARK_SIZE))
+        to_image = crop @ unit_square(LANDMARK_SIZE).inverse()
+        landmarks = np.column_stack([to_image(points), points[:, 2] * to_image.scale])
+        # The model is only accurate on a face that is centred and level.
+        tried, crop = crop, landmark_crop(landmarks)
+        if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
+            break
+    is_face = presence > KEEP_PRESENCE if expected else presence > FIND_PRESENCE and _confirmed(image, crop)
+    return landmarks.astype(np.float32) if is_face else None
+
+
+def _confirmed(image: np.ndarray, crop: Similarity) -> bool:
+    """An ear can fool both models once, but not the detector again once it is centred and level."""
+    return any(same_place(crop, other) for other in detect_faces(image, crop @ Similarity(1.6)))
+
+
+def find_faces(image: np.ndarray) -> list[np.ndarray]:
+    """The landmarks of every face in a still, from left to right, however small or turned."""
+    height, width = image.shape[:2]
+    found: list[np.ndarray] = []
+    for turn in (1, 1j, -1j, -1):
+        for view in (view for zoom in (0.6, 1, 2, 4) for view in views(width, height, zoom, turn)):
+            for crop in detect_faces(image, view):
+                if is_new(crop, found) and (face := fit_face(image, crop)) is not None:
+                    found += [face] if is_new(landmark_crop(face), found) else []
+        if found:
+            break
+    return sorted(found, key=lambda face: face[:, 0].mean())
+
+
+def is_new(crop: Similarity, faces: list[np.ndarray]) -> bool:
+    return not any(same_place(crop, landmark_crop(face)) for face in faces)

@@ -1,0 +1,1 @@
+"""Clips, and the samples drawn from them."""

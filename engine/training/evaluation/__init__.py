@@ -1,0 +1,1 @@
+"""Scoring a model by rebuilding clips."""

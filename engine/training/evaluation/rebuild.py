@@ -1,0 +1,68 @@
+"""Rebuilding a clip from its first frame and the motion of the rest."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional as F
+
+from ...models.keypoint.network import Motion, Network
+from ...spec.job import Face, Job
+from ..data.clips import Clip
+from ..data.samples import as_images, crop_landmarks
+
+Rebuilder = Callable[[Clip], np.ndarray]
+"""Gives (T, size, size, 3) uint8."""
+
+DESCRIBE_BATCH = 32
+UNFINISHED = {"reference": 1, "ema_alpha": 1.0, "relight": 0.0, "deflicker": 0.0}
+
+
+def as_frames(images: Tensor) -> np.ndarray:
+    """The reverse of `as_images`."""
+    return (255 * images).round().clamp(0, 255).byte().movedim(-3, -1).contiguous().cpu().numpy()
+
+
+def with_network(network: Network, device: torch.device, clip: Clip) -> np.ndarray:
+    """The bare network with absolute motion, as the papers measure it."""
+    size = len(clip.frames[0])
+    landmarks = torch.from_numpy(crop_landmarks(clip.faces, size)).to(device) if clip.faces else None
+
+    def crops(frames: slice) -> Tensor:
+        return _at_size(as_images(np.array(clip.frames[frames])).to(device), network.size)
+
+    pieces = []
+    for start in range(0, len(clip.frames), DESCRIBE_BATCH):
+        frames = slice(max(0, start - network.context), start + DESCRIBE_BATCH)
+        motion = network.describe(crops(frames), None if landmarks is None else landmarks[frames])
+        pieces.append([x[start - frames.start :] for x in motion])
+    points, jacobians = map(torch.cat, zip(*pieces, strict=True))
+    source = network.encode(crops(slice(1)), Motion(points[:1], jacobians[:1]))
+    batches = map(Motion, points.split(network.batch_size), jacobians.split(network.batch_size))
+    return np.concatenate(
+        [as_frames(_at_size(network.generate(source, batch).image, size)) for batch in batches]
+    )
+
+
+def _at_size(images: Tensor, size: int) -> Tensor:
+    return (
+        images if images.shape[-1] == size else F.interpolate(images, size, mode="bilinear", antialias=True)
+    )
+
+
+def with_mesh(device: torch.device, clip: Clip) -> np.ndarray:
+    """`animate` without smoothing or relighting. It still takes an open mouth and shut eyes from the clip."""
+    from ...render.shot import Shot
+
+    with tempfile.TemporaryDirectory() as scratch:
+        frames = Path(scratch, "frames")
+        frames.mkdir()
+        for number, frame in enumerate(clip.frames, 1):
+            Image.fromarray(frame).save(frames / f"{number}.png", compress_level=0)
+        face = Face(frames / "1.png", UNFINISHED)
+        shot = Shot(Job(frames, Path(scratch, "out"), (face,), mode="animate", device=device.type))
+        return np.array([frame.composite for frame in shot.render(shot.frames)])

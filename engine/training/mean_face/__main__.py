@@ -1,0 +1,29 @@
+"""Makes the tracker's mean face: `python -m facecast.training.mean_face PICTURE...`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ...face.portrait import Portrait
+from ...face.pose import LEFT_TEMPLE, MEAN_FACE, RIGHT_TEMPLE
+from ...face.topology import MESH_POINTS
+from ...imaging.geometry import Pose
+from ...tracking.detectors.faces import find_faces
+
+
+def average(faces: list[np.ndarray]) -> np.ndarray:
+    """(468, 3) in the head's frame, pitched as these faces are on average."""
+    rough = np.mean([(face - face.mean(0)) / face.std(0).sum() for face in faces], 0)
+    face = np.mean([Pose.fit(rough, other).remove(other) for other in faces], 0)[:MESH_POINTS]
+    face /= np.linalg.norm(face[RIGHT_TEMPLE] - face[LEFT_TEMPLE])
+    return face - (face.min(0) + face.max(0)) / 2
+
+
+if __name__ == "__main__":
+    pictures = [Portrait.read(Path(path)).rgb for path in sys.argv[1:]]
+    # Each picture's mirror image makes the mean symmetric.
+    found = [
+        find_faces(picture[:, ::side].copy())[0].astype(float) for picture in pictures for side in (1, -1)
+    ]
+    np.save(MEAN_FACE, average(found).astype(np.float32))

@@ -1,0 +1,1 @@
+"""The engine as Blender's child process."""

@@ -1,0 +1,1 @@
+"""The engine's process, and the long work that waits for it."""

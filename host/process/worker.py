@@ -1,0 +1,103 @@
+"""The add-on's end of the JSON lines that `engine.worker` speaks."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+from ...engine.errors import FacecastError
+from .tasks import Status, Steps
+
+
+class Worker:
+    """A child process that answers one request at a time, and ends when its stdin closes."""
+
+    def __init__(self, python: str, environment: dict[str, str]) -> None:
+        self.launch = python, environment
+        self.busy = self.stopped = False
+        self.last_used = time.monotonic()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
+        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._replies: SimpleQueue[bytes | None] = SimpleQueue()
+        try:
+            self.process = subprocess.Popen(
+                [python, "-P", "-m", "engine.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                env=environment,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise FacecastError(
+                f"Cannot start {python} ({error.strerror}): check Facecast's preferences"
+            ) from None
+        # Threads do the blocking on both pipes, so that Blender never does.
+        threading.Thread(target=self._write, args=[self.process.stdin], daemon=True).start()
+        threading.Thread(target=self._read, args=[self.process.stdout], daemon=True).start()
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def stop(self) -> None:
+        """Ask it to end, without waiting. What it is doing is recorded as cancelled."""
+        self.stopped = True
+        self._requests.put(None)
+
+    def request(self, command: str, **arguments: Any) -> Steps[Any]:
+        """Closing these steps early stops the worker, which frees its memory and its GPU."""
+        self.busy = True
+        self._requests.put(json.dumps({"command": command, "arguments": arguments}).encode() + b"\n")
+        try:
+            while True:
+                status = None
+                for reply in iter(self._next_reply, {}):
+                    if "progress" in reply:
+                        status = Status(*reply["progress"])
+                        continue
+                    self.busy = False
+                    if "error" in reply:
+                        raise FacecastError(reply["error"])
+                    return reply["result"]
+                yield status
+        finally:
+            self.last_used = time.monotonic()
+            if self.busy:
+                self.busy = False
+                self.stop()
+
+    def _next_reply(self) -> dict[str, Any]:
+        try:
+            line = self._replies.get_nowait()
+        except Empty:
+            return {}
+        if line is not None:
+            return json.loads(line)
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace").strip()
+        print(log, file=sys.stderr)
+        cause = (
+            log.splitlines()[-1].strip()[:200]
+            if self.process.returncode > 0 and log
+            else "out of memory, perhaps"
+        )
+        raise FacecastError(f"The engine stopped ({cause}): try again, and it keeps the finished frames")
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            for request in iter(self._requests.get, None):
+                pipe.write(request)
+                pipe.flush()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in pipe:
+                self._replies.put(line)
+        self.process.wait()
+        self._replies.put(None)

@@ -1,0 +1,1 @@
+"""What the editor sets, and what a .blend stores."""

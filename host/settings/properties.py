@@ -1,0 +1,169 @@
+# mypy: disable-error-code="valid-type"
+"""The settings that a .blend stores, made from the engine's table of parameters."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...engine.spec.models import MODELS
+from ...engine.spec.modes import MODES
+from ...engine.spec.parameters import FIXED, KEYABLE, PARAMETERS, UNIT, Parameter
+from .. import compat
+from ..process import runtime
+
+FORMAT = 1
+"""The version of these settings. Raise it when a stored value changes its meaning."""
+PER_FACE = ("face", "portrait_face")
+
+MODEL_ITEMS, MODE_ITEMS = (
+    [(row.name, row.label, row.summary) for row in table.values()] for table in (MODELS, MODES)
+)
+
+
+def keyable_name(name: str) -> str:
+    """Keyable values sit on the strip itself, because Blender cannot animate a strip's property group."""
+    return f"facecast_{name}"
+
+
+def _definition(parameter: Parameter) -> Any:
+    common: Any = {"name": parameter.label, "description": parameter.help, "default": parameter.default}
+    if parameter.keyable:
+        low, high = parameter.limits or UNIT
+        return FloatProperty(**common, min=low, max=high, subtype="FACTOR" if low >= 0 else "NONE")
+    common["options"] = set()
+    if parameter.choices:
+        return EnumProperty(**common, items=[(name, name.title(), "") for name in parameter.choices])
+    if isinstance(parameter.default, bool):
+        return BoolProperty(**common)
+    common["description"] = parameter.help.replace("auto", "0")
+    return IntProperty(**common, min=0)
+
+
+def _path(name: str, description: str, subtype: Any = "FILE_PATH", **more: Any) -> Any:
+    return StringProperty(
+        name=name, description=description, subtype=subtype, options=compat.RELATIVE_PATHS, **more
+    )
+
+
+def _begin_shot(settings: Any, context: compat.Context) -> None:
+    """A strip becomes a shot when it gets its first portrait."""
+    if not settings.version and not settings.is_property_set("model"):
+        settings.model = runtime.preferences().model
+    settings.version = settings.version or FORMAT
+
+
+def _holdout_choices(settings: Any, context: compat.Context, text: str) -> list[tuple[str, str]]:
+    strips = [strip for strip in compat.all_strips(settings.id_data) if strip.type != "SOUND"]
+    return [(strip.name, "Strip") for strip in strips] + [(mask.name, "Mask") for mask in bpy.data.masks]
+
+
+class FacecastFace(bpy.types.PropertyGroup):
+    """One more portrait, on another of the shot's faces."""
+
+    portrait: _path("Portrait", "The picture of the face to animate")
+    face: _definition(PARAMETERS["face"])
+    portrait_face: _definition(PARAMETERS["portrait_face"])
+
+
+class FacecastLink(bpy.types.PropertyGroup):
+    """What ties a source strip to its results. Splitting or duplicating a strip copies it."""
+
+    shot: StringProperty(description="The name of the shot's folder, the same on the source and its results")
+    owner: StringProperty(description="The source strip's name when it was last rendered")
+    role: StringProperty(description="Which result this strip shows; empty on a source")
+    memory: StringProperty(description="JSON: what the last render gave this strip", default="{}")
+
+
+class FacecastSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="The format of these settings; 0 until the strip has a portrait")
+    link: PointerProperty(type=FacecastLink)
+    portrait: _path("Portrait", "The picture of the face to animate", update=_begin_shot)
+    more_faces: CollectionProperty(type=FacecastFace)
+    model: EnumProperty(
+        name="Model", description="What animates the portrait", items=MODEL_ITEMS, options=set()
+    )
+    checkpoint: _path(
+        "Checkpoint", "A .pth.tar, as it is and not unpacked, or a .safetensors. Empty is the installed one"
+    )
+    mode: EnumProperty(name="Mode", description="What to make", items=MODE_ITEMS, options=set())
+    holdout: StringProperty(
+        name="Holdout",
+        description="A strip, a mask or a file that is white where the plate stays. "
+        "It replaces the automatic foreground",
+        search=_holdout_choices,
+    )
+    output: _path(
+        "Folder", "Each shot's frames go in a folder of their own in here", "DIR_PATH", default="//facecast/"
+    )
+    handles: IntProperty(
+        name="Handles", description="Extra frames to render before and after the cut", min=0, options=set()
+    )
+
+
+for _parameter in FIXED:
+    if _parameter.name != "holdout":
+        FacecastSettings.__annotations__[_parameter.name] = _definition(_parameter)
+
+
+class FacecastJob(bpy.types.PropertyGroup):
+    """A line of the engine's job history."""
+
+    number: IntProperty()
+    state: StringProperty()
+    summary: StringProperty()
+    error: StringProperty()
+    output: StringProperty()
+
+
+class FacecastSession(bpy.types.PropertyGroup):
+    """What the panels show that is not saved."""
+
+    overlay: EnumProperty(
+        name="Overlay",
+        description="What to draw over the preview",
+        items=[
+            ("none", "None", "The result alone"),
+            ("landmarks", "Landmarks", "The tracked points"),
+            ("mask", "Mask", "Where the new face shows"),
+            ("hull", "Hull", "The face's outline"),
+            ("occlusion", "Occlusion", "Where nothing covers the face"),
+        ],
+    )
+    jobs: CollectionProperty(type=FacecastJob)
+    job_index: IntProperty(name="Job")
+
+
+def session() -> Any:
+    manager: Any = bpy.data.window_managers[0]
+    return manager.facecast
+
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    (FacecastFace, FacecastLink, FacecastSettings, FacecastJob, FacecastSession)
+)
+_ATTACHED = (
+    (compat.STRIP_CLASS, "facecast", PointerProperty(type=FacecastSettings)),
+    *((compat.STRIP_CLASS, keyable_name(parameter.name), _definition(parameter)) for parameter in KEYABLE),
+    (bpy.types.WindowManager, "facecast", PointerProperty(type=FacecastSession)),
+)
+
+
+def register() -> None:
+    _register_classes()
+    for owner, name, definition in _ATTACHED:
+        setattr(owner, name, definition)
+
+
+def unregister() -> None:
+    for owner, name, _ in _ATTACHED:
+        delattr(owner, name)
+    _unregister_classes()

@@ -1,0 +1,1 @@
+"""Reading the sequencer's strips: their timing, styling, keyframes and footage."""

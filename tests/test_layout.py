@@ -1,0 +1,31 @@
+"""Rules that hold for the source as a whole."""
+
+import ast
+import graphlib
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SOURCES = [path for name in ("engine", "host", "operators", "panels") for path in (ROOT / name).rglob("*.py")]
+
+
+def imports(path):
+    """The project's modules that a file imports, at its top or inside a function."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for module in (base, *(base / alias.name for alias in node.names)):
+                if module.with_suffix(".py").is_file():
+                    yield module.with_suffix(".py")
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    graph = {path: set(imports(path)) for path in SOURCES}
+    assert sum(map(len, graph.values())) > 500
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    folders = (path.parent.relative_to(ROOT / "engine") for path in (ROOT / "engine").rglob("__init__.py"))
+    assert sorted(listed) == sorted(".".join(("facecast", *folder.parts)) for folder in folders)
