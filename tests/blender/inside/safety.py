@@ -14,12 +14,14 @@ from studio import (
     PACKAGE,
     START,
     addon,
+    changed,
     finish,
     folder_of,
     key,
     movie,
     names,
     new_file,
+    pixels,
     raises,
     render,
     scene,
@@ -260,6 +262,21 @@ def check_a_stored_file_of_format_1():
         2,
         1,
     )
+
+
+def check_a_project_of_0_1_0_shows_its_frames_and_renders_again():
+    project = runpy.run_path(str(HERE.parents[1] / "stored_project.py"))["unpack"](scratch())
+    (stored,) = (pixels(path) for path in project.glob("facecast/*/composite/000002.png"))
+    frame = range(START + 1, START + 2)
+    bpy.ops.wm.open_mainfile(filepath=str(project / "edit.blend"))
+    assert not changed(timeline(frame)[0], stored).any()
+    shot = strip("shot")
+    assert (shot.facecast.face, shot.facecast_feather) == (2, 2.5)
+    shot.facecast_feather = 1
+    assert len(render(shot)) == 3
+    assert names() == ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
+    difference = changed(timeline(frame)[0], stored)
+    assert difference[:, :84].any() and not difference[:, 84:].any(), "Face 2 is on the left"
 
 
 def check_blenders_python_is_left_alone():

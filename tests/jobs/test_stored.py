@@ -1,0 +1,43 @@
+"""What Facecast 0.1.0 stored opens, shows its frames and renders again."""
+
+import json
+
+import pytest
+import stored_project
+from facecast.jobs import history
+from facecast.media.opening import open_footage
+from facecast.spec.job_file import load_jobs
+from job_rig import facecast, picture
+
+LEFT = slice(0, 84)
+"""The columns of face 2."""
+
+
+@pytest.fixture
+def project(tmp_path, facecast_home, monkeypatch):
+    stored_project.unpack(tmp_path)
+    (tmp_path / "home/assets").symlink_to(facecast_home / "assets", target_is_directory=True)
+    monkeypatch.setenv("FACECAST_HOME", str(tmp_path / "home"))
+    return tmp_path
+
+
+def test_the_history_lists_its_jobs_and_exports_their_frames(project):
+    from_blender, from_file = history.records()
+    assert [from_file.job] == load_jobs(project / "job.yaml")
+    assert (from_file.state, from_blender.state) == ("done", "done")
+    for entry in (from_blender, from_file):
+        assert facecast("jobs", "export", entry.number, project / "again.mp4") == 0
+        video = open_footage(project / "again.mp4")
+        (last,) = video.read(range(3, 4))
+        assert video.count == 3 and abs(last - picture(entry.job.output, "composite", 3)).mean() < 3
+
+
+@pytest.mark.parametrize("command", [("run", "job.yaml"), ("jobs", "resume", 1)])
+def test_the_job_renders_again_on_the_same_face(project, monkeypatch, command):
+    monkeypatch.chdir(project)
+    before = picture(project / "out", "mask", 3) > 127
+    assert facecast(*command) == 0
+    after = picture(project / "out", "mask", 3) > 127
+    assert after[:, LEFT].sum() == after.sum() and (before & after).sum() > 0.6 * before.sum()
+    assert list(json.loads((project / "out/shot.json").read_text())["frames"]) == ["1", "2", "3"]
+    assert open_footage(project / "out.mp4").count == 3
