@@ -25,6 +25,7 @@ PROFILE = (44.0, 54.0)
 JITTER = 0.006
 """The landmark model's noise, in face widths."""
 CROP_WIDTHS = 2.0
+MOST_STUDIED = 400
 
 
 class TrackSegment:
@@ -123,6 +124,18 @@ class Appearance:
     scene: range
     tracklets: list[Tracklet]
     segments: list[TrackSegment]
+
+    @cached_property
+    def studied(self) -> list[int]:
+        """The frames that stand for the scene. Its best frame and its averages are taken from them."""
+        frames = [frame for segment in self.segments for frame in segment.frames]
+        return frames[:: len(frames) // MOST_STUDIED + 1]
+
+    def __contains__(self, frame: int) -> bool:
+        return any(frame in segment.frames for segment in self.segments)
+
+    def segment_at(self, frame: int) -> TrackSegment:
+        return next(segment for segment in self.segments if frame in segment.frames)
 
     def atlas(self, like: np.ndarray | None = None) -> np.ndarray:
         """The actor's usual atlas; or that of the frames nearest in expression to the landmarks `like`."""
