@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from facecast.compositing.stages.poisson import poisson_correction
+from facecast.compositing.stages.poisson_blending import poisson_correction
 from facecast.face.pose import face_crop
 from facecast.imaging.geometry import cut_out, unit_square
 from facecast.imaging.raster import convex_hull, fill_outline
@@ -40,7 +40,7 @@ def compare(portrait: np.ndarray, frame: np.ndarray, side: int) -> None:
     left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
 
     def ours() -> torch.Tensor:
-        return face_planes + poisson_correction(face_planes, plate_planes, mask)
+        return face_planes + poisson_correction(face_planes[None], plate_planes[None], mask[None])[0]
 
     def opencv() -> np.ndarray:
         middle = (left + width // 2, top + height // 2)

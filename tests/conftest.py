@@ -42,10 +42,10 @@ def media():
 @pytest.fixture
 def finite_pixels(monkeypatch):
     """Fail on a NaN or an infinity in a composite, which rounding to levels would hide."""
-    from facecast.compositing import paste
+    from facecast.compositing.stages import alpha_blending
 
-    def checked(image, dtype, to_pixels=paste.to_pixels):
+    def checked(image, depth, quantised=alpha_blending.quantised):
         assert image.isfinite().all()
-        return to_pixels(image, dtype)
+        return quantised(image, depth)
 
-    monkeypatch.setattr(paste, "to_pixels", checked)
+    monkeypatch.setattr(alpha_blending, "quantised", checked)

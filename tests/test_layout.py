@@ -2,6 +2,8 @@
 
 import ast
 import graphlib
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -29,3 +31,22 @@ def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     folders = (path.parent.relative_to(ROOT / "engine") for path in (ROOT / "engine").rglob("__init__.py"))
     assert sorted(listed) == sorted(".".join(("facecast", *folder.parts)) for folder in folders)
+
+
+def test_rendering_as_a_library_leaves_the_process_as_it_was(tmp_path, sample_clip, sample_portrait):
+    script = """
+import os, sys, cv2, torch
+from pathlib import Path
+from PIL import Image
+def state():
+    return (os.environ.get("OMP_WAIT_POLICY"), sys.getswitchinterval(), cv2.getNumThreads(),
+            torch.get_num_threads(), Image.MAX_IMAGE_PIXELS)
+torch.set_num_threads(8)
+before = state()
+from facecast.render.shot import Shot
+from facecast.spec.job import Face, Job
+clip, portrait, output = map(Path, sys.argv[1:])
+list(Shot(Job(clip, output, (Face(portrait),), span=range(1, 4))).render([2]))
+assert state() == before, (state(), before)
+"""
+    subprocess.run([sys.executable, "-c", script, sample_clip, sample_portrait, tmp_path], check=True)

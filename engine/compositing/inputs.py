@@ -1,19 +1,17 @@
 """What the compositor is told about one face on one frame. Positions are in plate pixels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
+from ..imaging.grid import Box
 from ..models.interface import Generated
-
-DRAFT_WIDTH = 96
-"""Samples across the face in a draft."""
 
 
 @dataclass(eq=False)
-class Looks:
+class ActorAtlases:
     """The actor in one scene, as float32 RGB atlases."""
 
     usual: np.ndarray
@@ -29,13 +27,16 @@ class Actor(NamedTuple):
     velocity: complex
     hands: np.ndarray
     """(N, 21, 2)"""
-    looks: Looks
+    is_bridged: bool
+    atlases: ActorAtlases
 
 
 class FrameInputs(NamedTuple):
+    number: int
     plate: np.ndarray
     values: Mapping[str, float]
     """The keyable parameters."""
+    generated: Generated
     actor: Actor | None
     """None for a subject that is not a face."""
     holdout: np.ndarray | None
@@ -43,17 +44,9 @@ class FrameInputs(NamedTuple):
 
 
 class Mattes(NamedTuple):
-    box: tuple[slice, slice]
+    box: Box
     planes: np.ndarray
     """(3, h, w) uint8: mask, hull and occlusion."""
-
-
-class Compositor(Protocol):
-    def draft(self, moment: FrameInputs, generated: Generated) -> Any:
-        """All that one frame can tell alone, at low resolution. None if the face is off the picture."""
-
-    def finish(self, window: Sequence[Any], centre: int, output: np.ndarray) -> Mattes:
-        """Paint the draft at `centre` into `output`, steadied by its neighbours."""
 
 
 FINISHING = frozenset({"opacity", "keep_eyes", "keep_mouth", "grain", "deflicker"})

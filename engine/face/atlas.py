@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ..imaging.geometry import cut_out, smoothstep, unit_square
+from ..imaging.grid import Grid, affine
 from ..imaging.raster import fill_outline, interpolate_triangles
 from .pose import face_crop, far_to_near, mean_face, ring_triangles, rings
 from .topology import MESH_POINTS, closed_triangles
@@ -17,6 +18,8 @@ SIZE = 128
 WIDTHS = 1.4
 """The square's side in face widths."""
 MARGIN = (1.25, 2.2)
+"""The sizes of the loops that carry the mesh on beyond its outline."""
+CROP_SIZE, CROP_WIDTHS = 192, 1.8
 
 
 def _with_margin(landmarks: np.ndarray) -> np.ndarray:
@@ -52,11 +55,26 @@ def spread(values: np.ndarray) -> np.ndarray:
     return (_with_margin(values).T.astype(np.float32).take(vertices, 1) * weights).sum(1)
 
 
+class Unwrapping:
+    """Takes pictures of one face to the atlas, by way of a crop, which keeps a large face from aliasing."""
+
+    def __init__(self, landmarks: np.ndarray) -> None:
+        self._crop = face_crop(landmarks, CROP_WIDTHS)
+        self.grid = Grid(affine(unit_square(CROP_SIZE) @ self._crop.inverse()), CROP_SIZE, CROP_SIZE)
+        self._places = spread(self.grid.place(landmarks[:, :2]) - 0.5)
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        return self.from_crop(cut_out(image, self._crop, CROP_SIZE))
+
+    def from_crop(self, crop: np.ndarray) -> np.ndarray:
+        """The atlas of a picture on `grid`."""
+        x, y = self._places
+        return cv2.remap(crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
 def unwrap(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """(SIZE, SIZE, C): the face in `image`."""
-    crop, side = face_crop(landmarks, 1.8), 192
-    x, y = spread((unit_square(side) @ crop.inverse())(landmarks) - 0.5)
-    return cv2.remap(cut_out(image, crop, side), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return Unwrapping(landmarks)(image)
 
 
 def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
+from ..imaging.pixels import as_floats, fill_in
 from ..imaging.raster import box_around
 from ..media.pictures.stills import read_still
 from ..spec.parameters import AUTO
@@ -92,18 +93,3 @@ class Portrait:
     def face_box(self) -> tuple[slice, slice]:
         """The rows and columns of the face, with a margin."""
         return box_around(self.landmarks, 0.3 * self.face_width, *self.size) or self.whole
-
-
-def as_floats(pixels: np.ndarray) -> np.ndarray:
-    return pixels * np.float32(1 / np.iinfo(pixels.dtype).max)
-
-
-def fill_in(image: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """A float32 (H, W, 3) image whose parts outside `known`, (H, W) in 0..1, flow smoothly from the rest."""
-    if max(known.shape) <= 2:
-        return np.zeros_like(image) + (image * known[..., None]).sum((0, 1)) / (known.sum() + 1e-6)
-    support = cv2.pyrDown(known)
-    coarse = fill_in(
-        cv2.pyrDown(image * known[..., None]) / (support[..., None] + 1e-6), np.minimum(2 * support, 1)
-    )
-    return cv2.blendLinear(image, cv2.pyrUp(coarse, dstsize=known.shape[::-1]), known, 1 - known)

@@ -27,12 +27,12 @@ def _heights() -> np.ndarray:
     return 1 - smoothstep(np.arange(atlas.SIZE)[:, None], rows[EYES].mean(), rows[NOSTRILS].mean())
 
 
-def stray_hair(look: np.ndarray, darkness: np.ndarray | float = 0.42) -> np.ndarray:
+def stray_hair(colours: np.ndarray, darkness: np.ndarray | float = 0.42) -> np.ndarray:
     """1 where something unlike the skin reaches in from beyond the outline.
 
-    `look` is RGB in 0..1, and `darkness` is the log ratio to the skin at which hair begins.
+    `colours` is RGB in 0..1, and `darkness` is the log ratio to the skin at which hair begins.
     """
-    logs = np.log(cv2.GaussianBlur(look, (0, 0), 0.7) + 0.03)
+    logs = np.log(cv2.GaussianBlur(colours, (0, 0), 0.7) + 0.03)
     sure = bare_skin() * atlas.region(OUTLINE, grow=-0.15) * (1 - _above_brows())
     support = cv2.GaussianBlur(sure, (0, 0), 14) + 1e-6
     change = logs - cv2.GaussianBlur(logs * sure[..., None], (0, 0), 14) / support[..., None]
@@ -52,19 +52,19 @@ def stray_hair(look: np.ndarray, darkness: np.ndarray | float = 0.42) -> np.ndar
     return ((labels == labels[0, 0]) & ~beyond).astype(np.float32)
 
 
-def fringe(look: np.ndarray) -> np.ndarray:
+def fringe(colours: np.ndarray) -> np.ndarray:
     """The hair over an actor's forehead and temples. A thin rim of it is only the outline's error."""
     # The temples often lie in shadow, so it takes more to be hair there.
-    hair = stray_hair(look, 0.8 - 0.35 * _above_brows()) * (1 - atlas.region(*BROWS, grow=0.04))
+    hair = stray_hair(colours, 0.8 - 0.35 * _above_brows()) * (1 - atlas.region(*BROWS, grow=0.04))
     forehead = _above_brows() * atlas.region(OUTLINE, grow=-0.1)
-    sure = hair * atlas.region(OUTLINE, grow=-0.06) * np.maximum(_edges(look), forehead)
+    sure = hair * atlas.region(OUTLINE, grow=-0.06) * np.maximum(_edges(colours), forehead)
     near_sure = cv2.dilate(sure, np.ones((31, 31))) > 0.5
     return cv2.GaussianBlur(grown(np.maximum(hair, 1 - atlas.region(OUTLINE)) * near_sure, 0.03), (0, 0), 1.2)
 
 
-def _edges(look: np.ndarray) -> np.ndarray:
+def _edges(colours: np.ndarray) -> np.ndarray:
     """Where the lightness steps, as it does at hair and not at a shadow."""
-    lightness = cv2.GaussianBlur(np.log(look.mean(2) + 0.1), (0, 0), 0.8)
+    lightness = cv2.GaussianBlur(np.log(colours.mean(2) + 0.1), (0, 0), 0.8)
     return np.hypot(*np.gradient(lightness)) > 0.12
 
 

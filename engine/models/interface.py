@@ -1,60 +1,59 @@
-"""What the compositor asks of a model, so that it need not know which one ran.
+"""What the renderer asks of a model, so that it need not know which one ran.
 
-A generated face lives on a canvas. In `animate` the canvas is the portrait's own pixels; in a shot,
-it is carried to the plate by `Generated.alignment`.
+A model is a row of `spec.models` and a module with `load(job) -> LoadedModel`. It says how the portrait's
+pixels move, on a canvas, and may paint a picture of its own too. In `animate` the canvas is the portrait's
+own pixels; in a shot, it is carried to the plate by `Generated.alignment`.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from torch import Tensor
 
+from ..face.portrait import Portrait
 from ..imaging.geometry import Similarity
-from ..imaging.tensors import Grid
+from ..imaging.grid import Grid
+from ..motion.performance import Performance
+from ..progress import Progress
+from ..spec.job import Face, Job
+from ..spec.models import MODELS
 
 
 class MotionRequest(NamedTuple):
-    """What to generate."""
-
     frame: int
-    head: float
-    expression: float
-    ema_alpha: float
-    margin: float
-    """How far beyond its landmarks, in face widths, the face is looked at. The rest need not be painted."""
+    values: Mapping[str, float]
+    """The keyable parameters."""
 
 
-class Warp(NamedTuple):
-    flow: Tensor
-    """(2, H, W): the portrait pixel that each sample comes from."""
-    occlusion: Tensor
-    """(1, H, W): low where the portrait has nothing to give."""
+class GeneratedImage(NamedTuple):
+    pixels: np.ndarray
+    """(4, h, w): RGB, and how far it stands in for the warped portrait."""
+    square: np.ndarray
+    """(3, 3): from -1..1 across the image to the canvas."""
 
 
-class Generated(Protocol):
-    alignment: Similarity
-    """From the canvas to the plate (eq. 10)."""
-    spacing: float
-    """Portrait pixels to each of the canvas's."""
-    keypoints: np.ndarray
-    """(K, 2): the actor's, in plate pixels."""
+class Generated(NamedTuple):
+    warp: Callable[[Grid], np.ndarray]
+    """(3, h, w) on a grid over the canvas: the way from each sample to its portrait pixel, in x and y, and
+    its occlusion, which is low where the portrait has nothing to give."""
     landmarks: np.ndarray | None
     """(478, 2) on the canvas; None for a subject that is not a face."""
-    needs_mouth: float
+    keypoints: np.ndarray
+    """(K, 2): the actor's, in plate pixels."""
+    alignment: Similarity = Similarity()
+    """From the canvas to the plate."""
+    spacing: float = 1.0
+    """Portrait pixels to each of the canvas's."""
+    image: GeneratedImage | None = None
+    needs_mouth: float = 0.0
     """1 if the inside of the mouth must come from the actor, 0 if the model drew it."""
-    needs_eyes: tuple[float, float]
+    needs_eyes: tuple[float, float] = (0.0, 0.0)
     """The same for the left and right eye."""
-
-    def warp(self, grid: Grid) -> Warp:
-        """How the portrait moves, on a grid over the canvas."""
-
-    def paint(self, grid: Grid) -> Tensor | None:
-        """(4, H, W): the model's own low-resolution picture and how far it reaches. None if it only warps."""
 
 
 class Animator(Protocol):
-    """A model with one portrait prepared and one actor's motion described."""
+    """A model with one portrait and one performance."""
 
     batch_size: int
     resolution: float
@@ -63,6 +62,32 @@ class Animator(Protocol):
     """(N, 2) portrait pixels, around all that moves in `animate`."""
 
     def reference(self, frame: int) -> int:
-        """The reference frame of the scene that `frame` is in."""
+        """The best frame of the scene that `frame` is in."""
 
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]: ...
+
+
+class Subject(NamedTuple):
+    """What a model is to animate."""
+
+    face: Face
+    portrait: Portrait
+    performance: Performance
+    in_plate: bool
+    cached: Callable[[object, Callable[[], Mapping[str, Any]]], dict[str, np.ndarray]]
+    """Gives the arrays kept under a key of plain data, and computes them if there are none."""
+    progress: Progress
+
+
+class LoadedModel(Protocol):
+    label: str
+    revision: int
+    """Raised by any change to the model's code that changes its pictures."""
+    sha256: str | None
+    """Of its weights."""
+
+    def animator(self, subject: Subject) -> Animator: ...
+
+
+def load_model(job: Job) -> LoadedModel:
+    return importlib.import_module(MODELS[job.model].module, __package__).load(job)

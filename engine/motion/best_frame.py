@@ -1,4 +1,4 @@
-"""Choosing the frame that relative motion is measured from."""
+"""Best frame selection: the frame that relative motion is measured from."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ import numpy as np
 from ..face.pose import head_pose, shape_of
 from ..face.topology import POINTS_68
 from ..spec.job import Face
-from ..tracking.track import Appearance
+from .performance import Performance, Scene
 
 MOUTH_OF_68 = slice(48, 68)
 TURN_WEIGHT = 0.15
@@ -20,18 +20,19 @@ def choose_reference(face: Face, distances: Mapping[int, float]) -> int:
     return chosen if chosen in distances else min(distances, key=distances.__getitem__)
 
 
-def face_distances(appearance: Appearance, portrait: np.ndarray) -> dict[int, float]:
+def face_distances(performance: Performance, scene: Scene, portrait: np.ndarray) -> dict[int, float]:
     """Eq. 18 on landmarks, for each frame of a scene.
 
     Only the mouth and the pose are compared with the portrait's. The rest is compared with the actor's own
     usual face, or a portrait with low brows would make a frown the actor's rest.
     """
-    frames = {frame: segment for segment in appearance.segments for frame in segment.frames}
-    poses = [segment.pose(frame) for frame, segment in frames.items()]
-    shapes = np.array([segment.shape(frame)[POINTS_68, :2] for frame, segment in frames.items()])
+    frames = scene.frames
+    faces = np.array([performance.landmarks(frame) for frame in frames])
+    poses = list(map(head_pose, faces))
+    shapes = np.array([pose.remove(face[POINTS_68])[:, :2] for pose, face in zip(poses, faces, strict=True)])
     wanted, mouth = np.median(shapes, 0), shape_of(portrait)[POINTS_68[MOUTH_OF_68], :2]
     wanted[MOUTH_OF_68] = mouth - mouth.mean(0) + wanted[MOUTH_OF_68].mean(0)
     turns = np.array([pose.rotation[2] for pose in poses]) - head_pose(portrait).rotation[2]
-    guessed = np.array([frame in segment.bridged for frame, segment in frames.items()])
+    guessed = np.array([not performance.is_measured(frame) for frame in frames])
     distances = np.square(shapes - wanted).sum((1, 2)) + TURN_WEIGHT * np.square(turns).sum(1) + guessed
     return dict(zip(frames, distances.tolist(), strict=True))

@@ -1,45 +1,33 @@
 """Giving each of a job's portraits its actor and its model."""
 
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-import torch
+import numpy as np
 
+from ..compositing import chain
+from ..compositing.chain import Compositor
+from ..compositing.portrait.prepared import PreparedPortrait
 from ..errors import FacecastError
 from ..face.portrait import Portrait
+from ..install.assets import sha256
 from ..install.device import pick_device
 from ..jobs.cache import analysis_key, cached, digest
 from ..media.footage import Footage
-from ..models.interface import Animator
-from ..models.keypoint.animator import KeypointAnimator
-from ..models.keypoint.describe import describe_shot
-from ..models.keypoint.framing import FaceFraming, Framing, WholeFraming
-from ..models.keypoint.network import Motion, Network
-from ..models.mesh import MeshAnimator
+from ..models.interface import LoadedModel, Subject
+from ..motion.from_video import VideoPerformance
 from ..progress import Progress
 from ..spec.job import Face, Job
+from ..spec.modes import MODES
 from ..spec.parameters import AUTO
 from ..tracking.analysis import Analysis
 from ..tracking.track import Track
 from .anamorphic import as_seen
 from .layer import Layer
-from .schedule import ALL_THREADS
 
-
-def open_network(job: Job) -> Network | None:
-    if job.model == "mesh":
-        return None
-    from ..models.checkpoints.loading import checkpoint_path
-
-    path = checkpoint_path(job.model, job.checkpoint)
-    return _load(job.model, path, path.is_file() and path.stat().st_mtime_ns, job.device)
-
-
-@lru_cache(1)
-def _load(model: str, path: Path, modified: int, device: str) -> Network:
-    from ..models.checkpoints.loading import load_network
-
-    return load_network(model, path, pick_device(device))
+WEIGHT_SUFFIXES = (".npy", ".npz", ".safetensors")
 
 
 def build_layers(
@@ -47,14 +35,45 @@ def build_layers(
     portraits: list[Portrait],
     footage: Footage,
     analysis: Analysis,
-    network: Network | None,
+    model: LoadedModel,
     progress: Progress,
 ) -> list[Layer]:
-    device = pick_device(job.device)
-    torch.set_num_threads(ALL_THREADS)
-    taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
+    device, mode = pick_device(job.device), MODES[job.mode]
+
+    def keypoint_cache(key: object, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
+        return cached(job.output, f"keypoints-{digest(key)}", compute)
+
     layers = []
-    for face, portrait in zip(job.faces, portraits, strict=True):
+    for face, portrait, track in zip(job.faces, portraits, _tracks(job, analysis), strict=True):
+        person = track and [track.face, [appearance.scene.start for appearance in track.appearances]]
+        key = digest(analysis_key(job, footage)[1], person)
+        performance = VideoPerformance(as_seen(footage), analysis, track, key)
+        animator = model.animator(
+            Subject(face, portrait, performance, mode.in_plate, keypoint_cache, progress)
+        )
+        prepared = PreparedPortrait(portrait, performance.is_face, mode.in_plate, animator, device)
+        layers.append(
+            Layer(face, mode, analysis, track, animator, Compositor(face, mode, prepared, device), device)
+        )
+    return layers
+
+
+def picture_revision(model: LoadedModel) -> list[object]:
+    """Changes with the code and the weights of any stage."""
+    return [model.revision, model.sha256, chain.REVISION, _shipped_weights()]
+
+
+@cache
+def _shipped_weights() -> list[str]:
+    folders = (Path(__file__).parents[1] / name for name in ("face", "compositing"))
+    files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in WEIGHT_SUFFIXES)
+    return list(map(sha256, files))
+
+
+def _tracks(job: Job, analysis: Analysis) -> Iterator[Track | None]:
+    """Each face's actor. None where the subject is the whole picture."""
+    taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
+    for face in job.faces:
         track = None
         if job.needs_face(face):
             if not analysis.people:
@@ -62,17 +81,7 @@ def build_layers(
             track = Track(analysis, face.option("face"), taken)
             taken |= {track.face}
             _check_reference(face, track)
-        in_shot = job.in_plate
-        animator: Animator
-        if network is None:
-            assert track
-            animator = MeshAnimator(face, portrait, track, in_shot, device)
-        else:
-            framing: Framing = FaceFraming(portrait, track) if track else WholeFraming(portrait, analysis)
-            motion = _driving_motion(job, footage, framing, track, network, progress)
-            animator = KeypointAnimator(face, portrait, framing, network, motion)
-        layers.append(Layer(face, job.mode, portrait, analysis, track, animator, device))
-    return layers
+        yield track
 
 
 def _check_reference(face: Face, track: Track) -> None:
@@ -81,24 +90,3 @@ def _check_reference(face: Face, track: Track) -> None:
         raise FacecastError(
             f"The face is not seen on reference frame {reference}: choose another frame, or auto"
         )
-
-
-def _driving_motion(
-    job: Job,
-    footage: Footage,
-    framing: Framing,
-    track: Track | None,
-    network: Network,
-    progress: Progress,
-) -> Motion:
-    def compute() -> dict[str, torch.Tensor]:
-        return describe_shot(network, as_seen(footage), framing, progress)._asdict()
-
-    subject = track and [
-        track.face,
-        [appearance.scene.start for appearance in track.appearances],
-    ]
-    arrays = cached(
-        job.output, f"keypoints-{digest(analysis_key(job, footage)[1], network.sha256, subject)}", compute
-    )
-    return Motion(**{name: torch.from_numpy(array) for name, array in arrays.items()})

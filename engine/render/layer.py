@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..compositing.animate import Puppeteer
-from ..compositing.inputs import FINISHING, Actor, Compositor, FrameInputs, Looks, Mattes
-from ..compositing.replace import Replacer, mask_margin
+from ..compositing.chain import Compositor, Draft, Prepared
+from ..compositing.inputs import FINISHING, Actor, ActorAtlases, FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
-from ..face.portrait import Portrait
 from ..models.interface import Animator, Generated, MotionRequest
 from ..spec.job import Face
+from ..spec.modes import Mode
 from ..tracking.analysis import Analysis
 from ..tracking.track import Appearance, Track
 from . import coverage
@@ -23,36 +23,29 @@ class Layer:
     def __init__(
         self,
         face: Face,
-        mode: str,
-        portrait: Portrait,
+        mode: Mode,
         analysis: Analysis,
         track: Track | None,
         animator: Animator,
+        compositor: Compositor,
         device: torch.device,
     ) -> None:
         """Without a `track`, the subject is the whole picture and is there on every frame."""
-        self.face, self.track, self.animator = face, track, animator
-        self._analysis, self._in_shot = analysis, mode != "animate"
-        self.device = device
-        self._looks = lru_cache(2)(self._study)
-        has_face = track is not None
-        self._compositor: Compositor = (
-            Replacer(face, portrait, mode == "motion-transfer", has_face, animator.resolution, device)
-            if self._in_shot
-            else Puppeteer(face, portrait, has_face, animator, device)
-        )
+        self.face, self.track, self.animator, self.device = face, track, animator, device
+        self._analysis, self._in_plate, self._compositor = analysis, mode.in_plate, compositor
+        self._atlases = lru_cache(4)(self._study)
 
     def strength(self, frame: int) -> float:
-        return coverage.strength(self.track, self.face, self._in_shot, frame)
+        return coverage.strength(self.track, self.face, self._in_plate, frame)
 
     def status(self, frame: int) -> str:
-        return coverage.status(self.track, self.face, self._in_shot, frame)
+        return coverage.status(self.track, self.face, self._in_plate, frame)
 
     def landmarks(self, frame: int) -> np.ndarray | None:
         """(478, 2) in the output."""
         if self.track is None or frame not in self.track:
             return None
-        if self._in_shot:
+        if self._in_plate:
             return self.track.segment_at(frame).landmarks(frame)[:, :2]
         return next(self.generate([frame])).landmarks
 
@@ -86,55 +79,57 @@ class Layer:
         size = self.animator.batch_size
         for start in range(0, len(frames), size):
             with torch.inference_mode():
-                batch = self.animator.generate(list(map(self._request, frames[start : start + size])))
+                batch = self.animator.generate(
+                    [MotionRequest(frame, self._values(frame)) for frame in frames[start : start + size]]
+                )
             yield from batch
 
-    @torch.inference_mode()
-    def draft(self, frame: int, plate: np.ndarray, holdout: np.ndarray | None, generated: Generated) -> Any:
-        return self._compositor.draft(self._moment(frame, plate, holdout), generated)
+    def inputs(
+        self, frame: int, plate: np.ndarray, holdout: np.ndarray | None, generated: Generated
+    ) -> FrameInputs:
+        values, actor = self._values(frame), None
+        if self.track:
+            segment = self.track.segment_at(frame)
+            actor = Actor(
+                segment.landmarks(frame),
+                segment.smoothed(frame, values["ema_alpha"], self.face.option("smoothing") == "causal"),
+                segment.width(frame),
+                segment.velocity(frame),
+                self._analysis.hands_at(frame),
+                frame in segment.bridged,
+                self._atlases(self.track.appearance_at(frame), self.animator.reference(frame)),
+            )
+        return FrameInputs(frame, plate, values, generated, actor, holdout)
+
+    def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
+        return self._compositor.prepare(inputs, is_output)
 
     @torch.inference_mode()
-    def finish(self, frame: int, drafts: Mapping[int, Any], output: np.ndarray) -> Mattes | None:
-        window = self.window(frame)
-        if not window or drafts[frame] is None:
-            return None
-        if any(drafts[other] is None for other in window):
-            window = range(frame, frame + 1)
-        return self._compositor.finish([drafts[other] for other in window], window.index(frame), output)
+    def draft(self, frames: Sequence[Prepared]) -> dict[int, Draft]:
+        scenes = groupby(frames, lambda frame: frame.inputs.actor and frame.inputs.actor.atlases)
+        drafts = (draft for _, alike in scenes for draft in self._compositor.draft([*alike]))
+        return {draft.frame.inputs.number: draft for draft in drafts}
+
+    @torch.inference_mode()
+    def finish(self, outputs: Mapping[int, np.ndarray], drafts: Mapping[int, Draft]) -> dict[int, Mattes]:
+        """Paint the face into the outputs, by frame. `drafts` lacks those on which it is off the picture."""
+        frames = [frame for frame in outputs if frame in drafts and self.window(frame)]
+        windows = []
+        for frame in frames:
+            window = self.window(frame) if drafts.keys() >= {*self.window(frame)} else range(frame, frame + 1)
+            windows.append(([drafts[other] for other in window], window.index(frame)))
+        painted = self._compositor.finish(windows, [outputs[frame] for frame in frames]) if frames else []
+        return dict(zip(frames, painted, strict=True))
 
     def _values(self, frame: int) -> dict[str, float]:
         values = self.face.values(frame)
         # A head that fades into its own still would show twice, so it comes to rest instead.
-        for name in ("opacity",) if self._in_shot else ("head", "expression"):
+        for name in ("opacity",) if self._in_plate else ("head", "expression"):
             values[name] *= self.strength(frame)
         return values
 
-    def _request(self, frame: int) -> MotionRequest:
-        values = self._values(frame)
-        return MotionRequest(
-            frame, values["head"], values["expression"], values["ema_alpha"], self._margin(values)
-        )
-
-    def _margin(self, values: Mapping[str, float]) -> float:
-        return mask_margin(values) if self._in_shot and self.face.option("hull") == "landmarks" else np.inf
-
-    def _moment(self, frame: int, plate: np.ndarray, holdout: np.ndarray | None) -> FrameInputs:
-        values = self._values(frame)
-        if self.track is None:
-            return FrameInputs(plate, values, None, holdout)
-        segment = self.track.segment_at(frame)
-        actor = Actor(
-            segment.landmarks(frame),
-            segment.smoothed(frame, values["ema_alpha"], self.face.option("smoothing") == "causal"),
-            segment.width(frame),
-            segment.velocity(frame),
-            self._analysis.hands_at(frame),
-            self._looks(self.track.appearance_at(frame), self.animator.reference(frame)),
-        )
-        return FrameInputs(plate, values, actor, holdout)
-
-    def _study(self, appearance: Appearance, reference: int) -> Looks:
+    def _study(self, appearance: Appearance, reference: int) -> ActorAtlases:
         assert self.track
-        return Looks(
+        return ActorAtlases(
             appearance.atlas(), appearance.atlas(self.track.segment_at(reference).landmarks(reference))
         )

@@ -1,11 +1,12 @@
 """Overlapping one stage of work with the next."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def prefetch(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
@@ -20,3 +21,19 @@ def prefetch(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
         thread.shutdown(cancel_futures=True)
         if isinstance(items, Generator):
             items.close()
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterator[Item], threads: int, depth: int
+) -> Iterator[Result]:
+    """`map`, with the function run in threads up to `depth` items ahead. The caller takes the items."""
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,28 +1,37 @@
 """The second pass: each frame from the analysis and a bounded window of its neighbours."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
-from typing import Any, NamedTuple
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, repeat, takewhile
+from math import prod
+from typing import Generic, NamedTuple
 
 import numpy as np
 import torch
 
-from ..compositing.inputs import Mattes
+from ..compositing.chain import Draft, Prepared
+from ..compositing.inputs import FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
 from ..models.interface import Generated
 from .frame import MATTES, RenderedFrame
 from .layer import Layer
-from .prefetch import Item, prefetch
+from .prefetch import Item, map_ahead, prefetch
 
-ALL_THREADS = torch.get_num_threads()
+LARGEST_BATCH = 8
+BATCH_PIXELS = 17_000_000
+"""A batch holds no more than this, which is eight frames of 1080p."""
+PREPARERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
+"""Threads for the NumPy work. More than a few only wait for the interpreter."""
 Pictures = Callable[[Sequence[int]], Iterator[np.ndarray]]
 """Reads frames by their rising numbers."""
 
 
-class _Drafted(NamedTuple):
+class _Frame(NamedTuple, Generic[Item]):
+    number: int
     plate: np.ndarray
-    drafts: list[Any]
-    """One for each layer; None where it has nothing on this frame."""
+    layers: list[Item | None]
+    """None where a layer has nothing on this frame."""
 
 
 def render_frames(
@@ -33,34 +42,29 @@ def render_frames(
     still: np.ndarray | None,
 ) -> Iterator[RenderedFrame]:
     """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates."""
-    wanted = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
-    needed = sorted(set(numbers if still is None else ()).union(*wanted))
-    on_cpu = layers[0].device.type == "cpu"
+    wanted = [sorted({frame for number in numbers for frame in layer.window(number)}) for layer in layers]
+    needed, outputs = sorted(set(numbers if still is None else ()).union(*wanted)), set(numbers)
+    all_threads = torch.get_num_threads()
 
-    def stage(items: Iterator[Item], threads: int, depth: int = 2) -> Iterator[Item]:
-        # On a GPU the stages already overlap, and a second thread would break the recording of its graphs.
-        return prefetch(_with_threads(items, threads), depth) if on_cpu else items
-
-    # Only a network and a whole portrait are large enough to share out among torch's threads.
-    generated = [
-        stage(layer.generate(sorted(frames)), ALL_THREADS, layer.animator.batch_size + 1)
-        for layer, frames in zip(layers, wanted, strict=True)
-    ]
-    incoming = stage(_draft(needed, wanted, layers, plates, holdouts, generated), 1)
-    torch.set_num_threads(max(ALL_THREADS // 4, 1) if still is None else ALL_THREADS)
-    held: dict[int, _Drafted] = {}
-    for number in numbers:
-        held = {frame: drafted for frame, drafted in held.items() if frame >= number - REACH}
-        uses = {number} if still is None else set()
-        uses.update(*(layer.window(number) for layer in layers))
-        while not uses <= held.keys():
-            held.update([next(incoming)])
-        output = (held[number].plate if still is None else still).copy()
-        painted = [
-            layer.finish(number, {frame: held[frame].drafts[index] for frame in uses}, output)
-            for index, layer in enumerate(layers)
+    def prepare(frame: _Frame[FrameInputs]) -> _Frame[Prepared]:
+        prepared = [
+            inputs and layer.prepare(inputs, frame.number in outputs)
+            for layer, inputs in zip(layers, frame.layers, strict=True)
         ]
-        yield _rendered(number, output, [mattes for mattes in painted if mattes])
+        return _Frame(frame.number, frame.plate, prepared)
+
+    generated = [layer.generate(frames) for layer, frames in zip(layers, wanted, strict=True)]
+    # A GPU has one thread's work, since a second would break the recording of its graphs.
+    if layers[0].device.type == "cpu":
+        generated = [
+            prefetch(_with_threads(faces, all_threads), layer.animator.batch_size + 1)
+            for layer, faces in zip(layers, generated, strict=True)
+        ]
+    incoming = _gather(needed, wanted, layers, plates, holdouts, generated)
+    painted = _composite(numbers, layers, map_ahead(prepare, incoming, PREPARERS, LARGEST_BATCH), still)
+    # Only a network and a whole portrait are large enough to share out among torch's threads.
+    threads = max(all_threads // 4, 1) if still is None else all_threads
+    return (_rendered(*frame) for frame in prefetch(_with_threads(painted, threads), LARGEST_BATCH // 2))
 
 
 def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
@@ -70,24 +74,70 @@ def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
     yield from items
 
 
-def _draft(
+def _gather(
     needed: Sequence[int],
-    wanted: Sequence[set[int]],
+    wanted: Sequence[Sequence[int]],
     layers: Sequence[Layer],
     plates: Pictures,
     holdouts: Sequence[Pictures | None],
     generated: Sequence[Iterator[Generated]],
-) -> Iterator[tuple[int, _Drafted]]:
-    """Each of the `needed` frames, drafted by the layers that want it."""
-    mattes = [
-        read(sorted(frames)) if read else repeat(None) for read, frames in zip(holdouts, wanted, strict=True)
-    ]
-    for frame, plate in zip(needed, plates(needed), strict=True):
-        drafts = [
-            layer.draft(frame, plate, next(holdout), next(faces)) if frame in frames else None
-            for layer, frames, holdout, faces in zip(layers, wanted, mattes, generated, strict=True)
+) -> Iterator[_Frame[FrameInputs]]:
+    """Each of the `needed` frames, with the inputs of the layers that want it."""
+    mattes = [read(frames) if read else repeat(None) for read, frames in zip(holdouts, wanted, strict=True)]
+    sources = list(zip(layers, map(set, wanted), mattes, generated, strict=True))
+    for number, plate in zip(needed, plates(needed), strict=True):
+        inputs = [
+            layer.inputs(number, plate, next(holdout), next(faces)) if number in frames else None
+            for layer, frames, holdout, faces in sources
         ]
-        yield frame, _Drafted(plate, drafts)
+        yield _Frame(number, plate, inputs)
+
+
+def _composite(
+    numbers: Sequence[int],
+    layers: Sequence[Layer],
+    frames: Iterator[_Frame[Prepared]],
+    still: np.ndarray | None,
+) -> Iterator[tuple[int, np.ndarray, list[Mattes]]]:
+    """Draft batch after batch, and finish each frame once its neighbours are drafted."""
+    waiting = deque(numbers)
+    plates: dict[int, np.ndarray] = {}
+    drafts: list[dict[int, Draft]] = [{} for _ in layers]
+    while waiting:
+        batch = _next_batch(frames, still)
+        plates |= {frame.number: frame.plate for frame in batch}
+        for index, layer in enumerate(layers):
+            drafts[index] |= layer.draft([own for frame in batch if (own := frame.layers[index])])
+        last = batch[-1].number if batch else np.inf
+        while ready := _ready(islice(waiting, LARGEST_BATCH), layers, last):
+            outputs = {number: (plates[number] if still is None else still).copy() for number in ready}
+            painted = [layer.finish(outputs, own) for layer, own in zip(layers, drafts, strict=True)]
+            for number in ready:
+                yield (
+                    waiting.popleft(),
+                    outputs.pop(number),
+                    [own[number] for own in painted if number in own],
+                )
+        oldest = waiting[0] - REACH if waiting else np.inf
+        plates = {number: plate for number, plate in plates.items() if number >= oldest}
+        drafts = [{number: own[number] for number in own.keys() & plates.keys()} for own in drafts]
+
+
+def _ready(waiting: Iterable[int], layers: Sequence[Layer], last_drafted: float) -> list[int]:
+    def has_neighbours(number: int) -> bool:
+        return max(number, *(layer.window(number).stop - 1 for layer in layers)) <= last_drafted
+
+    return list(takewhile(has_neighbours, waiting))
+
+
+def _next_batch(frames: Iterator[_Frame[Prepared]], still: np.ndarray | None) -> list[_Frame[Prepared]]:
+    batch, pixels = [], 0
+    for frame in frames:
+        batch.append(frame)
+        pixels += max(prod(picture.shape[:2]) for picture in (frame.plate, still) if picture is not None)
+        if len(batch) == LARGEST_BATCH or pixels + pixels // len(batch) > BATCH_PIXELS:
+            break
+    return batch
 
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:

@@ -16,6 +16,7 @@ from ..jobs.cache import analysis_key, digest, shot_analysis
 from ..media import pq
 from ..media.colour import PQ
 from ..media.opening import open_footage
+from ..models.interface import load_model
 from ..progress import Progress, silent
 from ..spec.job import Face, Job
 from ..spec.parameters import FIXED
@@ -55,13 +56,11 @@ class Shot:
             background.submit(importlib.import_module, "torch")
             portraits = [_read_portrait(job, face) for face in job.faces]
             self._holdouts = [self._open_holdout(job, face) for face in job.faces]
-            self._network = None if job.model == "mesh" else _open_network(job)
+            self._model = load_model(job)
             self._analysis = self._analysis or shot_analysis(job, self.footage, self._progress)
-        from .building import build_layers
+        from .building import build_layers, picture_revision
 
-        self._layers = build_layers(
-            job, portraits, self.footage, self._analysis, self._network, self._progress
-        )
+        self._layers = build_layers(job, portraits, self.footage, self._analysis, self._model, self._progress)
         self.cuts = self._analysis.cuts
         self._still = portraits[0].canvas if not job.in_plate else None
         self.size = portraits[0].size if not job.in_plate else (self.footage.width, self.footage.height)
@@ -74,9 +73,13 @@ class Shot:
             raise FacecastError(
                 "animate makes one picture: give every face the same portrait, or run a job for each"
             )
-        weights = self._network and self._network.sha256
         self._key = digest(
-            self._footage_key, job.model, weights, job.mode, self._hashes, list(map(_fixed, job.faces))
+            self._footage_key,
+            job.model,
+            picture_revision(self._model),
+            job.mode,
+            self._hashes,
+            list(map(_fixed, job.faces)),
         )
 
     def _open_holdout(self, job: Job, face: Face) -> Reader | None:
@@ -124,18 +127,12 @@ class Shot:
     def describe(self) -> dict[str, Any]:
         return {
             "driving": self.footage.fingerprint,
-            "model": self._network.label if self._network else "mesh",
-            "checkpoint": self._network and self._network.sha256,
+            "model": self._model.label,
+            "checkpoint": self._model.sha256,
             "faces": [
                 hashes | layer.describe() for hashes, layer in zip(self._hashes, self._layers, strict=True)
             ],
         }
-
-
-def _open_network(job: Job) -> Any:
-    from .building import open_network
-
-    return open_network(job)
 
 
 def _read_portrait(job: Job, face: Face) -> Portrait:

@@ -11,7 +11,7 @@ from ..errors import FacecastError
 from ..face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, face_crop, head_pose, shape_of, turn_away
 from ..face.topology import RIGID
 from ..imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
-from ..motion.smoothing import ema_weights, gaussian_weights
+from ..motion.temporal_smoothing import ema_weights, gaussian_weights
 from ..spec.parameters import AUTO
 from .analysis import Analysis
 from .people import prominence, seen_together

@@ -7,19 +7,20 @@ import numpy as np
 import pytest
 import torch
 from exact_poisson import exact_blend
-from facecast.compositing.stages import grain, masks
-from facecast.compositing.stages.colour_correction import match_colour
-from facecast.compositing.stages.poisson import poisson_correction
+from facecast.compositing.stages import grain
+from facecast.compositing.stages.colour_correction import colour_correction
+from facecast.compositing.stages.hull_mask import Hull, hull_mask, shrunk
+from facecast.compositing.stages.occlusion_mask import combined_mask, occlusion_mask
+from facecast.compositing.stages.poisson_blending import poisson_correction
 from facecast.imaging.geometry import Pose, Similarity
+from facecast.imaging.grid import Grid
 from facecast.imaging.raster import interpolate_triangles
-from facecast.imaging.tensors import Grid, resize
+from facecast.imaging.tensors import resize
 from facecast.models.keypoint.motion import pose_distances, relative, size_ratio, smoothed, weighted
 from facecast.models.keypoint.network import Motion
 from facecast.tracking.detectors.faces import find_faces
 from scipy import ndimage, signal
 from stage import actor, astronaut
-
-CPU = torch.device("cpu")
 
 
 def planes(picture):
@@ -42,7 +43,9 @@ def test_poisson_agrees_with_a_sparse_direct_solve(side, shape):
     )
     face, plate, inside = face[:, *cut], plate[:, *cut], inside[cut]
 
-    blend = (face + poisson_correction(face, plate, torch.from_numpy(inside)[None].float())).numpy()
+    blend = (
+        face + poisson_correction(face[None], plate[None], torch.from_numpy(inside)[None, None].float())[0]
+    ).numpy()
 
     error = np.abs(blend - exact_blend(face.numpy(), plate.numpy(), inside))
     assert error[:, inside].mean() < 0.5
@@ -55,30 +58,30 @@ def test_poisson_agrees_with_a_sparse_direct_solve(side, shape):
 def test_a_small_or_faint_mask_is_left_to_alpha_blending(pixels, level, corrected):
     mask = torch.zeros(1, 30, 30)
     mask[0, 10:20, 10:20] = (torch.arange(100) < pixels).view(10, 10) * level
-    correction = poisson_correction(torch.zeros(3, 30, 30), torch.ones(3, 30, 30), mask)
+    correction = poisson_correction(torch.zeros(1, 3, 30, 30), torch.ones(1, 3, 30, 30), mask[None])[0]
     assert correction[:, 12, 15].tolist() == pytest.approx([float(corrected)] * 3, abs=1e-3)
 
 
 def test_colour_correction_gives_the_plates_mean_and_deviation():
     face, plate, inside = planes(astronaut()) / 255, planes(actor()) / 255, torch.from_numpy(ellipse(160))
-    gain, offset = match_colour(face, plate, inside[None].float(), 1.0)
-    corrected, wanted = (face * gain + offset)[:, inside].numpy(), plate[:, inside].numpy()
+    tone = colour_correction(face[None], plate[None], inside[None, None].float(), 1.0)
+    corrected, wanted = tone(face[None])[0][:, inside].numpy(), plate[:, inside].numpy()
     assert corrected.mean(1) == pytest.approx(wanted.mean(1), abs=1e-4)
     assert corrected.std(1) == pytest.approx(wanted.std(1), abs=1e-4)
 
 
 def test_colour_correction_needs_a_hundred_pixels():
-    mask = (torch.arange(160 * 160) < 99).view(1, 160, 160).float()
-    gain, offset = match_colour(planes(astronaut()), planes(actor()), mask, 1.0)
+    mask = (torch.arange(160 * 160) < 99).view(1, 1, 160, 160).float()
+    gain, offset = colour_correction(planes(astronaut())[None], planes(actor())[None], mask, 1.0)
     assert (gain == 1).all() and (offset == 0).all()
 
 
 def test_the_hull_mask_is_a_shrunk_and_blurred_polygon():
     corners = np.array([(20, 20), (120, 20), (120, 120), (20, 120)], float)
-    mask = masks.hull_mask(masks.shrunk(corners, 0.8), Grid.over(np.s_[0:140, 0:140]), 6, CPU)[0]
+    mask = hull_mask(Hull(shrunk(corners, 0.8), None, 6, 0), Grid.over(np.s_[0:140, 0:140]))
     square = np.zeros((140, 140))
     square[30:110, 30:110] = 1
-    assert np.abs(mask.numpy() - ndimage.gaussian_filter(square, 6)).max() < 0.025
+    assert np.abs(mask - ndimage.gaussian_filter(square, 6)).max() < 0.025
 
 
 def test_the_occlusion_and_combined_masks_follow_their_equations():
@@ -87,10 +90,10 @@ def test_the_occlusion_and_combined_masks_follow_their_equations():
     passed = ndimage.gaussian_filter((occlusion > 0.15).astype(float), 3)
     combined = ndimage.gaussian_filter(hull * passed, 2)
 
-    mask = masks.occlusion_mask(torch.tensor(occlusion)[None].float(), 0.15, 3)
+    mask = occlusion_mask(torch.tensor(occlusion)[None, None].float(), 0.15, 3)
 
     assert np.abs(mask[0].numpy() - passed).max() < 1e-3
-    result = masks.combined_mask(torch.tensor(hull)[None].float(), mask, 2)
+    result = combined_mask(torch.tensor(hull)[None, None].float(), mask, 2)
     assert np.abs(result[0].numpy() - combined / combined.max()).max() < 1e-3
 
 
@@ -167,7 +170,7 @@ def test_triangles_cover_each_pixel_centre_with_its_linear_value():
 def test_enlarging_on_the_cpu_gives_what_other_devices_get():
     image = planes(actor(40))
     wanted = torch.nn.functional.interpolate(image[None], (97, 131), mode="bilinear")[0]
-    torch.testing.assert_close(resize(image, 97, 131), wanted, atol=1e-2, rtol=0)
+    torch.testing.assert_close(resize(image[None], 97, 131)[0], wanted, atol=1e-2, rtol=0)
 
 
 def test_a_known_blur_is_measured_and_split_into_a_streak_when_moving():

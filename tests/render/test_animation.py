@@ -11,9 +11,9 @@ import torch
 from facecast.face.pose import head_pose, shape_of
 from facecast.face.topology import IRISES, LOWER_LIP, UPPER_LIDS, UPPER_LIP
 from facecast.imaging.geometry import Similarity, as_complex, cut_out
+from facecast.models.keypoint import model as keypoint_model
 from facecast.models.keypoint.network import Motion, Prediction
 from facecast.models.mesh.expression import eye_opening
-from facecast.render import building
 from facecast.render.shot import Shot
 from facecast.tracking.detectors.faces import find_faces
 from stage import SMILING, actor, astronaut, change, clip_frames, frames_of, job, matte, save, shoot
@@ -59,7 +59,7 @@ class RigidNetwork:
 @pytest.fixture
 def network(monkeypatch):
     rigid = RigidNetwork()
-    monkeypatch.setattr(building, "open_network", lambda job: rigid)
+    monkeypatch.setattr(keypoint_model, "open_network", lambda job: rigid)
     return rigid
 
 

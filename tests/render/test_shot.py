@@ -1,5 +1,6 @@
 """Rendering any part of a shot, and knowing which parts a change reaches."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -93,7 +94,21 @@ def test_faults_in_a_job_are_named(tmp_path):
 def test_no_tensor_strays_from_the_chosen_device(tmp_path, monkeypatch, mode):
     """A tensor made without a device lands on `meta`, where it cannot meet the others."""
     wanted = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
-    monkeypatch.setattr(schedule, "prefetch", lambda items, depth: items)
+    monkeypatch.setattr(schedule, "prefetch", lambda items, *depth: items)
     with torch.device("meta"):
         frames = frames_of(shoot(tmp_path, [actor()] * 2, mode=mode))
     assert np.array_equal(frames[1].composite, wanted[1].composite)
+
+
+def test_a_long_shot_holds_only_a_few_batches_of_plates(tmp_path):
+    shot, plates = shoot(tmp_path, [actor(64)] * 100), []
+
+    def read(numbers):
+        for _ in numbers:
+            plates.append(weakref.ref(plate := actor(64)))
+            yield plate
+
+    frames = schedule.render_frames(shot.frames, shot._layers, read, [None], None)
+    held = [sum(plate() is not None for plate in plates) for _ in frames]
+    assert len(plates) == 100
+    assert max(held) <= 4 * schedule.LARGEST_BATCH

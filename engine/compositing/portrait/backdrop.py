@@ -5,8 +5,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...face.portrait import Portrait, as_floats, fill_in
-from ...imaging.tensors import Grid, upload
+from ...face.portrait import Portrait
+from ...imaging.grid import Grid
+from ...imaging.pixels import as_floats, fill_in
+from ...imaging.tensors import positions
+from ...imaging.transfer import upload
 from ...tracking.detectors.person_matte import person_matte
 from .texture import Texture
 
@@ -22,20 +25,22 @@ class Backdrop:
         if portrait.alpha is None:
             small = grid.reduced(max(portrait.face_width / 128, 1))
             moves, hidden = _separate(portrait, small)
-            self._matte = Texture(moves, small, device)
+            self._matte = Texture(moves, device)
             self._background = upload(
-                _filled(as_floats(portrait.colours[box]), hidden).transpose(2, 0, 1), device
+                _filled(as_floats(portrait.colours[box]), hidden).transpose(2, 0, 1)[None], device
             )
         else:
-            self._matte = Texture(portrait.alpha[box], grid, device)
-        self._at_rest = self._matte.sample(grid.positions(device))
+            self._matte = Texture(portrait.alpha[box], device)
+        self._at_rest = self._matte.sample(
+            positions(torch.eye(2, 3, device=device)[None], grid.height, grid.width)
+        )
 
-    def put_behind(self, person: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
+    def put_behind(self, person: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
         """The whole picture, with alpha if the portrait has it, and the mask of what can have changed."""
-        matte = self._matte.sample(flow)
+        matte = self._matte.sample(places)
         mask = torch.maximum(matte, self._at_rest).mul_(255).clamp_(max=1)
         if self._background is None:
-            return torch.cat([person, matte]), mask
+            return torch.cat([person, matte], 1), mask
         return torch.lerp(self._background, person, matte, out=person), mask
 
 

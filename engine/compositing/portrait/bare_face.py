@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from ...face import atlas
-from ...face.portrait import Portrait, as_floats, fill_in
+from ...face.portrait import Portrait
 from ...face.skin import bare_skin, grown, stray_hair
 from ...face.topology import BROWS, EYE_SOCKETS, LIPS, OUTLINE
 from ...imaging.geometry import smoothstep
-from ...imaging.tensors import Grid
+from ...imaging.grid import Grid
+from ...imaging.pixels import as_floats, fill_in
 
 MAX_FACE_WIDTH = 2048
 """More portrait than this is never shown in a shot."""
@@ -24,7 +25,7 @@ class BareFace(NamedTuple):
     grid: Grid
     original: np.ndarray
     """(H, W): 1 where the pixels are still the portrait's."""
-    look: np.ndarray
+    atlas: np.ndarray
     """The pixels' atlas."""
     known: np.ndarray
     """An atlas: 1 where the pixels show the face, and 0 where its skin has only been carried on."""
@@ -45,12 +46,12 @@ def bare_face(portrait: Portrait) -> BareFace:
             size,
         )
 
-    look = atlas.unwrap(pixels, landmarks)
-    own = _own(portrait, look)
+    colours = atlas.unwrap(pixels, landmarks)
+    own = _own(portrait, colours)
     borrowed = _foreshortened(portrait) * own[:, ::-1]
     opposite = on_portrait(atlas.spread(landmarks[:, :2] - 0.5)[..., ::-1].transpose(1, 2, 0))
     mirrored = cv2.remap(pixels, opposite[..., 0], opposite[..., 1], cv2.INTER_LINEAR) * on_portrait(
-        _light_ratio(look, own)
+        _light_ratio(colours, own)
     )
     share = on_portrait(borrowed)
     pixels = cv2.blendLinear(mirrored, pixels, share, 1 - share)
@@ -61,10 +62,10 @@ def bare_face(portrait: Portrait) -> BareFace:
     return BareFace(pixels, grid, on_portrait(own * (1 - borrowed)), atlas.unwrap(pixels, landmarks), known)
 
 
-def _own(portrait: Portrait, look: np.ndarray) -> np.ndarray:
+def _own(portrait: Portrait, colours: np.ndarray) -> np.ndarray:
     """An atlas: 1 on the face itself, 0 on its hair, its background and its hidden side."""
     hidden = atlas.visibility(portrait.landmarks, *portrait.size) < 0.3
-    hair = stray_hair(look)
+    hair = stray_hair(colours)
     foreign = [
         hair,
         1 - atlas.region(OUTLINE, grow=-0.03),
@@ -83,8 +84,8 @@ def _foreshortened(portrait: Portrait) -> np.ndarray:
     return smoothstep(stretch[:, ::-1] / stretch, 1.6, 2.4) * smoothstep(from_midline, 0.12, 0.3)
 
 
-def _light_ratio(look: np.ndarray, own: np.ndarray) -> np.ndarray:
+def _light_ratio(colours: np.ndarray, own: np.ndarray) -> np.ndarray:
     """An atlas of each place's light over its mirror image's."""
     weight = (bare_skin() * own * own[:, ::-1]).astype(np.float32)[..., None]
-    light = cv2.GaussianBlur((look + 0.02) * weight, (0, 0), LIGHT * atlas.SIZE / atlas.WIDTHS) + 1e-4
+    light = cv2.GaussianBlur((colours + 0.02) * weight, (0, 0), LIGHT * atlas.SIZE / atlas.WIDTHS) + 1e-4
     return light / light[:, ::-1]

@@ -2,52 +2,49 @@
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from ...imaging.tensors import Grid, sample, to_unit, upload
+from ...imaging.pixels import planes
+from ...imaging.tensors import blur_slightly, sample
+from ...imaging.transfer import upload
 
 LEVELS_PER_OCTAVE = 3
 BLUR_STEPS = 8
+"""To a pixel of sigma. Blurs are rounded to these, so that most frames find theirs ready."""
 SHARPEN_SIGMA = 1.2
+MOST_SHARPENING = 0.5
+"""More than this rings."""
 
 
 class Texture:
-    def __init__(self, pixels: np.ndarray, grid: Grid, device: torch.device) -> None:
-        """`pixels` are (H, W, C) float32, and `grid` places them over the portrait."""
-        self._pixels, self._scale, self._device = pixels, grid.scale, device
-        matrix = to_unit(grid.width, grid.height) @ grid.matrix
-        along_axes = np.array([matrix.diagonal()[:2], matrix[:2, 2]])
-        self._zoom, self._shift = upload(along_axes[..., None, None], device)
-        self._version = lru_cache(6)(self._make)
+    def __init__(self, pixels: np.ndarray, device: torch.device) -> None:
+        """`pixels` are (H, W, C) or (H, W) float32."""
+        self._image = upload(planes(pixels)[None], device)
+        self._reduced, self._version = lru_cache(4)(self._reduce), lru_cache(8)(self._filter)
 
-    def sample(self, flow: Tensor, spacing: float = 0.0, blur: float = 0.0) -> Tensor:
-        """(C, H, W) at the portrait pixels `flow`, which lie about `spacing` apart.
+    def sample(self, places: Tensor, spacing: float = 0.0, blur: float = 0.0) -> Tensor:
+        """The texture at `places`, in -1..1 across it, which lie about `spacing` of its pixels apart.
 
         `blur` is a sigma in those steps; a negative one sharpens by as much.
         """
-        level = int(LEVELS_PER_OCTAVE * np.log2(max(spacing * self._scale, 1)))
-        sigma = blur * spacing * self._scale / 2 ** (level / LEVELS_PER_OCTAVE)
-        version = self._version(level, round(sigma * BLUR_STEPS) / BLUR_STEPS)
-        return sample(version, (flow * self._zoom).add_(self._shift))
+        level = int(LEVELS_PER_OCTAVE * np.log2(max(spacing, 1)))
+        sigma = blur * spacing / 2 ** (level / LEVELS_PER_OCTAVE)
+        return sample(self._version(level, round(sigma * BLUR_STEPS) / BLUR_STEPS), places)
 
-    def _make(self, level: int, sigma: float) -> Tensor:
-        size = np.maximum(np.round(np.array(self._pixels.shape[1::-1]) / 2 ** (level / LEVELS_PER_OCTAVE)), 1)
-        pixels = self._pixels
-        # Averaging alone would let a fine weave or a screen through as ripples.
-        while pixels.shape[1] > 3 * size[0]:
-            pixels = cv2.GaussianBlur(pixels, (5, 5), 0)
-            pixels = cv2.resize(
-                pixels, (pixels.shape[1] // 2, max(len(pixels) // 2, 1)), interpolation=cv2.INTER_AREA
-            )
-        pixels = cv2.resize(pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
-        if sigma > 0:
-            pixels = cv2.GaussianBlur(pixels, (0, 0), sigma)
-        elif sigma < 0:
-            amount = min(2 * (sigma / SHARPEN_SIGMA) ** 2, 0.5)
-            pixels = cv2.addWeighted(
-                pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), SHARPEN_SIGMA), -amount, 0
-            )
-        return upload(np.atleast_3d(pixels).transpose(2, 0, 1), self._device)
+    def _reduce(self, level: int) -> Tensor:
+        size = [max(round(side / 2 ** (level / LEVELS_PER_OCTAVE)), 1) for side in self._image.shape[2:]]
+        return (
+            functional.interpolate(self._image, size, mode="bicubic", antialias=True)
+            if level
+            else self._image
+        )
+
+    def _filter(self, level: int, sigma: float) -> Tensor:
+        image = self._reduced(level)
+        if sigma >= 0:
+            return blur_slightly(image, sigma) if sigma else image
+        amount = min(2 * (sigma / SHARPEN_SIGMA) ** 2, MOST_SHARPENING)
+        return torch.lerp(image, blur_slightly(image, SHARPEN_SIGMA), -amount)

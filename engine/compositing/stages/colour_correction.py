@@ -1,25 +1,26 @@
-"""Per-channel colour correction (eq. 15)."""
+"""Per-channel colour correction (eq. 15 of the compositing paper)."""
 
 from torch import Tensor
 
 from ...imaging.tensors import weighted_mean
-from .poisson import BINARISE_AT
+from ..tone import Tone
+from .poisson_blending import BINARISE_AT
 
 MIN_PIXELS = 100
 
 
-def match_colour(
-    face: Tensor, plate: Tensor, mask: Tensor, strength: float, pixel_area: float = 1.0
-) -> tuple[Tensor, Tensor]:
-    """The gain and offset, each (3, 1, 1), that give `face` the plate's mean and deviation within `mask`.
+def colour_correction(
+    face: Tensor, plate: Tensor, mask: Tensor, strength: Tensor | float, pixel_area: Tensor | float = 1.0
+) -> Tone:
+    """What gives `face` the plate's mean and deviation within `mask`.
 
     A mask of under `MIN_PIXELS` plate pixels, each of these covering `pixel_area`, is too small to go by.
     """
     inside = (mask > BINARISE_AT).float()
     (mean, deviation), (plate_mean, plate_deviation) = (_statistics(image, inside) for image in (face, plate))
     gain = plate_deviation / deviation
-    share = strength * (inside.sum() * pixel_area >= MIN_PIXELS)
-    return 1 + share * (gain - 1), share * (plate_mean - gain * mean)
+    share = strength * (inside.sum((2, 3), keepdim=True) * pixel_area >= MIN_PIXELS)
+    return Tone(1 + share * (gain - 1), share * (plate_mean - gain * mean))
 
 
 def _statistics(image: Tensor, inside: Tensor) -> tuple[Tensor, Tensor]:

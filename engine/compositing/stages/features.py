@@ -1,19 +1,27 @@
 """Letting the actor's own eyes and mouth show through."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Generic, NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor
 
+from ...face import atlas
 from ...face.topology import EYE_SOCKETS, LIPS, MOUTH
 from ...imaging.geometry import Similarity, as_complex, as_points
+from ...imaging.grid import Box, Grid
+from ...imaging.pixels import as_floats, planes
 from ...imaging.raster import box_around, fill_outline
-from ...imaging.tensors import Grid, from_pixels, sample, to_unit, transform, upload, weighted_mean
+from ...imaging.tensors import sample, weighted_mean
+from ...imaging.transfer import Array
 from ...models.interface import Generated
-from .masks import shrunk
-from .relight import lit, logs
+from ..inputs import FrameInputs
+from ..region import Region
+from ..tone import lit, logs
+from .hull_mask import shrunk
+from .relight import Light, Relighter
 
 SEAM = 0.022
 """In face widths."""
@@ -29,56 +37,68 @@ class Feature(NamedTuple):
     """Against its outline, so that the soft edge lies beyond the feature."""
 
 
-def features_to_keep(generated: Generated, values: Mapping[str, float]) -> Iterator[Feature]:
+class Cutout(NamedTuple, Generic[Array]):
+    """A feature of the actor's, carried onto the new face by one affine map, which cannot bend teeth."""
+
+    box: Box
+    """Within the region."""
+    pixels: Array
+    cover: Array
+    spots: Array
+    """(2, 1, N): its outline in the atlas."""
+    strength: float
+    is_skin: bool
+
+
+def cutouts(inputs: FrameInputs, region: Region) -> Iterator[Cutout[np.ndarray]]:
+    if inputs.actor is None or inputs.generated.landmarks is None:
+        return
+    view = region.view
+    landmarks = view.place(inputs.generated.landmarks)
+    for feature in _features(inputs.generated, inputs.values):
+        outline, sigma = (
+            shrunk(landmarks[feature.outline], feature.size),
+            max(feature.softness * region.width, 0.5),
+        )
+        if not feature.is_skin:
+            outline = _with_seam(outline, SEAM * region.width)
+        if feature.strength > 0 and (box := box_around(outline, 3 * sigma, view.width, view.height)):
+            grid = Grid.over(box)
+            to_plate = _affine_between(
+                landmarks[feature.outline], inputs.actor.landmarks[feature.outline, :2]
+            )
+            pixels = as_floats(grid.resample(inputs.plate, to_plate)[..., :3])
+            cover = cv2.GaussianBlur(
+                fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma
+            )
+            spots = atlas.layout()[feature.outline].T[:, None]
+            yield Cutout(box, planes(pixels), cover[None], spots, feature.strength, feature.is_skin)
+
+
+def _features(generated: Generated, values: Mapping[str, float]) -> Iterator[Feature]:
     yield Feature(MOUTH, generated.needs_mouth, 0.004, False)
     yield Feature(LIPS, values["keep_mouth"], 0.012, True, 1.2)
     for socket, needed in zip(EYE_SOCKETS, generated.needs_eyes, strict=True):
         yield Feature(socket, max(needed, values["keep_eyes"]), 0.016, True)
 
 
-def show_feature(
-    face: Tensor,
-    feature: Feature,
-    landmarks: np.ndarray,
-    width: float,
-    plate: np.ndarray,
-    actor: np.ndarray,
-    recolour: Callable[[Tensor], Tensor] | None,
-    hidden: Tensor | float = 0.0,
+def show_cutout(
+    face: Tensor, cutout: Cutout[Tensor], relighter: Relighter, light: Light, in_front: Tensor | None
 ) -> None:
-    """Paint a feature of the actor's over `face`, whose `landmarks` and `width` are in its own pixels.
+    """Paint it over `face`. Skin takes the colour of the skin around it, and a mouth the face's light.
 
-    It is carried by one affine map, which cannot bend teeth. Skin takes the colour of the skin around it;
-    anything else is left as it is, or passed through `recolour`. As far as the feature is `hidden` in the
-    plate, skin is left out and a mouth is dark.
+    `in_front` is an atlas of what covers the actor but is not in the output. There skin is left out, and a
+    mouth is dark.
     """
-    outline, sigma = shrunk(landmarks[feature.outline, :2], feature.size), max(feature.softness * width, 0.5)
-    if not feature.is_skin:
-        outline = _with_seam(outline, SEAM * width)
-    box = box_around(outline, 3 * sigma, face.shape[2], face.shape[1])
-    if box is None or feature.strength <= 0:
-        return
-    grid = Grid.over(box)
-    to_plate = _affine_between(landmarks[feature.outline, :2], actor[feature.outline, :2])
-    corners = [
-        (columns, rows) for rows in (box[0].start, box[0].stop) for columns in (box[1].start, box[1].stop)
-    ]
-    plate_box = box_around(transform(to_plate, np.array(corners)), 1, plate.shape[1], plate.shape[0])
-    if plate_box is None:
-        return
-    patch = Grid.over(plate_box)
-    places = grid.positions(face.device, to_unit(patch.width, patch.height) @ patch.matrix @ to_plate)
-    pixels = sample(from_pixels(plate[plate_box][..., :3], face.device), places)
-    mask = cv2.GaussianBlur(fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma)
-    under, cover = face[:, box[0], box[1]], upload(mask[None], face.device)
-    if feature.is_skin:
+    under, pixels, cover = face[..., *cutout.box], cutout.pixels, cutout.cover
+    hidden = 0.0 if in_front is None else sample(in_front, cutout.spots).mean().mul(3).clamp(max=1)
+    if cutout.is_skin:
         rim = cover * (1 - cover)
         pixels = lit(pixels, logs(weighted_mean(under, rim).clamp(min=0)) - logs(weighted_mean(pixels, rim)))
         cover = cover * (1 - hidden)
     else:
-        pixels = recolour(pixels) if recolour else pixels
-        pixels = pixels + hidden * (0.25 * under.mean((1, 2), keepdim=True) - pixels)
-    under.lerp_(pixels, feature.strength * cover)
+        pixels = torch.lerp(relighter.mouth(light, pixels), 0.25 * under.mean((2, 3), keepdim=True), hidden)
+    under.lerp_(pixels, cutout.strength * cover)
 
 
 def _with_seam(mouth: np.ndarray, thickness: float) -> np.ndarray:

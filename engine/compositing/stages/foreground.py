@@ -9,12 +9,17 @@ from torch.nn import functional
 from ...face import atlas
 from ...face.skin import fringe
 from ...face.topology import EYES, LIPS
-from ...imaging.tensors import Grid, from_pixels, ramp, resize, upload
+from ...imaging.grid import Grid
+from ...imaging.pixels import as_floats, planes
+from ...imaging.tensors import ramp, resize
+from ...imaging.transfer import upload_each
 from ...tracking.detectors.hands import FINGERS, PALM, WRIST
 from .occluder_net import SIZE, load_occluder_net
 
 HAND_EVIDENCE = 5.0
 """Added to the network's logits under a tracked hand. It is no proof: the hand may be behind the head."""
+LOST_EVIDENCE = 1.5
+"""Added everywhere on a frame that the tracker only bridged, most often because the face was covered."""
 FEATURE_DOUBT = 1.3
 """Taken from them at the eyes and the mouth, which change a great deal without being covered."""
 LOGITS = (-1.2, 0.3)
@@ -22,42 +27,40 @@ LOGITS = (-1.2, 0.3)
 
 
 class Foreground:
-    def __init__(self, look: np.ndarray, device: torch.device) -> None:
-        """`look` is the actor's usual atlas."""
+    def __init__(self, usual: np.ndarray, device: torch.device) -> None:
+        """`usual` is the actor's usual atlas."""
         self._net = load_occluder_net(device)
-        self._look = self._for_net(upload(look.transpose(2, 0, 1), device))
-        self._doubt = upload(FEATURE_DOUBT * atlas.region(*EYES, LIPS, grow=0.04, soften=0.02)[None], device)
-        self._hair = upload(fringe(look)[None], device)
+        doubt = FEATURE_DOUBT * atlas.region(*EYES, LIPS, grow=0.04, soften=0.02)
+        colours, self._doubt, self._hair = upload_each([*map(planes, (usual, doubt, fringe(usual)))], device)
+        self._usual = _for_net(colours)
 
-    def find(self, actor: Tensor, seen: Tensor, hands: Tensor) -> Tensor:
-        """(1, SIZE, SIZE): 1 where the actor's atlas is covered. The others are masks in the atlas too."""
+    def find(self, actor: Tensor, seen: Tensor, evidence: Tensor) -> Tensor:
+        """(B, 1, SIZE, SIZE): 1 where the actor's atlas is covered. `evidence` is an atlas of logits."""
         # What is turned away or out of frame unwraps as smears, which would pass for an object.
-        face = torch.lerp(self._look, self._for_net(actor), self._for_net(seen))
-        logits = resize(self._net(face, self._look)[0], atlas.SIZE, atlas.SIZE)
-        return torch.maximum(ramp(logits + HAND_EVIDENCE * hands - self._doubt, *LOGITS), self._hair)
+        face = torch.lerp(self._usual, _for_net(actor), _for_net(seen))
+        # Torch convolves a lone image in another way, whose rounding would set a chunk apart from the whole.
+        face = face.expand(max(len(face), 2), -1, -1, -1)
+        logits = resize(self._net(face, self._usual.expand_as(face))[: len(actor)], atlas.SIZE, atlas.SIZE)
+        return torch.maximum(ramp(logits + evidence - self._doubt, *LOGITS), self._hair)
 
-    @staticmethod
-    def _for_net(image: Tensor) -> Tensor:
-        return functional.avg_pool2d(image[None], atlas.SIZE // SIZE)
+
+def _for_net(image: Tensor) -> Tensor:
+    return functional.avg_pool2d(image, image.shape[2] // SIZE)
 
 
 def hand_shapes(hands: np.ndarray, grid: Grid) -> np.ndarray:
-    """(1, H, W): a glove drawn over each of the (N, 21, 2) `hands`."""
+    """(H, W): a glove drawn over each of the (N, 21, 2) `hands`."""
     canvas = np.zeros((grid.height, grid.width), np.uint8)
     for joints in map(grid.place, hands):
         thickness = max(round(np.linalg.norm(joints[PALM] - joints[WRIST], axis=1).max() / 5), 1)
         palm, fingers = cv2.convexHull(joints[PALM].astype(np.int32)), joints[FINGERS].astype(np.int32)
         cv2.fillConvexPoly(canvas, palm, (255,))
         cv2.polylines(canvas, [palm[:, 0], *fingers], False, (255,), thickness)
-    return cv2.blur(canvas, (5, 5))[None] * np.float32(1 / 255)
+    return cv2.blur(canvas, (5, 5)) * np.float32(1 / 255)
 
 
-def holdout_matte(
-    holdout: np.ndarray, plate: np.ndarray, box: tuple[slice, slice], device: torch.device
-) -> Tensor:
-    """(1, h, w): the editor's holdout within `box` of the plate."""
-    if holdout.shape[:2] != plate.shape[:2]:
-        holdout = cv2.resize(holdout, plate.shape[1::-1], interpolation=cv2.INTER_LINEAR)
-    patch = from_pixels(holdout[box], device)
-    grey = patch[:3].mean(0, keepdim=True)
-    return (grey * patch[3:] if len(patch) == 4 else grey).clamp_(0, 1)
+def holdout_matte(holdout: np.ndarray, plate: np.ndarray, grid: Grid) -> np.ndarray:
+    """(H, W): the editor's holdout, which may be of any size, on a grid over the plate."""
+    to_holdout = np.diag([*np.divide(holdout.shape[1::-1], plate.shape[1::-1]), 1])
+    patch = as_floats(grid.resample(holdout, to_holdout))
+    return (patch[..., :3].mean(2) * patch[..., 3:].prod(2)).clip(0, 1)

@@ -14,6 +14,8 @@ SCALES = (0.7, 2.0)
 """The two blurs at which edges are measured."""
 RESAMPLING = 0.4
 """The sigma by which bilinear sampling blurs."""
+NOISE_LIMIT = 3.0
+"""In median deviations: two sigmas of Gaussian noise. What is larger is an edge."""
 SHUTTER = 0.5
 """The share of a frame's time for which the shutter is taken to be open."""
 
@@ -59,17 +61,17 @@ def motion_blur(image: Tensor, extent: complex) -> Tensor:
     shifts = np.linspace(-0.5, 0.5, min(int(abs(extent)) + 2, 9)) * extent
     total = torch.zeros_like(image)
     for shift in shifts:
-        total += image.roll((round(shift.imag), round(shift.real)), (1, 2))
+        total += image.roll((round(shift.imag), round(shift.real)), (2, 3))
     return total / len(shifts)
 
 
 def plate_grain(plate: Tensor) -> Tensor:
-    """(1, H, W): the plate's own noise, with its edges clipped to the noise's level."""
-    if min(plate.shape[1:]) < 3:
-        return torch.zeros_like(plate[:1])
+    """(1, 1, H, W): the plate's own noise, with its edges clipped to the noise's level."""
+    if min(plate.shape[2:]) < 3:
+        return torch.zeros_like(plate[:, :1])
     grey = luminance(plate)
-    rows = (grey[:, :-2] + grey[:, 2:]).add_(grey[:, 1:-1], alpha=2)
+    rows = (grey[:, :, :-2] + grey[:, :, 2:]).add_(grey[:, :, 1:-1], alpha=2)
     smooth = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1], alpha=2)
-    noise = grey[:, 1:-1, 1:-1].sub(smooth, alpha=1 / 16)
-    limit = 3 * noise[:, ::7, ::7].abs().median()
+    noise = grey[..., 1:-1, 1:-1].sub(smooth, alpha=1 / 16)
+    limit = NOISE_LIMIT * noise[..., ::7, ::7].abs().median()
     return torch.nn.functional.pad(noise.clamp_(-limit, limit), (1, 1, 1, 1))

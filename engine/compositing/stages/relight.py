@@ -1,6 +1,7 @@
 """Moving the plate's light and creases onto the portrait. Maps are atlases of log gains."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,10 +10,11 @@ from torch import Tensor
 from ...face import atlas
 from ...face.skin import bare_skin
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, OUTLINE
-from ...imaging.tensors import blur, luminance, ramp, resize, upload, weighted_blur, weighted_mean
+from ...imaging.pixels import planes
+from ...imaging.tensors import blur, luminance, ramp, resize, sample, weighted_blur, weighted_mean
+from ...imaging.transfer import upload_each
+from ..tone import Tone, lit, logs
 
-FLOOR = 0.02
-"""Added before a log, so that noise in the blacks is not taken for light."""
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
 HAZE_TAKEN = 0.25
@@ -25,12 +27,18 @@ TINT = 0.06
 CREASE = (0.006, 0.06)
 
 
-def logs(image: Tensor) -> Tensor:
-    return (image + FLOOR).log()
+class Light(NamedTuple):
+    haze: Tone
+    """Lifts the portrait's blacks to the plate's, before any light."""
+    level: Tensor
+    """(B, 3, 1, 1): the log gain of the whole face. It is not steadied, so that a flash lights it too."""
+    local: Tensor
+    """An atlas of log gains on top of that."""
+    measured: Tensor
+    """The level that the plate has, however much of it is taken."""
 
-
-def lit(face: Tensor, log_gain: Tensor) -> Tensor:
-    return (face + FLOOR) * log_gain.exp() - FLOOR
+    def tone(self, atlas_places: Tensor) -> Tone:
+        return self.haze.then(Tone.of_light(sample(self.local, atlas_places).add_(self.level)))
 
 
 @cache
@@ -50,13 +58,20 @@ def _zones() -> np.ndarray:
 
 class Relighter:
     def __init__(
-        self, portrait: np.ndarray, known: np.ndarray, at_rest: np.ndarray, device: torch.device
+        self,
+        portrait: np.ndarray,
+        known: np.ndarray,
+        at_rest: np.ndarray,
+        in_plate: bool,
+        device: torch.device,
     ) -> None:
         """The portrait's atlas, the part of it that is face, and the actor's atlas at the reference frame."""
-        colours, actor = (upload(image.transpose(2, 0, 1), device) for image in (portrait, at_rest))
-        self._middle, periphery, self._eyes, self._lips, self._creasable = upload(_zones(), device)
+        self._in_plate = in_plate
+        colours, actor, self._skin = upload_each(
+            [*map(planes, (portrait, at_rest, bare_skin() * known))], device
+        )
+        self._middle, periphery, self._eyes, self._lips, self._creasable = upload_each([*_zones()], device)
         self._periphery = resize(RIM_TAKEN * periphery, COARSE, COARSE)
-        self._skin = upload((bare_skin() * known)[None], device)
         self._at_rest = logs(luminance(actor))
         self._skin_colour = weighted_mean(colours, self._skin)
 
@@ -107,9 +122,14 @@ class Relighter:
         middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
         return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
 
-    def haze(self, strength: float) -> tuple[Tensor, Tensor]:
-        """The gain and offset, to apply before any light, that lift the portrait's blacks to the plate's."""
-        return 1 - strength * self._haze, strength * self._haze * self._skin_colour
+    def measure(self, actor: Tensor, seen: Tensor, strength: Tensor) -> Light:
+        """From the actor's atlas and where it shows the face. A portrait on its own takes only creases."""
+        level, local = self.level(actor, seen), self.creases(actor, seen).expand(-1, 3, -1, -1)
+        taken = strength * self._in_plate
+        if self._in_plate:
+            local = local + self.light(actor, seen) - level
+        haze = Tone(1 - taken * self._haze, taken * self._haze * self._skin_colour)
+        return Light(haze, taken * level, strength * local, level)
 
     def level(self, actor: Tensor, seen: Tensor) -> Tensor:
         """(3, 1, 1): the light over the whole face, from the actor's atlas and where it shows the face."""
@@ -123,19 +143,19 @@ class Relighter:
         nears the outline.
         """
         weight = self._skin * seen
-        coarse = resize(torch.cat([(logs(actor) - self._portrait) * weight, weight]), COARSE, COARSE)
-        weight, pixels = coarse[3:], COARSE / atlas.WIDTHS
-        change = coarse[:3] / (weight + 1e-4)
+        coarse = resize(torch.cat([(logs(actor) - self._portrait) * weight, weight], 1), COARSE, COARSE)
+        weight, pixels = coarse[:, 3:], COARSE / atlas.WIDTHS
+        change = coarse[:, :3] / (weight + 1e-4)
         lightness = luminance(change)
         broad = weighted_blur(lightness, weight, FRONT_LIGHT * pixels)
-        rest, paired = lightness - broad, weight * weight.flip(2)
+        rest, paired = lightness - broad, weight * weight.flip(3)
         # Shadows are more saturated than lit skin, and the new face does not have them where the actor does.
         tint = weighted_blur(change - lightness, weight * ramp(rest, -0.4, -0.1), TINT * pixels)
         close = blur(
-            torch.cat([(rest - rest.flip(2)) / 2 * paired, paired, rest * weight, weight]),
+            torch.cat([(rest - rest.flip(3)) / 2 * paired, paired, rest * weight, weight], 1),
             SIDE_LIGHT * pixels,
         )
-        lopsided, whole = close[::2, None] / (close[1::2, None] + 0.05)
+        lopsided, whole = (close[:, ::2] / (close[:, 1::2] + 0.05)).split(1, 1)
         light = tint + broad + torch.lerp(lopsided, whole, self._periphery)
         return resize(light, atlas.SIZE, atlas.SIZE) + self._highlights
 
@@ -147,6 +167,9 @@ class Relighter:
         lines = blur(change - weighted_blur(change, weight, broad), fine)
         # The dead band drops noise and tracking error, which would shimmer.
         return (lines - lines.clamp(-0.012, 0.04)).clamp_(-0.45, 0.1) * weight
+
+    def mouth(self, light: Light, mouth: Tensor) -> Tensor:
+        return (self.mouth_in_plate if self._in_plate else self.mouth_in_portrait)(light.measured, mouth)
 
     def mouth_in_plate(self, level: Tensor, mouth: Tensor) -> Tensor:
         """The inside of the actor's mouth, with shadows as deep as the new face's. `level` is the frame's."""

@@ -1,226 +1,194 @@
-"""Driving a keypoint network, FOMM or RIA-Net, with a shot's motion."""
+"""Driving a keypoint network, FOMM or RIA-Net, with a performance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from ...face.portrait import Portrait
-from ...imaging.geometry import Similarity
+from ...imaging.geometry import Similarity, smoothstep
+from ...imaging.grid import Box, Grid, to_unit, transform
+from ...imaging.pixels import planes
 from ...imaging.raster import box_around, convex_hull, fill_outline
-from ...imaging.tensors import Grid, from_pixels, moved, ramp, sample, to_unit, transform, upload
-from ...motion.best_frame import choose_reference
-from ...spec.job import Face
+from ...imaging.transfer import download, upload_batch, upload_pixels
+from ...motion.alignment import align
+from ...motion.best_frame import choose_reference, face_distances
+from ...motion.performance import Scene
 from ...spec.parameters import PARAMETERS
 from ...tracking.track import CROP_WIDTHS
-from ..interface import Generated, MotionRequest, Warp
-from .describe import crop_of, describe
-from .framing import Framing
+from ..interface import Generated, GeneratedImage, MotionRequest, Subject
+from .describe import crop_of, describe, describe_performance
+from .framing import cut, driving_square, portrait_square
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
 
-EDGE = 0.25
-"""The share of the way from a face crop's edge to its centre over which the network's work fades in."""
-WINDOW_MARGIN = 0.1
+REVISION = 2
+EDGE = 0.125
+"""The share of a face crop's side over which the network's work fades in, so that no square shows."""
+WINDOW_MARGIN, WINDOW_EDGE = 0.1, 0.06
+"""In face widths: how far beyond the landmarks the network paints in a shot, and how much of that fades."""
+WINDOW_SAMPLES = 100
+OCCLUSION_HEADROOM = 1.5
+"""A visible face's occlusion is lifted to this many times the default threshold."""
+AS_PERFORMED = {"head": 1.0, "expression": 1.0, "ema_alpha": 1.0}
 
 
-@dataclass
-class KeypointFace:
-    """A `Generated`."""
+class _Setup(NamedTuple):
+    """What holds throughout a scene."""
 
-    image: Tensor
-    field: Tensor
-    """(3, h, w): how far off each place's portrait pixel is, and its occlusion."""
-    square: np.ndarray
-    fades: bool
-    alignment: Similarity
-    keypoints: np.ndarray
-    landmarks: np.ndarray | None
-    spacing: float = 1.0
-    needs_mouth: float = 0.0
-    needs_eyes: tuple[float, float] = (0.0, 0.0)
-
-    def warp(self, grid: Grid) -> Warp:
-        places, reach = self._locate(grid)
-        field = sample(self.field, places)
-        return Warp(grid.positions(field.device) + reach * field[:2], field[2:])
-
-    def paint(self, grid: Grid) -> Tensor:
-        places, reach = self._locate(grid)
-        return torch.cat([sample(self.image, places), reach])
-
-    def _locate(self, grid: Grid) -> tuple[Tensor, Tensor]:
-        places = grid.positions(self.image.device, np.linalg.inv(self.square))
-        if not self.fades:
-            return places, torch.ones_like(places[:1])
-        reach = ramp(places.abs(), 1, 1 - EDGE).prod(0, keepdim=True)
-        return places, reach * reach * (3 - 2 * reach)
-
-
-Window = tuple[slice, slice] | None
-
-
-class _Scene(NamedTuple):
     reference: int
     scale: float
-    window: Window = None
-    """The part of the network's picture that the face stays within. One serves the scene, since rounding
-    follows the window and a frame must not depend on its batch."""
+    window: Box | None = None
+    """The part of the network's picture that it paints. Beyond it the warped portrait shows."""
     occlusion_gain: float = 1.0
 
 
-class _Aim(NamedTuple):
-    target: Motion
+class _Target(NamedTuple):
+    motion: Motion
     """The keypoints to generate with."""
-    scene: _Scene
     alignment: Similarity
     keypoints: np.ndarray
     landmarks: np.ndarray | None
-    window: Window
 
 
 class KeypointAnimator:
-    def __init__(
-        self,
-        face: Face,
-        portrait: Portrait,
-        framing: Framing,
-        network: Network,
-        driving: Motion,
-    ) -> None:
-        """`driving` is from `describe_shot`."""
-        self._face, self._portrait, self._framing, self._network = face, portrait, framing, network
-        self._square, self._device = framing.portrait_square, network.device
+    def __init__(self, subject: Subject, network: Network) -> None:
+        self._face, self._portrait, self._performance, self._in_plate, cached, progress = subject
+        self._network, is_face = network, self._performance.is_face
+        self._square = portrait_square(self._portrait, is_face)
         self.batch_size = network.batch_size
         self.extent = transform(self._square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
 
-        crop = framing.cut(portrait.colours, self._square, network.size)
-        view = crop_of(
-            crop, self._square, portrait.landmarks if framing.follows_face or portrait.faces else None
+        pixels = cut(self._portrait.colours, self._square, network.size, is_face)
+        landmarks = self._portrait.landmarks if is_face or self._portrait.faces else None
+        self._source = Motion(
+            *(part[0] for part in describe(network, [crop_of(pixels, self._square, landmarks)]))
         )
-        source = describe(network, [view])
-        self._encoded = network.encode(from_pixels(crop, self._device)[None], self._on_device(source))
-        self._source = Motion(*(part[0] for part in source))
+        self._encoded = network.encode(
+            next(upload_pixels([pixels], network.device)), self._batch([self._source])
+        )
 
-        self._stretches: dict[int, tuple[int, range, Motion]] = {}
-        row = 0
-        for scene, stretches in enumerate(framing.scenes):
-            for stretch in stretches:
-                motion = Motion(*(part[row : row + len(stretch)] for part in driving))
-                self._stretches |= dict.fromkeys(stretch, (scene, stretch, motion))
-                row += len(stretch)
-        self._scenes: dict[int, _Scene] = {}
+        found = cached(
+            [self._performance.key, network.sha256, REVISION],
+            lambda: describe_performance(network, self._performance, progress)._asdict(),
+        )
+        self._stretches: dict[int, tuple[range, Motion]] = {}
+        for stretch in (stretch for scene in self._performance.scenes for stretch in scene.stretches):
+            rows = slice(len(self._stretches), len(self._stretches) + len(stretch))
+            motion = Motion(*(torch.from_numpy(found[name][rows]) for name in Motion._fields))
+            self._stretches |= dict.fromkeys(stretch, (stretch, motion))
+        self._setup = cache(self._set_up)
 
     def reference(self, frame: int) -> int:
-        return self._scene(frame).reference
+        return self._setup(self._performance.scene_at(frame)).reference
 
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
-        aims = [self._aim(request, self._scene(request.frame)) for request in requests]
-        return [
-            face for _, alike in groupby(aims, lambda aim: aim.window) for face in self._generate([*alike])
-        ]
+        scenes = groupby(requests, lambda request: self._performance.scene_at(request.frame))
+        return [face for scene, alike in scenes for face in self._generate([*alike], self._setup(scene))]
 
-    def _generate(self, aims: Sequence[_Aim]) -> Iterator[KeypointFace]:
-        batch = Motion(*map(torch.stack, zip(*(aim.target for aim in aims), strict=True)))
-        prediction = self._network.generate(self._encoded, self._on_device(batch), aims[0].window)
-        for aim, image, flow, occlusion in zip(aims, *prediction, strict=True):
-            field = torch.cat([self._displacement(flow), occlusion * aim.scene.occlusion_gain])
-            yield KeypointFace(
-                image,
-                field,
-                self._square,
-                self._framing.follows_face,
-                aim.alignment,
-                aim.keypoints,
-                aim.landmarks,
+    def _generate(self, requests: Sequence[MotionRequest], setup: _Setup) -> Iterator[Generated]:
+        targets = [self._target(request, setup) for request in requests]
+        motion = self._batch([target.motion for target in targets])
+        predicted = download(
+            [part[None] for part in self._network.generate(self._encoded, motion, setup.window)]
+        )
+        painted = self._painted(setup.window)
+        for target, image, flow, occlusion in zip(targets, *predicted, strict=True):
+            field = np.dstack([self._displacement(flow), occlusion[0] * setup.occlusion_gain])
+            yield Generated(
+                partial(_resample, field.astype(np.float32), self._square),
+                target.landmarks,
+                target.keypoints,
+                target.alignment,
+                image=GeneratedImage(np.concatenate([image, painted[None]]), self._square),
             )
 
-    def _aim(self, request: MotionRequest, scene: _Scene) -> _Aim:
-        target = driving = self._driving(request.frame, request.ema_alpha)
+    def _target(self, request: MotionRequest, setup: _Setup) -> _Target:
+        frame, values = request
+        motion = driving = self._driving(frame, values["ema_alpha"])
         if self._face.option("relative"):
-            target = relative(self._source, self._driving(scene.reference), driving, scene.scale)
-        target = weighted(self._source, target, request.head, request.expression)
-        # The generated face has already moved. Aligning from the source's keypoints would move it twice.
-        keypoints = transform(self._framing.square(request.frame), driving.points.numpy())
-        alignment = Similarity.fit(transform(self._square, target.points.numpy()), keypoints)
-        actor = self._framing.landmarks(request.frame) if self._framing.follows_face else None
-        if actor is not None:
-            alignment = self._plausible(alignment, actor)
-        landmarks = None if actor is None else alignment.inverse()(actor)
-        fits = _holds(scene.window, self._window([landmarks], request.margin))
-        return _Aim(target, scene, alignment, keypoints, landmarks, scene.window if fits else None)
-
-    def _plausible(self, alignment: Similarity, actor: np.ndarray) -> Similarity:
-        """Keypoints that have lost the face would shrink it to a dot. Then the landmarks place it instead."""
-        by_landmarks = Similarity.fit(self._portrait.landmarks, actor)
-        return alignment if 0.6 < alignment.scale / by_landmarks.scale < 1.6 else by_landmarks
+            motion = relative(self._source, self._driving(setup.reference), driving, setup.scale)
+        motion = weighted(self._source, motion, values["head"], values["expression"])
+        keypoints = transform(driving_square(self._performance, frame), driving.points.numpy())
+        actor = self._performance.landmarks(frame) if self._performance.is_face else None
+        by_landmarks = None if actor is None else Similarity.fit(self._portrait.landmarks, actor)
+        alignment = align(transform(self._square, motion.points.numpy()), keypoints, by_landmarks)
+        return _Target(motion, alignment, keypoints, None if actor is None else alignment.inverse()(actor))
 
     def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
-        _, stretch, motion = self._stretches[frame]
+        stretch, motion = self._stretches[frame]
         return smoothed(motion, stretch, frame, alpha, self._face.option("smoothing") == "causal")
 
-    def _window(self, faces: Sequence[np.ndarray | None], margin: float) -> Window:
-        """The part of the network's picture that will be looked at."""
-        size, known = self._network.size, [landmarks for landmarks in faces if landmarks is not None]
-        if not known:
-            return None
-        pixels = transform(np.linalg.inv(self._square @ to_unit(size, size)), np.concatenate(known))
-        return box_around(pixels, margin * size / CROP_WIDTHS, size, size)
-
-    def _displacement(self, flow: Tensor) -> Tensor:
-        """(2, h, w) in portrait pixels, from the network's (h, w, 2)."""
+    def _displacement(self, flow: np.ndarray) -> np.ndarray:
+        """(h, w, 2) in portrait pixels, from the network's flow."""
         side = len(flow)
-        sources = flow.permute(2, 0, 1) * ((side - 1) / side if self._network.align_corners else 1)
-        shift = sources - Grid(np.linalg.inv(to_unit(side, side)), side, side).positions(flow.device)
-        return moved(shift.contiguous(), self._square * (1, 1, 0))
+        centres = np.linspace(1 / side - 1, 1 - 1 / side, side)
+        sources = flow * ((side - 1) / side if self._network.align_corners else 1)
+        shift = (sources - np.dstack(np.meshgrid(centres, centres))) @ self._square[:2, :2].T
+        return shift * _faded(side, None, EDGE * side)[..., None] if self._performance.is_face else shift
 
-    def _scene(self, frame: int) -> _Scene:
-        index = self._stretches[frame][0]
-        if index not in self._scenes:
-            self._scenes[index] = self._study(self._framing.scenes[index])
-        return self._scenes[index]
+    def _painted(self, window: Box | None) -> np.ndarray:
+        """(size, size): how far the network's picture stands in for the warped portrait."""
+        size = self._network.size
+        if not self._performance.is_face:
+            return np.ones((size, size), np.float32)
+        return _faded(size, None, EDGE * size) * _faded(size, window, WINDOW_EDGE * size / CROP_WIDTHS)
 
-    def _study(self, stretches: list[range]) -> _Scene:
-        points = torch.cat([self._stretches[stretch.start][2].points for stretch in stretches]).numpy()
-        frames = [frame for stretch in stretches for frame in stretch]
-        distances = self._framing.distances(frames[0]) or dict(
-            zip(frames, pose_distances(points, self._source.points.numpy()).tolist(), strict=True)
-        )
+    def _set_up(self, scene: Scene) -> _Setup:
+        frames = scene.frames
+        if self._performance.is_face:
+            distances = face_distances(self._performance, scene, self._portrait.landmarks)
+        else:
+            points = torch.cat([self._stretches[stretch.start][1].points for stretch in scene.stretches])
+            distances = dict(
+                zip(frames, pose_distances(points.numpy(), self._source.points.numpy()), strict=True)
+            )
         reference = choose_reference(self._face, distances)
         scale = (
             size_ratio(self._source, self._driving(reference)) if self._face.option("adapt_scale") else 1.0
         )
-        scene = _Scene(reference, scale)
-        faces = [
-            self._aim(MotionRequest(frame, 1, 1, 1, 0), scene).landmarks
-            for frame in frames[:: len(frames) // 100 + 1]
-        ]
-        scene = scene._replace(window=self._window(faces, WINDOW_MARGIN))
+        setup = _Setup(reference, scale)
+        if self._in_plate and self._performance.is_face:
+            setup = setup._replace(window=self._window(frames[:: len(frames) // WINDOW_SAMPLES + 1], setup))
         ordinary = sorted(frames, key=distances.__getitem__)[3 * len(frames) // 4]
-        return scene._replace(occlusion_gain=self._occlusion_gain(MotionRequest(ordinary, 1, 1, 1, 0), scene))
+        return setup._replace(occlusion_gain=self._occlusion_gain(ordinary, setup))
 
-    def _occlusion_gain(self, request: MotionRequest, scene: _Scene) -> float:
+    def _window(self, frames: Sequence[int], setup: _Setup) -> Box | None:
+        """The part of the network's picture that the face stays within on these frames."""
+        size = self._network.size
+        faces = np.array(
+            [self._target(MotionRequest(frame, AS_PERFORMED), setup).landmarks for frame in frames]
+        )
+        pixels = transform(np.linalg.inv(self._square @ to_unit(size, size)), faces.reshape(-1, 2))
+        return box_around(pixels, WINDOW_MARGIN * size / CROP_WIDTHS, size, size)
+
+    def _occlusion_gain(self, frame: int, setup: _Setup) -> float:
         """The map has no fixed scale. Lift it until the usual threshold spares a visible face."""
-        (face,) = self._generate([self._aim(request, scene)])
-        side = face.field.shape[1]
+        (face,) = self._generate([MotionRequest(frame, AS_PERFORMED)], setup)
+        size = self._network.size
+        grid = Grid(np.linalg.inv(self._square @ to_unit(size, size)), size, size)
         points = face.alignment.inverse()(face.keypoints) if face.landmarks is None else face.landmarks
-        outline = convex_hull(transform(np.linalg.inv(self._square @ to_unit(side, side)), points))
-        on_face = face.field[2].cpu().numpy()[fill_outline(outline, side, side) > 0]
-        faintest = np.percentile(on_face, 2) if on_face.size else 1.0
-        return max(1.0, 1.5 * float(PARAMETERS["occlusion_threshold"].default) / max(float(faintest), 1e-3))
+        on_face = face.warp(grid)[2][fill_outline(convex_hull(grid.place(points)), size, size) > 0]
+        faintest = max(float(np.percentile(on_face, 2)), 1e-3) if on_face.size else 1.0
+        return max(1.0, OCCLUSION_HEADROOM * float(PARAMETERS["occlusion_threshold"].default) / faintest)
 
-    def _on_device(self, motion: Motion) -> Motion:
-        return Motion(*(upload(part.numpy(), self._device) for part in motion))
+    def _batch(self, motions: Sequence[Motion]) -> Motion:
+        records = [[part.numpy() for part in motion] for motion in motions]
+        return Motion(*upload_batch(records, self._network.device))
 
 
-def _holds(outer: Window, inner: Window) -> bool:
-    return bool(
-        outer
-        and inner
-        and all(a.start <= b.start and b.stop <= a.stop for a, b in zip(outer, inner, strict=True))
+def _resample(field: np.ndarray, square: np.ndarray, grid: Grid) -> np.ndarray:
+    return planes(grid.resample(field, np.linalg.inv(square @ to_unit(len(field), len(field)))))
+
+
+def _faded(size: int, box: Box | None, edge: float) -> np.ndarray:
+    """(size, size): 1 well inside the box, falling over `edge` pixels to 0 on its outermost ones."""
+    steps = np.arange(size, dtype=np.float32)
+    down, across = (
+        smoothstep(np.minimum(steps - side.start, side.stop - 1 - steps), 0, edge)
+        for side in box or (slice(0, size),) * 2
     )
+    return down[:, None] * across

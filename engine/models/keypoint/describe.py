@@ -1,46 +1,54 @@
-"""Reading a shot for the keypoints that a network finds in it."""
+"""Reading a performance for the keypoints that a network finds in it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ...face.topology import POINTS_68
-from ...imaging.tensors import from_pixels, transform, upload
-from ...media.footage import Footage
+from ...imaging.grid import transform
+from ...imaging.transfer import upload, upload_pixels
+from ...motion.performance import Performance
 from ...progress import Progress
-from ...tracking.analysis import LONGEST_SIDE
-from .framing import Framing
+from .framing import cut, driving_square
 from .network import Motion, Network
 
 BATCH = 16
 """Fixed, so that the keypoints do not depend on the machine's memory."""
 
-Crop = tuple[np.ndarray, np.ndarray | None]
-"""A crop's pixels, and its 68 landmarks in -1..1 if it has a face."""
+
+class Crop(NamedTuple):
+    pixels: np.ndarray
+    landmarks: np.ndarray | None
+    """(68, 2) in -1..1, if it has a face."""
 
 
-def crop_of(crop: np.ndarray, square: np.ndarray, landmarks: np.ndarray | None) -> Crop:
-    return crop, None if landmarks is None else transform(np.linalg.inv(square), landmarks[POINTS_68, :2])
-
-
-def describe(network: Network, views: Sequence[Crop]) -> Motion:
-    """The motion of consecutive views, on the CPU."""
-    crops = torch.stack([from_pixels(crop, network.device) for crop, _ in views])
-    landmarks = (
-        None if views[0][1] is None else upload(np.array([points for _, points in views]), network.device)
+def crop_of(pixels: np.ndarray, square: np.ndarray, landmarks: np.ndarray | None) -> Crop:
+    return Crop(
+        pixels, None if landmarks is None else transform(np.linalg.inv(square), landmarks[POINTS_68, :2])
     )
-    return Motion(*(part.cpu() for part in network.describe(crops, landmarks)))
 
 
-def describe_shot(network: Network, footage: Footage, framing: Framing, progress: Progress) -> Motion:
-    """One row for each frame of the framing's stretches, in order."""
-    stretches = [stretch for scene in framing.scenes for stretch in scene]
+def describe(network: Network, crops: Sequence[Crop]) -> Motion:
+    """The motion of consecutive crops, on the CPU."""
+    images = torch.cat([*upload_pixels([crop.pixels for crop in crops], network.device)])
+    landmarks = (
+        None
+        if crops[0].landmarks is None
+        else upload(np.array([crop.landmarks for crop in crops]), network.device)
+    )
+    return Motion(*(part.cpu() for part in network.describe(images, landmarks)))
+
+
+def describe_performance(network: Network, performance: Performance, progress: Progress) -> Motion:
+    """One row for each frame of the performance's scenes, in order."""
+    stretches = [stretch for scene in performance.scenes for stretch in scene.stretches]
     total, batches = sum(map(len, stretches)), []
     for stretch in stretches:
         for _, alike in groupby(
-            _views(footage, framing, stretch, network.size), lambda view: view[1] is None
+            _crops(performance, stretch, network.size), lambda crop: crop.landmarks is None
         ):
             context: list[Crop] = []
             while batch := list(islice(alike, BATCH)):
@@ -51,12 +59,9 @@ def describe_shot(network: Network, footage: Footage, framing: Framing, progress
     return Motion(*map(torch.cat, zip(*batches, strict=True)))
 
 
-def _views(footage: Footage, framing: Framing, frames: range, size: int) -> Iterator[Crop]:
-    for frame, image in zip(frames, footage.read(frames, LONGEST_SIDE), strict=True):
-        square = framing.square(frame)
-        reduction = max(image.shape[:2]) / max(footage.width, footage.height)
-        yield crop_of(
-            framing.cut(image, np.diag([reduction, reduction, 1]) @ square, size),
-            square,
-            framing.landmarks(frame),
-        )
+def _crops(performance: Performance, frames: range, size: int) -> Iterator[Crop]:
+    for frame, image in zip(frames, performance.pictures(frames), strict=True):
+        square = driving_square(performance, frame)
+        reduction = max(image.shape[:2]) / max(performance.size)
+        pixels = cut(image, np.diag([reduction, reduction, 1]) @ square, size, performance.is_face)
+        yield crop_of(pixels, square, performance.landmarks(frame))

@@ -1,5 +1,15 @@
 """The built-in model: the actor's motion applied to the portrait's own face mesh."""
 
+from ...spec.job import Job
 from .animator import MeshAnimator
 
-__all__ = ["MeshAnimator"]
+
+class Mesh:
+    label = "mesh"
+    revision = 1
+    sha256 = None
+    animator = MeshAnimator
+
+
+def load(job: Job) -> Mesh:
+    return Mesh()

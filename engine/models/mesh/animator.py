@@ -1,22 +1,20 @@
 """Posing the portrait's mesh on each frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 
-from ...face.portrait import Portrait
-from ...face.pose import head_pose
+from ...face.pose import head_pose, shape_of
 from ...face.topology import POINTS_68
 from ...imaging.geometry import Pose, smoothstep
 from ...motion.best_frame import choose_reference, face_distances
-from ...spec.job import Face
-from ...tracking.track import Appearance, Track
-from ..interface import Generated, MotionRequest
+from ...motion.performance import Scene
+from ..interface import Generated, MotionRequest, Subject
 from .expression import Retargeter, eye_opening
-from .surface import MeshFace, Surface
+from .surface import Surface, rasterise
 
 PIVOT = np.array([0, 0.45, 0.3])
 """The top of the neck, in the head's frame."""
@@ -36,58 +34,56 @@ class MeshAnimator:
     batch_size = 1
     resolution = 1.0
 
-    def __init__(
-        self, face: Face, portrait: Portrait, track: Track, in_shot: bool, device: torch.device
-    ) -> None:
-        self._face, self._track, self._in_shot, self._device = face, track, in_shot, device
-        self._portrait = portrait
-        self._surface = Surface(portrait.landmarks.astype(np.float64))
+    def __init__(self, subject: Subject) -> None:
+        self._face, self._portrait, self._performance, self._in_shot, *_ = subject
+        self._surface = Surface(self._portrait.landmarks.astype(np.float64))
         self.extent = self._surface.extent()
-        self._scenes: dict[Appearance, _Scene] = {}
+        self._scene = cache(self._study)
 
     def reference(self, frame: int) -> int:
-        return self._scene(frame).reference
+        return self._scene(self._performance.scene_at(frame)).reference
 
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
-        return [self._generate(request) for request in requests]
+        return [self._generate(*request) for request in requests]
 
-    def _generate(self, request: MotionRequest) -> MeshFace:
-        scene, segment = self._scene(request.frame), self._track.segment_at(request.frame)
+    def _generate(self, frame: int, settings: Mapping[str, float]) -> Generated:
+        scene, alpha = self._scene(self._performance.scene_at(frame)), settings["ema_alpha"]
         causal = self._face.option("smoothing") == "causal"
         landmarks, quick = (
-            segment.smoothed(request.frame, alpha, causal)
-            for alpha in (request.ema_alpha, 1 - (1 - request.ema_alpha) ** 3)
+            self._performance.landmarks(frame, each, causal) for each in (alpha, 1 - (1 - alpha) ** 3)
         )
+        assert landmarks is not None and quick is not None
         actor = head_pose(landmarks)
         expression = scene.retarget(
-            actor.remove(landmarks), request.expression, self._face.option("relative"), actor.remove(quick)
+            actor.remove(landmarks),
+            settings["expression"],
+            self._face.option("relative"),
+            actor.remove(quick),
         )
         pose = (
-            self._in_plate(actor, scene, request.head)
+            self._pose_in_plate(actor, scene, settings["head"])
             if self._in_shot
-            else self._in_portrait(actor, scene, request.head)
+            else self._pose_in_portrait(actor, scene, settings["head"])
         )
         corners, values = self._surface.deform(expression, pose, anchored=not self._in_shot)
         # A lid stretched over the whole eye is a smear of lashes, and a closed eye shows nobody's likeness.
         left, right = (1 - smoothstep(expression.openness, 0.12, 0.35)).tolist()
         posed = pose.place(self._surface.sculpted(expression, not self._in_shot))[:, :2]
-        return MeshFace(
-            corners,
-            values,
-            self._device,
-            self._surface.pose.scale / pose.scale,
-            landmarks[POINTS_68, :2],
+        return Generated(
+            partial(rasterise, corners, values),
             posed,
-            min(2 * request.expression, 1),
-            (left, right),
+            landmarks[POINTS_68, :2],
+            spacing=self._surface.pose.scale / pose.scale,
+            needs_mouth=min(2 * settings["expression"], 1),
+            needs_eyes=(left, right),
         )
 
-    def _in_plate(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
+    def _pose_in_plate(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
         """The actor's pose. Only its turn from the reference can be weakened: the rest pins it in place."""
         turn = cv2.Rodrigues(scene.pose.rotation.T @ actor.rotation)[0].ravel() * (1, 1, 0)
         return actor._replace(rotation=actor.rotation @ cv2.Rodrigues((strength - 1) * turn)[0])
 
-    def _in_portrait(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
+    def _pose_in_portrait(self, actor: Pose, scene: _Scene, strength: float) -> Pose:
         own = self._surface.pose
         start = scene.pose if self._face.option("relative") else own
         turn = cv2.Rodrigues(start.rotation.T @ actor.rotation)[0].ravel()
@@ -102,22 +98,16 @@ class MeshAnimator:
         )
         return Pose(rotation, own.scale, own.place(PIVOT + travel) - own.scale * rotation @ PIVOT)
 
-    def _scene(self, frame: int) -> _Scene:
-        appearance = self._track.appearance_at(frame)
-        if appearance not in self._scenes:
-            self._scenes[appearance] = self._study(appearance)
-        return self._scenes[appearance]
-
-    def _study(self, appearance: Appearance) -> _Scene:
-        reference = choose_reference(self._face, face_distances(appearance, self._portrait.landmarks))
-        openings = [
-            eye_opening(segment.shape(frame)) for segment in appearance.segments for frame in segment.frames
-        ]
-        segment = self._track.segment_at(reference)
-        retarget = Retargeter(
-            self._surface.shape, segment.shape(reference), np.percentile(openings, 65, 0), self._in_shot
+    def _study(self, scene: Scene) -> _Scene:
+        reference = choose_reference(
+            self._face, face_distances(self._performance, scene, self._portrait.landmarks)
         )
-        return _Scene(reference, segment.pose(reference), retarget)
+        faces = dict(
+            zip(scene.frames, np.array([*map(self._performance.landmarks, scene.frames)]), strict=True)
+        )
+        usual = np.percentile([eye_opening(shape_of(face)) for face in faces.values()], 65, 0)
+        retarget = Retargeter(self._surface.shape, shape_of(faces[reference]), usual, self._in_shot)
+        return _Scene(reference, head_pose(faces[reference]), retarget)
 
 
 def _limit(vector: np.ndarray, longest: float) -> np.ndarray:

@@ -1,9 +1,6 @@
 """The portrait as a sheet of triangles: the face, the eyeballs behind its lids, and all around it."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import torch
 
 from ...face.influence import influence
 from ...face.pose import far_to_near, head_pose, ring_triangles, rings
@@ -19,10 +16,9 @@ from ...face.topology import (
     ribbon,
     skin_triangles,
 )
-from ...imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
+from ...imaging.geometry import Pose, as_complex, as_points, smoothstep
+from ...imaging.grid import Grid
 from ...imaging.raster import interpolate_triangles
-from ...imaging.tensors import Grid, upload
-from ..interface import Warp
 from .expression import Expression
 
 RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
@@ -36,30 +32,10 @@ NECK = (0.45, 1.15)
 """The heights between which the head's motion dies away into the shoulders."""
 
 
-@dataclass
-class MeshFace:
-    """A `Generated`."""
-
-    corners: np.ndarray
-    """(T, 3, 2) on the canvas, in the order to paint them."""
-    values: np.ndarray
-    """(T, 3, 3): at each corner, how far off its portrait pixel is, and its occlusion."""
-    device: torch.device
-    spacing: float
-    keypoints: np.ndarray
-    landmarks: np.ndarray | None
-    needs_mouth: float
-    needs_eyes: tuple[float, float]
-    alignment: Similarity = Similarity()  # noqa: RUF009
-
-    def warp(self, grid: Grid) -> Warp:
-        corners = grid.place(self.corners.reshape(-1, 2)).reshape(self.corners.shape)
-        canvas = np.zeros((3, grid.height, grid.width), np.float32)
-        planes = upload(interpolate_triangles(corners, self.values, canvas), self.device)
-        return Warp(planes[:2] + grid.positions(self.device), planes[2:])
-
-    def paint(self, grid: Grid) -> None:
-        return None
+def rasterise(corners: np.ndarray, values: np.ndarray, grid: Grid) -> np.ndarray:
+    """`Generated.warp`, from what `Surface.deform` gives."""
+    placed = grid.place(corners.reshape(-1, 2)).reshape(corners.shape)
+    return interpolate_triangles(placed, values, np.zeros((3, grid.height, grid.width), np.float32))
 
 
 class Surface:
@@ -101,7 +77,10 @@ class Surface:
         return shape
 
     def deform(self, expression: Expression, pose: Pose, anchored: bool) -> tuple[np.ndarray, np.ndarray]:
-        """`MeshFace.corners` and `values`. If `anchored`, the shoulders stay where the portrait has them."""
+        """(T, 3, 2) corners on the canvas, in the order to paint them, and the (T, 3, 3) warp at each.
+
+        If `anchored`, the shoulders stay where the portrait has them.
+        """
         face = pose.place(self.sculpted(expression, anchored)[:MESH_POINTS])
         if anchored:
             jaw = np.concatenate([pull * (expression.shape - self.shape)[OUTLINE] for pull in JAW_PULL])

@@ -1,12 +1,11 @@
 """Telling a person from their background."""
 
-import cv2
 import numpy as np
 
 from ...face.pose import face_crop
 from ...imaging.geometry import unit_square
+from ...imaging.grid import Grid, affine
 from ...imaging.raster import convex_hull, fill_outline
-from ...imaging.tensors import Grid, affine
 from ...install import assets
 from .lite import model_input, run_model
 
@@ -18,7 +17,5 @@ def person_matte(image: np.ndarray, landmarks: np.ndarray, grid: Grid) -> np.nda
     """(H, W) in 0..1 on a grid over the uint8 `image`: the person whose face this is."""
     crop = face_crop(landmarks, WIDTHS)
     (matte,) = run_model(assets.PERSON_MATTE, model_input(image, crop, SIZE))
-    to_grid = (grid.matrix @ affine(crop @ unit_square(SIZE).inverse()))[:2]
-    to_grid[:, 2] += to_grid[:, :2].sum(1) / 2 - 0.5
-    matte = cv2.warpAffine(matte, to_grid, (grid.width, grid.height), borderMode=cv2.BORDER_REPLICATE)
+    matte = grid.resample(matte, affine(unit_square(SIZE) @ crop.inverse()))
     return np.maximum(matte, fill_outline(convex_hull(grid.place(landmarks)), grid.height, grid.width))

@@ -1,4 +1,4 @@
-"""Poisson blending (eq. 16), by multigrid.
+"""Poisson blending (eq. 16 of the compositing paper), by multigrid.
 
 The blend is the face plus a membrane: the smoothest surface that meets the plate around the mask.
 """
@@ -7,10 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...imaging.tensors import resize
+from ..tone import BLACK
+
 BINARISE_AT = 0.05
 MIN_PIXELS = 50
+SKIN_STEP = 0.2
+"""The share by which skin at the rim may differ from the relit face before it is half doubted."""
+DOUBLINGS = 11
+NEGLIGIBLE = 1e-12
+"""Smaller weights are dropped before they become denormal, which is slow."""
 DIRECT_SIDE = 12
-"""Grids up to this size are solved as a linear system."""
+"""Grids up to this size are solved by one matrix."""
 CYCLE_SIDE = 480
 """Larger grids only refine the rim: what is left of the error inside is too small to see."""
 COVERED = 0.9
@@ -20,19 +28,28 @@ LONG_SWEEP = (0.53, 3.0, 0.73, 1.35)
 SHORT_SWEEP = (0.56, 1.39)
 
 
-def poisson_correction(face: Tensor, plate: Tensor, mask: Tensor, pixel_area: float = 1.0) -> Tensor:
-    """What to add to `face`, (C, H, W), for it to meet `plate` around `mask`, (1, H, W).
+def rim_colours(face: Tensor, plate: Tensor, clear: Tensor, relit: Tensor) -> Tensor:
+    """What the face is to meet: the plate, wherever that is `clear` and looks like skin.
+
+    A `relit` face matches the skin around it, so a large step is hair or background, and would bleed in.
+    """
+    step = plate - face
+    oddness = step.abs().amax(1, keepdim=True) / (SKIN_STEP * face.amax(1, keepdim=True).abs() + BLACK)
+    return torch.addcmul(face, clear / (1 + relit * oddness.square().square()), step)
+
+
+def poisson_correction(face: Tensor, plate: Tensor, mask: Tensor, pixel_area: Tensor | float = 1.0) -> Tensor:
+    """What to add to `face` for it to meet `plate` around `mask`.
 
     The array's own edges are free, as the frame's are. A mask of under `MIN_PIXELS` plate pixels, each
     of these covering `pixel_area`, gets no correction, which leaves an alpha blend.
     """
     inside = (mask > BINARISE_AT).to(face.dtype)
-    large_enough = inside.sum() * pixel_area >= MIN_PIXELS
-    return membrane((plate - face)[None], inside[None])[0] * large_enough
+    return membrane(plate - face, inside) * (inside.sum((2, 3), keepdim=True) * pixel_area >= MIN_PIXELS)
 
 
 def membrane(values: Tensor, inside: Tensor) -> Tensor:
-    """(1, C, H, W): harmonic where `inside`, (1, 1, H, W) of 0 and 1, and equal to `values` elsewhere."""
+    """Harmonic where `inside`, a mask of 0 and 1, and equal to `values` elsewhere."""
     coverages = [inside]
     while max(coverages[-1].shape[2:]) > DIRECT_SIDE:
         coverages.append(_halve(coverages[-1]))
@@ -44,11 +61,15 @@ class _Multigrid:
         self.insides = insides
         self.coarsest = len(insides) - 1
         height, width = insides[-1].shape[2:]
-        unknown = insides[-1].reshape(-1, 1)
-        identity = torch.eye(height * width, device=unknown.device)
+        identity = torch.eye(height * width, device=insides[0].device)
         neighbours = _neighbours(identity.reshape(1, -1, height, width)).reshape(identity.shape)
-        # The slight leak keeps a mask with no rim at all, one that fills the frame, solvable.
-        self.inverse = torch.linalg.inv_ex(identity - unknown * neighbours * (0.25 - 1e-6)).inverse
+        sweep = insides[-1].flatten(1)[..., None] * (neighbours / 4)
+        # Each round doubles the Jacobi sweeps that the matrix stands for. An inverse would make a GPU wait,
+        # and has no answer for a mask without a rim, one that fills the frame.
+        self.sweeps = identity + sweep
+        for _ in range(DOUBLINGS):
+            sweep = functional.threshold(sweep @ sweep, NEGLIGIBLE, 0)
+            self.sweeps = torch.baddbmm(self.sweeps, self.sweeps, sweep)
 
     def solve(self, values: Tensor, level: int) -> Tensor:
         inside = self.insides[level]
@@ -73,7 +94,7 @@ class _Multigrid:
         return _relax(surface.addcmul_(_double(error, inside), inside), load, inside, SHORT_SWEEP)
 
     def _direct(self, load: Tensor) -> Tensor:
-        return (load.flatten(2) @ self.inverse.T).reshape(load.shape)
+        return (load.flatten(2) @ self.sweeps.mT).reshape(load.shape)
 
 
 def _neighbours(grid: Tensor) -> Tensor:
@@ -105,6 +126,4 @@ def _halve(grid: Tensor) -> Tensor:
 
 
 def _double(grid: Tensor, like: Tensor) -> Tensor:
-    return functional.interpolate(grid, scale_factor=2, mode="bilinear")[
-        ..., : like.shape[2], : like.shape[3]
-    ]
+    return resize(grid, 2 * grid.shape[2], 2 * grid.shape[3])[..., : like.shape[2], : like.shape[3]]

@@ -1,0 +1,224 @@
+"""The compositing chain, for every mode.
+
+A *draft* settles what is smooth, for a batch of frames on a small grid: the light, the masks, the colour and
+the Poisson membrane. The *finish* steadies those over a frame's neighbours, and alone touches the output's
+own resolution. `planes` holds the NumPy work that comes before both.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..imaging.tensors import resize, sample
+from ..imaging.transfer import upload_batch, upload_each, upload_pixels
+from ..spec.job import Face
+from ..spec.modes import Mode
+from .inputs import ActorAtlases, FrameInputs, Mattes
+from .planes import DRAFT_SIZE, BlendPlanes, DraftPlanes, FinishPlanes, draft_planes, finish_planes
+from .portrait.prepared import PreparedPortrait
+from .region import Region, plate_region
+from .stages import grain
+from .stages.alpha_blending import Blended, alpha_blend, store
+from .stages.colour_correction import colour_correction
+from .stages.deflicker import deflicker, refinement
+from .stages.features import show_cutout
+from .stages.foreground import Foreground
+from .stages.occlusion_mask import combined_mask, occlusion_mask
+from .stages.poisson_blending import poisson_correction, rim_colours
+from .stages.relight import Light, Relighter
+from .tone import Tone
+
+REVISION = 2
+"""Raise it with any change to the picture, so that finished frames are made again."""
+
+
+class Prepared(NamedTuple):
+    inputs: FrameInputs
+    region: Region
+    edge_width: float
+    """The plate's, as `grain.edge_width` gives it."""
+    draft: DraftPlanes[np.ndarray]
+    finish: FinishPlanes[np.ndarray] | None
+    """None on a frame that is only a neighbour."""
+
+
+class Blend(NamedTuple):
+    """On the draft's grid."""
+
+    mattes: Tensor
+    """Mask, hull and occlusion."""
+    colour: Tone
+    membrane: Tensor
+
+
+class Draft(NamedTuple):
+    """One frame's share of a batch. What only a face has, or only a plate, may be None."""
+
+    frame: Prepared
+    light: Light | None
+    in_front: Tensor | None
+    blend: Blend | None
+    unwrapped: Tensor | None
+    """The membrane and then the generated face, as atlases, to compare with the neighbours'."""
+
+
+class Compositor:
+    """One portrait on one actor."""
+
+    def __init__(self, face: Face, mode: Mode, portrait: PreparedPortrait, device: torch.device) -> None:
+        self._face, self._mode, self._portrait, self._device = face, mode, portrait, device
+        self._source = portrait.source
+        self._scene = lru_cache(2)(self._set_up_scene)
+
+    def _set_up_scene(self, actor: ActorAtlases) -> tuple[Foreground, Relighter]:
+        relighter = Relighter(
+            self._portrait.atlas, self._portrait.known, actor.at_rest, self._mode.in_plate, self._device
+        )
+        return Foreground(actor.usual, self._device), relighter
+
+    def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
+        """All that needs no device. None if the face is off the picture."""
+        region = self._portrait.region or plate_region(inputs, self._face.option("hull") == "landmarks")
+        if region is None:
+            return None
+        edges = (
+            grain.edge_width(inputs.plate, inputs.actor.landmarks) if inputs.actor and region.hull else 0.0
+        )
+        finish = finish_planes(inputs, region, self._source) if is_output else None
+        return Prepared(inputs, region, edges, draft_planes(inputs, region, self._source), finish)
+
+    def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
+        """The frames are of one scene."""
+        batch: DraftPlanes[Tensor] = upload_batch([frame.draft for frame in frames], self._device)
+        values, actor = batch.values, frames[0].inputs.actor
+        light = in_front = blend = unwrapped = None
+
+        places = self._source.places(batch.warp, *DRAFT_SIZE)
+        face = generated = self._source.draw(batch.warp, places, self._portrait.draft_spacing)
+        if actor and batch.actor:
+            foreground, relighter = self._scene(actor.atlases)
+            in_front = values["keep_occluders"] * foreground.find(*batch.actor)
+            light = relighter.measure(
+                batch.actor.colours, batch.actor.seen * (1 - in_front), values["relight"]
+            )
+            face = light.tone(self._source.atlas_places(places))(face)
+        if batch.blend:
+            blend = self._blend(face, batch.blend, batch.warp.occlusion, in_front, values)
+        if batch.unwrapping is not None:
+            membrane = blend.membrane if blend else torch.zeros_like(face)
+            unwrapped = sample(torch.cat([membrane, generated], 1), batch.unwrapping)
+        results = light, in_front, blend, unwrapped
+        return [Draft(frame, *_row(results, index)) for index, frame in enumerate(frames)]
+
+    def _blend(
+        self,
+        face: Tensor,
+        planes: BlendPlanes[Tensor],
+        occlusion: Tensor,
+        in_front: Tensor | None,
+        values: dict[str, Tensor],
+    ) -> Blend:
+        visible = occlusion_mask(occlusion, values["occlusion_threshold"], planes.occlusion_sigma)
+        mask = combined_mask(planes.hull, visible, planes.mask_sigma)
+        uncovered = torch.ones_like(mask)
+        if in_front is not None and planes.actor_places is not None:
+            uncovered -= sample(in_front, planes.actor_places)
+        clear = uncovered * planes.clear
+
+        strength = values["color_match"] * self._mode.corrects_colour
+        colour = colour_correction(face, planes.plate, mask * clear, strength, planes.pixel_area)
+        face = colour(face)
+        rim = rim_colours(face, planes.plate, clear, values["relight"])
+        membrane = values["poisson"] * poisson_correction(face, rim, mask, planes.pixel_area)
+        return Blend(torch.cat([mask * uncovered, planes.hull, visible * clear], 1), colour, membrane)
+
+    def finish(
+        self, windows: Sequence[tuple[Sequence[Draft], int]], outputs: Sequence[np.ndarray]
+    ) -> list[Mattes]:
+        """Paint into each output the draft at that index of its consecutive ones."""
+        frames = [window[centre].frame for window, centre in windows]
+        boxes = [frame.region.box for frame in frames]
+        planes = upload_each([frame.finish for frame in frames], self._device)
+        patches = [
+            output[box][..., : self._portrait.channels] for output, box in zip(outputs, boxes, strict=True)
+        ]
+        blended = [
+            self._finish(*window, own, under, outputs[0].dtype)
+            for window, own, under in zip(windows, planes, upload_pixels(patches, self._device), strict=True)
+        ]
+        return store(blended, outputs, boxes)
+
+    def _finish(
+        self,
+        window: Sequence[Draft],
+        centre: int,
+        planes: FinishPlanes[Tensor],
+        under: Tensor,
+        depth: np.dtype,
+    ) -> Blended:
+        draft, size = window[centre], under.shape[2:]
+        inputs, region = draft.frame.inputs, draft.frame.region
+        values, actor = inputs.values, inputs.actor
+
+        softening, streak = 0.0, 0j
+        if actor and draft.blend:
+            edges = float(np.mean([neighbour.frame.edge_width for neighbour in window]))
+            own = self._portrait.edge_width * region.width
+            softening, streak = grain.softness(own, edges, actor.velocity, values["grain"])
+        places = self._source.places(planes.warp, *size)
+        spacing = inputs.generated.spacing / region.view.scale
+        face = self._source.draw(planes.warp, places, spacing, values["detail"], softening)
+
+        atlas_places = (
+            self._source.atlas_places(self._source.places(planes.warp, *planes.warp.offsets.shape[2:]))
+            if actor
+            else None
+        )
+        if tone := self._steady_tone(window, centre, atlas_places):
+            face = Tone(*(resize(part, *size) for part in tone))(face)
+        if draft.blend:
+            face = grain.motion_blur(face, streak).add_(grain.plate_grain(under), alpha=values["grain"])
+        if actor and draft.light and draft.in_front is not None:
+            relighter = self._scene(actor.atlases)[1]
+            for cutout in planes.cutouts:
+                show_cutout(face, cutout, relighter, draft.light, None if draft.blend else draft.in_front)
+
+        if draft.blend:
+            mattes = resize(draft.blend.mattes, *size).clone()
+        else:
+            face, mattes = self._portrait.over_backdrop(face, places, atlas_places, planes.warp.occlusion)
+        mattes[:, :1] *= (
+            values["opacity"] if planes.holdout is None else values["opacity"] * (1 - planes.holdout)
+        )
+        return alpha_blend(face, under, mattes, depth)
+
+    def _steady_tone(self, window: Sequence[Draft], centre: int, atlas_places: Tensor | None) -> Tone | None:
+        """The light, then colour correction, then the membrane."""
+        draft, tone = window[centre], None
+        strength = draft.frame.inputs.values["deflicker"]
+        unwrapped = [neighbour.unwrapped for neighbour in window if neighbour.unwrapped is not None]
+        if draft.light and atlas_places is not None:
+            change = deflicker([other.light.local for other in window if other.light], centre, strength)
+            if self._face.option("refiner") and draft.frame.inputs.generated.image:
+                change += strength * refinement([other[:, 3:] for other in unwrapped], centre)
+            tone = draft.light._replace(local=draft.light.local + change).tone(atlas_places)
+        if draft.blend is None:
+            return tone
+        colour, membrane = draft.blend.colour, draft.blend.membrane
+        if tone is None or atlas_places is None:
+            return Tone(colour.gain.expand_as(membrane), colour.offset + membrane)
+        change = sample(deflicker([other[:, :3] for other in unwrapped], centre, strength), atlas_places)
+        return tone.then(
+            Tone(colour.gain, change.add_(resize(membrane, *change.shape[2:])).add_(colour.offset))
+        )
+
+
+def _row(batch: Any, index: int) -> Any:
+    """One frame of a nest of batched tensors, as a batch of one."""
+    if isinstance(batch, tuple):
+        return getattr(batch, "_make", tuple)(_row(part, index) for part in batch)
+    return None if batch is None else batch[index : index + 1]

@@ -1,0 +1,123 @@
+"""The NumPy work of one frame, which threads do ahead of the chain. Planes are (C, H, W) float32."""
+
+from typing import Generic, NamedTuple
+
+import cv2
+import numpy as np
+
+from ..face import atlas
+from ..imaging.grid import Grid
+from ..imaging.pixels import as_floats, planes
+from ..imaging.transfer import Array
+from .inputs import Actor, FrameInputs
+from .portrait.source import Source, Warp
+from .region import Region
+from .stages.features import Cutout, cutouts
+from .stages.foreground import HAND_EVIDENCE, LOST_EVIDENCE, hand_shapes, holdout_matte
+from .stages.hull_mask import PAPER_PIXEL, hull_mask
+
+DRAFT_SIZE = (128, 96)
+"""The height and width of every draft: about 90 samples across an upright face.
+
+Even halved four times, each image of a batch starts on a 64-byte boundary, and so is rounded alike.
+"""
+WARP_WIDTH = 224
+"""Samples across the face at which the finish works out its motion and tone, before they are enlarged."""
+DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson")
+
+
+class ActorPlanes(NamedTuple, Generic[Array]):
+    """The actor's face on one frame, as atlases."""
+
+    colours: Array
+    seen: Array
+    """0 where the face is turned away, out of frame or held out."""
+    evidence: Array
+    """The logits of something in front, from the tracker."""
+
+
+class BlendPlanes(NamedTuple, Generic[Array]):
+    """What it takes to blend a face into the plate, on the draft's grid."""
+
+    plate: Array
+    hull: Array
+    clear: Array
+    """What the editor's holdout leaves."""
+    actor_places: Array | None
+    """(2, h, w): the actor's atlas coordinates."""
+    occlusion_sigma: Array
+    mask_sigma: Array
+    """(2,): in samples, across and down."""
+    pixel_area: Array
+    """Plate pixels to a sample."""
+
+
+class DraftPlanes(NamedTuple, Generic[Array]):
+    values: dict[str, Array]
+    """Each (1, 1, 1)."""
+    warp: Warp[Array]
+    unwrapping: Array | None
+    """(2, SIZE, SIZE): where each atlas pixel of the generated face is on the draft's grid."""
+    actor: ActorPlanes[Array] | None
+    blend: BlendPlanes[Array] | None
+
+
+class FinishPlanes(NamedTuple, Generic[Array]):
+    warp: Warp[Array]
+    cutouts: list[Cutout[Array]]
+    holdout: Array | None
+    """At the plate's resolution, where its edges are sharp."""
+
+
+def draft_planes(inputs: FrameInputs, region: Region, source: Source) -> DraftPlanes[np.ndarray]:
+    values = dict(inputs.values) | ({} if inputs.holdout is None else {"keep_occluders": 0.0})
+    view, landmarks = region.view.resized(*DRAFT_SIZE), inputs.generated.landmarks
+    blend = None if region.hull is None else _blend_planes(inputs, region)
+    return DraftPlanes(
+        {name: np.full((1, 1, 1), values[name]) for name in DRAFT_VALUES},
+        source.warp(inputs.generated, view),
+        None if landmarks is None else atlas.spread(view.to_unit(landmarks)),
+        inputs.actor and _actor_planes(inputs, inputs.actor),
+        blend,
+    )
+
+
+def finish_planes(inputs: FrameInputs, region: Region, source: Source) -> FinishPlanes[np.ndarray]:
+    return FinishPlanes(
+        source.warp(inputs.generated, region.view.reduced(max(region.width / WARP_WIDTH, 1))),
+        list(cutouts(inputs, region)),
+        None if inputs.holdout is None else holdout_matte(inputs.holdout, inputs.plate, region.grid)[None],
+    )
+
+
+def _actor_planes(inputs: FrameInputs, actor: Actor) -> ActorPlanes[np.ndarray]:
+    unwrapping = atlas.Unwrapping(actor.landmarks)
+    seen = atlas.visibility(actor.landmarks, *inputs.plate.shape[1::-1])
+    if inputs.holdout is not None:
+        seen *= 1 - unwrapping.from_crop(holdout_matte(inputs.holdout, inputs.plate, unwrapping.grid))
+    hands = unwrapping.from_crop(hand_shapes(actor.hands, unwrapping.grid))
+    evidence = HAND_EVIDENCE * hands + LOST_EVIDENCE * actor.is_bridged
+    return ActorPlanes(planes(as_floats(unwrapping(inputs.plate)[..., :3])), seen[None], evidence[None])
+
+
+def _blend_planes(inputs: FrameInputs, region: Region) -> BlendPlanes[np.ndarray]:
+    assert region.hull
+    grid, (height, width) = region.grid.resized(*DRAFT_SIZE), DRAFT_SIZE
+    samples = grid.matrix.diagonal()[:2]
+    held_out = (
+        np.zeros(DRAFT_SIZE) if inputs.holdout is None else holdout_matte(inputs.holdout, inputs.plate, grid)
+    )
+    return BlendPlanes(
+        planes(as_floats(_resized(inputs.plate[region.box], grid)[..., :3])),
+        hull_mask(region.hull, grid)[None],
+        1 - held_out[None],
+        None if inputs.actor is None else atlas.locate(grid.place(inputs.actor.landmarks), height, width),
+        samples * inputs.values["occlusion_feather"] * PAPER_PIXEL * region.width,
+        samples * region.hull.final_feather,
+        np.full((1, 1, 1), 1 / samples.prod()),
+    )
+
+
+def _resized(patch: np.ndarray, grid: Grid) -> np.ndarray:
+    method = cv2.INTER_AREA if grid.scale < 1 else cv2.INTER_LINEAR
+    return cv2.resize(patch, (grid.width, grid.height), interpolation=method)

@@ -1,0 +1,73 @@
+"""All that the chain needs of a portrait, worked out once."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...errors import FacecastError
+from ...face import atlas
+from ...face.portrait import Portrait
+from ...face.pose import head_pose, turn_away
+from ...face.skin import stray_hair
+from ...face.topology import OUTLINE
+from ...imaging.grid import Grid
+from ...imaging.pixels import as_floats
+from ...imaging.raster import box_around
+from ...imaging.tensors import resize, sample
+from ...imaging.transfer import upload
+from ...models.interface import Animator
+from ...tracking.track import PROFILE
+from ..planes import DRAFT_SIZE
+from ..region import Region
+from ..stages.grain import edge_width
+from .backdrop import Backdrop
+from .bare_face import bare_face
+from .source import Source
+
+
+class PreparedPortrait:
+    region: Region | None = None
+    """The part of the portrait that moves, if the portrait is the output."""
+    channels = 3
+    """How many of the output's are changed."""
+    atlas: np.ndarray
+    known: np.ndarray
+    """An atlas: 1 where `atlas` shows the face itself."""
+
+    def __init__(
+        self, portrait: Portrait, has_face: bool, in_plate: bool, animator: Animator, device: torch.device
+    ) -> None:
+        landmarks, self._backdrop = portrait.landmarks if has_face else None, None
+        if in_plate and has_face:
+            if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
+                raise FacecastError(
+                    f"The face in {portrait.path} is in profile: choose one that shows both eyes"
+                )
+            pixels, grid, original, self.atlas, self.known = bare_face(portrait)
+            self.source = Source(pixels, grid, landmarks, animator.resolution, device, original)
+            self.edge_width = edge_width(portrait.rgb, portrait.landmarks) / portrait.face_width
+            self.draft_spacing = portrait.face_width / DRAFT_SIZE[1]
+            return
+        box = (not in_plate and box_around(animator.extent, 0, *portrait.size)) or portrait.whole
+        grid = Grid.over(box)
+        self.source = Source(as_floats(portrait.colours[box]), grid, landmarks, animator.resolution, device)
+        self.draft_spacing = grid.width / DRAFT_SIZE[1]
+        if has_face:
+            self.atlas = as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks))
+            self.known = 1 - stray_hair(self.atlas)
+            self._outline = upload(atlas.region(OUTLINE)[None, None], device)
+        if not in_plate:
+            self.region = Region(box, portrait.face_width if has_face else 0.0)
+            self.channels += portrait.alpha is not None
+            if has_face or portrait.alpha is not None:
+                self._backdrop = Backdrop(portrait, box, device)
+
+    def over_backdrop(
+        self, person: Tensor, places: Tensor, atlas_places: Tensor | None, occlusion: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The moved person before the portrait's own background, and the mask, hull and occlusion."""
+        mask, size = torch.ones_like(person[:, :1]), person.shape[2:]
+        if self._backdrop:
+            person, mask = self._backdrop.put_behind(person, places)
+        hull = 0 * mask if atlas_places is None else resize(sample(self._outline, atlas_places), *size)
+        return person, torch.cat([mask, hull, mask * resize(occlusion, *size)], 1)

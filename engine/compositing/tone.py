@@ -1,0 +1,36 @@
+"""The one form in which the stages say how the face's colours change."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+BLACK = 0.02
+"""Added before a log, so that noise in the blacks is not taken for light."""
+
+
+class Tone(NamedTuple):
+    """colour -> gain * colour + offset. Each broadcasts against a batch of images."""
+
+    gain: Tensor
+    offset: Tensor
+
+    @classmethod
+    def of_light(cls, log_gain: Tensor) -> "Tone":
+        """What adds `log_gain` to an image's `logs`."""
+        gain = log_gain.exp()
+        return cls(gain, (gain - 1).mul_(BLACK))
+
+    def __call__(self, image: Tensor) -> Tensor:
+        return torch.addcmul(self.offset, image, self.gain)
+
+    def then(self, later: "Tone") -> "Tone":
+        return Tone(self.gain * later.gain, later(self.offset))
+
+
+def logs(image: Tensor) -> Tensor:
+    return (image + BLACK).log_()
+
+
+def lit(image: Tensor, log_gain: Tensor) -> Tensor:
+    return Tone.of_light(log_gain)(image)

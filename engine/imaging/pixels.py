@@ -1,0 +1,30 @@
+"""Images held as (H, W, C) NumPy arrays."""
+
+import cv2
+import numpy as np
+
+GAMMA = 2.2
+"""Scene-linear plates are composited through this curve, so that they behave like all others."""
+
+
+def as_floats(pixels: np.ndarray) -> np.ndarray:
+    """uint8, uint16 or scene-linear float32 as the float32, white at 1, that compositing works in."""
+    if pixels.dtype.kind == "f":
+        return np.nan_to_num(pixels, posinf=0).clip(0) ** np.float32(1 / GAMMA)
+    return pixels * np.float32(1 / np.iinfo(pixels.dtype).max)
+
+
+def planes(image: np.ndarray) -> np.ndarray:
+    """(C, H, W) from (H, W, C) or (H, W)."""
+    return np.atleast_3d(image).transpose(2, 0, 1)
+
+
+def fill_in(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A float32 (H, W, 3) image whose parts outside `known`, (H, W) in 0..1, flow smoothly from the rest."""
+    if max(known.shape) <= 2:
+        return np.zeros_like(image) + (image * known[..., None]).sum((0, 1)) / (known.sum() + 1e-6)
+    support = cv2.pyrDown(known)
+    coarse = fill_in(
+        cv2.pyrDown(image * known[..., None]) / (support[..., None] + 1e-6), np.minimum(2 * support, 1)
+    )
+    return cv2.blendLinear(image, cv2.pyrUp(coarse, dstsize=known.shape[::-1]), known, 1 - known)

@@ -1,0 +1,106 @@
+"""Carrying arrays to the device and back. Many go as one, since each transfer makes a GPU wait.
+
+A record is any nest of tuples, lists and dictionaries. Its arrays are carried, and the rest is left as it is.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from .pixels import GAMMA
+
+Array = TypeVar("Array", np.ndarray, Tensor)
+"""What a record holds: one frame's NumPy arrays, or the same as tensors with a batch axis first."""
+
+
+def send(array: np.ndarray, device: torch.device) -> Tensor:
+    """The one way to the device."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def receive(tensor: Tensor) -> np.ndarray:
+    """The one way back."""
+    return tensor.cpu().numpy()
+
+
+def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    return send(np.ascontiguousarray(array, np.float32), device)
+
+
+def upload_batch(records: Sequence[Any], device: torch.device) -> Any:
+    """Records that are alike in shape as one record of float32 tensors, each with a batch axis first."""
+    return _rebuilt(records[0], _send_stacks(list(zip(*map(_arrays, records), strict=True)), device))
+
+
+def upload_each(record: Any, device: torch.device) -> Any:
+    """The record with each array as a float32 batch of one."""
+    return _rebuilt(record, _send_stacks([[array] for array in _arrays(record)], device))
+
+
+def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterator[Tensor]:
+    """(H, W, C) arrays of uint8, uint16 or scene-linear float32, each as a (1, C, H, W) image."""
+    depth = patches[0].dtype
+    carrier = np.int32 if depth == np.uint16 else depth
+    for patch in _send_stacks([[patch] for patch in patches], device, carrier):
+        image = patch.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+        if depth.kind == "f":
+            yield image.nan_to_num_(0, 0, 0).clamp_(min=0).pow_(1 / GAMMA)
+        else:
+            yield image.mul_(1 / np.iinfo(depth).max)
+
+
+def quantised(image: Tensor, depth: np.dtype) -> Tensor:
+    """An image in the values that pixels of this depth have."""
+    if depth.kind == "f":
+        return image.clamp(min=0).pow_(GAMMA)
+    top = np.iinfo(depth).max
+    return (image * top).add_(0.5).clamp_(0, top).to(torch.uint8 if top == 255 else torch.int32)
+
+
+def download(images: Sequence[Tensor]) -> list[np.ndarray]:
+    """Batches of one, of any sizes, as (C, H, W) arrays."""
+    flat = receive(torch.cat([image.flatten() for image in images]))
+    parts = np.split(flat, np.cumsum([image.numel() for image in images[:-1]]).astype(int))
+    return [part.reshape(image.shape[1:]) for part, image in zip(parts, images, strict=True)]
+
+
+def interleaved(image: np.ndarray, depth: np.dtype) -> np.ndarray:
+    """(H, W, C) pixels from a `quantised` image that has been downloaded."""
+    return cv2.merge(list(image.astype(depth, copy=False)))
+
+
+def _send_stacks(
+    stacks: Sequence[Sequence[np.ndarray]], device: torch.device, dtype: Any = np.float32
+) -> Iterator[Tensor]:
+    shapes = [(len(stack), *stack[0].shape) for stack in stacks]
+    sizes = list(map(prod, shapes))
+    flat = np.empty(sum(sizes), dtype)
+    for part, shape, stack in zip(
+        np.split(flat, np.cumsum(sizes[:-1], dtype=int)), shapes, stacks, strict=True
+    ):
+        np.stack(stack, out=part.reshape(shape))
+    return (part.view(shape) for part, shape in zip(send(flat, device).split(sizes), shapes, strict=True))
+
+
+def _arrays(record: Any) -> Iterator[np.ndarray]:
+    if isinstance(record, np.ndarray):
+        yield record
+    elif isinstance(record, tuple | list | dict):
+        for part in record.values() if isinstance(record, dict) else record:
+            yield from _arrays(part)
+
+
+def _rebuilt(record: Any, tensors: Iterator[Tensor]) -> Any:
+    if isinstance(record, np.ndarray):
+        return next(tensors)
+    if isinstance(record, dict):
+        return {name: _rebuilt(part, tensors) for name, part in record.items()}
+    if isinstance(record, tuple | list):
+        return getattr(record, "_make", type(record))([_rebuilt(part, tensors) for part in record])
+    return record
