@@ -7,7 +7,8 @@ import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image
 
-BLENDER_RGB = "scale=flags=neighbor+accurate_rnd+full_chroma_int"
+BLENDER_RGB = "scale=flags=neighbor+accurate_rnd+full_chroma_int:in_chroma_loc=center"
+H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "10"]
 
 
 def ffmpeg(*arguments, feed=b""):
@@ -40,6 +41,10 @@ def encode(path, frames, *options, rate="25", inputs=()):
 def decode(path, shape, layout="rgb24"):
     raw = ffmpeg("-i", f"file:{path}", "-vf", f"{BLENDER_RGB},format={layout}", "-f", "rawvideo", "-")
     return np.frombuffer(raw, np.uint16 if layout.endswith("le") else np.uint8).reshape(-1, *shape)
+
+
+def everything(footage, longest_side=None):
+    return np.stack(list(footage.read(range(1, footage.count + 1), longest_side)))
 
 
 def describe(path):

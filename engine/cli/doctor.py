@@ -4,6 +4,7 @@ import argparse
 import importlib
 import platform
 import shutil
+import subprocess
 import sys
 import tempfile
 from typing import Any
@@ -16,6 +17,7 @@ from ..jobs import history
 PROBLEM = "Problem: "
 LIBRARIES = (
     "numpy",
+    "av",
     "cv2",
     "PIL",
     "pillow_heif",
@@ -88,10 +90,10 @@ def _device() -> str:
 
 
 def _ffmpeg() -> str:
-    from ..media.video import ffmpeg
+    from imageio_ffmpeg import get_ffmpeg_exe
 
-    with ffmpeg.start("-version") as process:
-        text = process.stdout.read().decode(errors="replace")
+    command = [get_ffmpeg_exe(), "-version"]
+    text = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace").stdout
     if "libx264" not in text:
         raise FacecastError("this ffmpeg cannot write H.264: unset IMAGEIO_FFMPEG_EXE")
     return text.split()[2]

@@ -10,7 +10,6 @@ from filelock import FileLock
 from ..errors import FacecastError
 from ..files import explained, not_ours, replacing
 from ..media.colour import Colour
-from ..media.pictures.stills import read_still
 from ..media.video import mp4
 from ..media.video.decoding import Video
 from ..progress import Progress, silent
@@ -51,7 +50,7 @@ def export(job: Job, video: Path, progress: Progress = silent, sound: mp4.Sound 
     timing = mp4.Timing(len(frames), Fraction(shot["fps"]), sound)
 
     def images() -> Iterator[np.ndarray]:
-        for done, image in enumerate(prefetch(read_still(output.file(COMPOSITE, n)) for n in frames), 1):
+        for done, image in enumerate(prefetch(mp4.read_frame(output.file(COMPOSITE, n)) for n in frames), 1):
             yield image
             progress("Encoding", done, len(frames))
 

@@ -19,8 +19,8 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
-from .footage import Footage, fingerprint_files
-from .pictures.sequence import for_analysis
+from .fingerprints import fingerprint_files
+from .footage import Footage
 from .pictures.stills import read_frame
 
 MARKER = "facecast frame "
@@ -54,7 +54,7 @@ class RenderedStrip(Footage):
         self.width, self.height = size
         self._first = recipe["first"]
         self._request = {
-            **{key: recipe[key] for key in ("scene", "kind", "name", "scripts")},
+            **{key: recipe[key] for key in ("scene", "kind", "name", "space", "scripts")},
             "blend": str(path),
             "size": size,
             "deep": recipe["deep"] or any(sample.dtype != np.uint8 for sample in samples),
@@ -65,7 +65,7 @@ class RenderedStrip(Footage):
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
         self.check_frames(frames)
         for image in self._render(frames) if frames else ():
-            yield image if longest_side is None else for_analysis(image, self.reduced_size(longest_side))
+            yield image if longest_side is None else self.for_analysis(image, longest_side)
 
     def _render(self, frames: range) -> Iterator[np.ndarray]:
         timeline = [frames.start + self._first - 1, frames.stop + self._first - 1, frames.step]
@@ -89,7 +89,7 @@ class RenderedStrip(Footage):
                 blender.stdin.write(message + b"\n")
                 for _ in frames:
                     file = _next_file(lines)
-                    with suppress(BrokenPipeError):
+                    with suppress(OSError):  # If it has ended, the next frame says why.
                         blender.stdin.write(b"\n")
                     image = read_frame(file)
                     file.unlink()
@@ -129,7 +129,7 @@ class Holdout(Footage):
         for number, image in zip(frames, images, strict=True):
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             matte = cv2.warpAffine(image, self._to_frame(number), (self.width, self.height), flags=flags)
-            yield matte if longest_side is None else for_analysis(matte, self.reduced_size(longest_side))
+            yield matte if longest_side is None else self.for_analysis(matte, longest_side)
 
     def _to_frame(self, number: int) -> np.ndarray:
         """The 2x3 matrix from the plate's pixels to the scene's, both with y down."""

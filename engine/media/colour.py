@@ -1,8 +1,27 @@
-"""Colour encodings, and conversion between depths."""
+"""Colour encodings, and conversion between them."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+
+Depth = type[np.uint8] | type[np.uint16]
+BT709, BT2020, DISPLAY_P3 = 1, 9, 12
+LINEAR, SRGB_CURVE, PQ, HLG = 8, 13, 16, 18
+CHROMATICITIES = {
+    BT709: (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329),
+    BT2020: (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329),
+    DISPLAY_P3: (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329),
+}
+"""x and y of red, green, blue and white."""
+BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+M1, M2, C1, C2, C3 = 2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392 / 128
+PQ_PEAK, HLG_PEAK = 10_000 / 203, 1000 / 203
+"""The brightest light, where diffuse white is 1 (BT.2408)."""
+KNEE = 0.8
+"""HDR light is kept up to here, which is above any lit skin. The rest is eased into what is left."""
 
 
 class Colour(NamedTuple):
@@ -15,7 +34,7 @@ class Colour(NamedTuple):
     def nearest(cls, primaries: int, transfer: int) -> "Colour":
         """Blender shows every kind of standard video as sRGB, so only wide gamuts and HDR are told apart."""
         return cls(
-            primaries if primaries in (BT2020, DISPLAY_P3) else BT709,
+            primaries if primaries in CHROMATICITIES else BT709,
             transfer if transfer in (PQ, HLG) else SRGB_CURVE,
         )
 
@@ -24,12 +43,60 @@ class Colour(NamedTuple):
         return self.transfer in (PQ, HLG)
 
 
-BT709, BT2020, DISPLAY_P3 = 1, 9, 12
-SRGB_CURVE, PQ, HLG = 13, 16, 18
 SRGB = Colour(BT709, SRGB_CURVE)
 
 
-def to_integers(image: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> np.ndarray:
+@cache
+def light_table(top: int, transfer: int, gamma: float | None = None) -> np.ndarray:
+    """The light of each code from 0 to `top`. A `gamma` takes the place of the sRGB curve."""
+    code = np.linspace(0, 1, top + 1)
+    if transfer == PQ:
+        power = code ** (1 / M2)
+        light = PQ_PEAK * ((power - C1).clip(0) / (C2 - C3 * power)) ** (1 / M1)
+    elif transfer == HLG:
+        bright = (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        light = HLG_PEAK * np.where(code <= 0.5, code**2 / 3, bright) ** 1.2
+    else:
+        light = (
+            code**gamma if gamma else np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
+        )
+    return light.astype(np.float32)
+
+
+def in_bt709(light: np.ndarray, chromaticities: Sequence[float]) -> np.ndarray:
+    """Linear (H, W, 3 or 4) with other primaries, whose white stays white."""
+
+    def to_cones(xy: Sequence[float]) -> np.ndarray:
+        x, y = np.reshape(xy, (4, 2)).T
+        cones = BRADFORD @ [x, y, 1 - x - y]
+        return cones[:, :3] * np.linalg.solve(cones[:, :3], cones[:, 3]) / cones[:, 3:]
+
+    matrix = np.eye(light.shape[2])
+    matrix[:3, :3] = np.linalg.solve(to_cones(CHROMATICITIES[BT709]), to_cones(chromaticities))
+    return cv2.transform(light, matrix)
+
+
+def to_srgb(
+    image: np.ndarray,
+    colour: Colour,
+    dtype: Depth,
+    chromaticities: Sequence[float] | None = None,
+    gamma: float | None = None,
+) -> np.ndarray:
+    """`image` as it looks, with straight alpha. `chromaticities` and `gamma` overrule `colour`."""
+    primaries = chromaticities or CHROMATICITIES[colour.primaries]
+    if image.dtype.kind == "f":
+        return to_integers(in_bt709(image, primaries), dtype)
+    light = in_bt709(
+        light_table(np.iinfo(image.dtype).max, colour.transfer, gamma)[image[..., :3]], primaries
+    )
+    if colour.is_hdr:
+        excess = (light - KNEE).clip(0)
+        light -= excess * excess / (excess + (1 - KNEE))
+    return np.dstack([_encoded(light, dtype), to_integers(image[..., 3:], dtype)])
+
+
+def to_integers(image: np.ndarray, dtype: Depth) -> np.ndarray:
     """`image` at another depth. Scene-linear floats with premultiplied alpha become straight sRGB."""
     if image.dtype == dtype:
         return image
@@ -40,9 +107,13 @@ def to_integers(image: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> n
     linear, alpha = image[..., :3], image[..., 3:].clip(0, 1)
     if alpha.size:
         linear = linear / np.maximum(alpha, 1e-6)
-    linear = linear.clip(0, 1)
-    encoded = np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return (np.dstack([encoded, alpha]) * peak + 0.5).astype(dtype)
+    return np.dstack([_encoded(linear, dtype), (alpha * peak + 0.5).astype(dtype)])
+
+
+def _encoded(light: np.ndarray, dtype: Depth) -> np.ndarray:
+    light = light.clip(0, 1)
+    encoded = np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    return (encoded * np.iinfo(dtype).max + 0.5).astype(dtype)
 
 
 def over_black(image: np.ndarray) -> np.ndarray:

@@ -1,15 +1,14 @@
 """One interface to everything that can drive a shot."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
 
+import cv2
 import numpy as np
 
 from ..errors import FacecastError
-from .colour import SRGB, Colour
+from .colour import SRGB, Colour, over_black, to_integers, to_srgb
 
 DEFAULT_FPS = Fraction(24)
 
@@ -31,6 +30,10 @@ class Footage(ABC):
     colour: Colour = SRGB
     profile: bytes | None = None
     """The ICC profile of frames that have one. Their values are left as they are stored."""
+    chromaticities: tuple[float, ...] | None = None
+    """The primaries and the white of EXR frames that state them."""
+    notes: tuple[str, ...] = ()
+    """What is odd about the footage, for the user to hear at once."""
 
     @abstractmethod
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
@@ -44,17 +47,20 @@ class Footage(ABC):
         scale = min(1, longest_side / max(self.width, self.height))
         return max(1, round(self.width * scale)), max(1, round(self.height * scale))
 
+    def for_analysis(self, image: np.ndarray, longest_side: int) -> np.ndarray:
+        """One of the frames as `read` gives it with `longest_side`."""
+        if image.shape[1::-1] != (size := self.reduced_size(longest_side)):
+            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        if self.colour != SRGB or self.chromaticities:
+            image = to_srgb(image, self.colour, np.uint8, self.chromaticities)
+        return over_black(to_integers(image, np.uint8))
+
+    def file_name(self, frame: int) -> str | None:
+        """The name of the file that holds this frame and no other, if there is one."""
+        return None
+
     def check_frames(self, frames: range) -> None:
         if frames and not 1 <= frames[0] <= frames[-1] <= self.count:
             raise FacecastError(
                 f"Frames {frames[0]}-{frames[-1]} are not all in the footage: choose within 1-{self.count}"
             )
-
-
-def fingerprint_files(paths: Sequence[Path]) -> str:
-    """A digest of the files' content, in order."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()

@@ -1,10 +1,13 @@
 """Choosing the reader for a path."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import FacecastError
 from .blend import open_blend
+from .fingerprints import version
 from .footage import Footage
+from .pictures.animation import Animation, is_animated
 from .pictures.sequence import ImageSequence, frames_in
 from .pictures.stills import SUFFIXES
 from .video.decoding import Video
@@ -18,4 +21,13 @@ def open_footage(path: Path) -> Footage:
         raise FacecastError(f"There is no video or folder of frames at {path}: check the path")
     if path.suffix.lower() == ".blend":
         return open_blend(path, open_footage)
-    return ImageSequence([path]) if path.suffix.lower() in SUFFIXES else Video(path)
+    if is_animated(path):
+        return Animation(path)
+    return (
+        ImageSequence([path]) if path.suffix.lower() in SUFFIXES else _video(path.absolute(), version(path))
+    )
+
+
+@lru_cache(16)
+def _video(path: Path, _version: object) -> Video:
+    return Video(path)

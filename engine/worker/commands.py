@@ -10,7 +10,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import FacecastError
 from ..install import assets, installer
 from ..jobs import history
 from ..progress import Progress
@@ -53,28 +52,10 @@ class Commands:
 
         return bool(store.installed(model))
 
-    def probe(self, path: str) -> dict[str, Any]:
-        """What decides whether a strip's frames are the file's. Empty if they plainly may not be."""
-        from ..media.opening import open_footage
-        from ..media.pictures.sequence import ImageSequence
-        from ..media.video.decoding import Video
+    def probe(self, path: str, indices: list[int] | None = None) -> dict[str, Any]:
+        from ..media.direct import probe
 
-        with suppress(FacecastError):
-            footage = open_footage(Path(path))
-            if isinstance(footage, ImageSequence) and not _is_corrected(footage.paths[0]):
-                return {"files": [file.name for file in footage.paths]}
-            # Without an index, Blender may miss the first frames, or land elsewhere when it seeks.
-            if (
-                isinstance(footage, Video)
-                and footage.steady
-                and footage.stream.container in ("mov", "matroska")
-            ):
-                return {
-                    "size": (footage.width, footage.height),
-                    "count": footage.count,
-                    "fps": float(footage.fps),
-                }
-        return {}
+        return probe(Path(path), indices or [])
 
     def render(self, job: dict) -> dict[str, Any]:
         from ..jobs.run import run
@@ -130,24 +111,6 @@ class Commands:
 
         (image,) = open_footage(Path(path)).read(range(frame, frame + 1))
         return _keep(image, Path(folder))
-
-
-def _is_corrected(path: Path) -> bool:
-    """Whether the engine applies a colour profile or an orientation to the image. Blender ignores both."""
-    import numpy as np
-    from PIL import Image, UnidentifiedImageError
-
-    from ..media.colour import to_integers
-    from ..media.pictures.stills import read_still
-
-    with suppress(UnidentifiedImageError), Image.open(path) as image:
-        if image.info.get("icc_profile") or image.getexif():
-            stored, read = (
-                np.asarray(image.convert("RGB"), int),
-                to_integers(read_still(path), np.uint8)[..., :3],
-            )
-            return stored.shape != read.shape or np.abs(stored - read).max() > 1
-    return False
 
 
 def _with_thumbnails(choices: "list[FaceChoice]", folder: Path) -> list[tuple[int, str, int]]:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,11 +18,16 @@ from .. import compat, rna
 from ..compat import Scene, Strip
 from ..process import runtime
 from ..process.tasks import Steps
-from . import keyframes, picture
+from . import colour, keyframes, picture
 from .shots import Handle, absolute
 
 SCRATCH_LIFE = 24 * 3600
 """The seconds for which a .blend is kept after its last use, since another machine may be reading it."""
+FASTEST = 6
+"""Past this speed, rendering the frames that a strip passes over costs more than a background Blender."""
+
+_asked: dict[str, list[int]] = {}
+"""What a background Blender has said of each timing."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +49,20 @@ def direct(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
             raise FacecastError(f"{strip.name}: {file} is missing: restore it, or use Find Missing Files")
     if strip.type not in ("MOVIE", "IMAGE") or strip.use_deinterlace or strip.use_multiview:
         return None
-    if len(compat.retiming_keys(strip)) or keyframes.animated(strip) & {"use_reverse_frames", "strobe"}:
-        return None
     found = _image_numbers if strip.type == "IMAGE" else _movie_numbers
-    return (yield from found(handle, offsets))
+    driving = yield from found(handle, offsets)
+    span = driving and max(driving.numbers) - min(driving.numbers)
+    return None if span and span > FASTEST * len(offsets) else driving
 
 
 def _image_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
-    strip = handle.get()
-    origin, files = compat.timing(strip).origin, picture.files(strip)
-    names = [strip.strip_elem_from_frame(origin + offset).filename for offset in offsets]
+    if _is_retimed(handle.get()):
+        indices = yield from _asked_indices(handle, offsets)
+        elements = [handle.get().elements[index] for index in indices]
+    else:
+        strip = handle.get()
+        elements = [strip.strip_elem_from_frame(compat.timing(strip).origin + offset) for offset in offsets]
+    names, files = [element.filename for element in elements], picture.files(handle.get())
     path = files[0] if len(files) == 1 else files[0].parent
     facts = yield from runtime.request("probe", path=str(path))
     numbers = {name: number for number, name in enumerate(facts.get("files", ()), 1)}
@@ -62,43 +72,61 @@ def _image_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | No
 
 
 def _movie_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | None]:
-    strip = handle.get()
-    if strip.stream_index or strip.strobe % 1 or compat.timing(strip).start % 1:
+    if not compat.DECODES_LIKE_THE_ENGINE:
         return None
-    # Blender shows an HDR still half as bright as the same values in a movie.
-    hdr = strip.colorspace_settings.name.startswith("Rec.2100")
-    if hdr or not compat.DECODES_LIKE_THE_ENGINE or _follows_scene_rate(strip):
-        return None
-    path = picture.files(strip)[0]
+    path = picture.files(handle.get())[0]
     facts = yield from runtime.request("probe", path=str(path))
     strip = handle.get()
-    element, time = strip.elements[0], compat.timing(strip)
+    element = strip.elements[0]
     if not (
-        facts
+        "fps" in facts
         and math.isclose(facts["fps"], element.orig_fps, rel_tol=1e-6)
         and facts["size"] == [element.orig_width, element.orig_height]
+        and facts["stream"] == strip.stream_index
+    ):
+        return None
+    # Blender shows an HDR still half as bright as the same values in a movie.
+    if facts["deep"] and colour.SCALES_HDR_MOVIES and strip.colorspace_settings.name != colour.byte_space():
+        return None
+    indices = _plain_indices(strip, offsets) or (yield from _asked_indices(handle, offsets))
+    numbers = (yield from runtime.request("probe", path=str(path), indices=indices))["numbers"]
+    return Driving(path, numbers) if all(numbers) else None
+
+
+def _is_retimed(strip: Strip) -> bool:
+    return bool(
+        len(compat.retiming_keys(strip)) or keyframes.animated(strip) & {"use_reverse_frames", "strobe"}
+    )
+
+
+def _plain_indices(strip: Strip, offsets: Sequence[int]) -> list[int] | None:
+    """Which of the movie's frames Blender asks for, counted from 0, if it plays them one by one."""
+    time = compat.timing(strip)
+    if (
+        not math.isclose(strip.elements[0].orig_fps, scene_rate(strip.id_data), rel_tol=1e-6)
+        or _is_retimed(strip)
+        or strip.strobe % 1
+        or time.start % 1
     ):
         return None
     indices = (time.length - 1 - offset if strip.use_reverse_frames else offset for offset in offsets)
     held = (min(max(index, 0), time.length - 1) for index in indices)
-    numbers = [index - index % max(1, int(strip.strobe)) + time.skipped + 1 for index in held]
-    return Driving(path, numbers) if max(numbers) <= facts["count"] else None
+    return [index - index % max(1, int(strip.strobe)) + time.skipped for index in held]
 
 
-def _follows_scene_rate(strip: Strip) -> bool:
-    """Whether Blender drops or repeats the movie's frames to suit the scene's rate.
-
-    Strips from the Add menu do and those from `new_movie` do not. No property says which, but only the first
-    kind changes its length with the rate.
+def _asked_indices(handle: Handle, offsets: Sequence[int]) -> Steps[list[int]]:
+    """No property tells how a strip is retimed, or whether it follows the scene's rate, and versions round
+    differently. So a background Blender plays the strip with numbered frames in the place of its own.
     """
-    render = strip.id_data.render
-    if math.isclose(strip.elements[0].orig_fps, render.fps / render.fps_base, rel_tol=1e-6):
-        return False
-    fps, length = render.fps, compat.timing(strip).length
-    render.fps = 4 * fps
-    follows = compat.timing(strip).length != length
-    render.fps = fps
-    return follows
+    strip, first, count = handle.get(), min(offsets), max(offsets) - min(offsets) + 1
+    content = [picture.describe(strip), picture.stamp(picture.files(strip)[0]), first, count]
+    if (key := rna.digest(content)) not in _asked:
+        recipe = {"kind": "indices", "name": strip.name, "size": [32, 4], "alpha": False, "count": count}
+        recipe |= {"first": compat.timing(strip).origin + first, "media": [], "deep": False}
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = _write(strip.id_data, strip, recipe, content, Path(folder))
+            _asked[key] = (yield from runtime.request("probe", path=str(path)))["indices"]
+    return [_asked[key][offset - first] for offset in offsets]
 
 
 def through_blender(strip: Strip, offsets: Sequence[int], folder: Path) -> Driving:
@@ -156,14 +184,17 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
     cameras = [member.scene for member in members if picture.is_camera(member)]
     spaces = {member.colorspace_settings.name for member in members if member.type in ("MOVIE", "IMAGE")}
     context: Any = bpy.context
-    recipe |= {
+    recipe = {
         "scene": scene.name,
         "fps": str(scene_rate(scene)),
         "media": [[str(file) for file in files] for files in map(picture.files, members) if files],
-        "deep": bool(cameras) or spaces | {scene.sequencer_colorspace_settings.name} != {"sRGB"},
+        "deep": bool(cameras) or spaces | {scene.sequencer_colorspace_settings.name} != {colour.byte_space()},
+        "space": colour.float_space(),
         "scripts": context.preferences.filepaths.use_scripts_auto_execute,
-        "digest": rna.digest([content, recipe["size"], *map(picture.describe_scenery, cameras)]),
-    }
+        "digest": rna.digest(
+            [content, recipe["size"], colour.float_space(), *map(picture.describe_scenery, cameras)]
+        ),
+    } | recipe
     scratch = folder / ".facecast" / "strips"
     scratch.mkdir(parents=True, exist_ok=True)
     path = scratch / f"{rna.digest(recipe)}.blend"

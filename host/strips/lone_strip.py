@@ -6,7 +6,10 @@ folder never holds more than two frames.
 
 import json
 import os
+import struct
 import sys
+from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -14,6 +17,8 @@ import bpy
 from .. import compat
 from ..compat import Scene, Strip
 from . import keyframes, styling
+
+TGA_GREY = 3
 
 
 def isolate(strip: Strip, frames: range, keep_look: bool) -> None:
@@ -40,26 +45,63 @@ def add_mask_strip(scene: Scene, mask: Any, frames: range) -> Strip:
     return compat.strips_in(scene.sequence_editor).new_mask(mask.name, mask, 128, 0)
 
 
+def show_indices(strip: Strip, folder: Path) -> None:
+    """Give the strip media of the same rate and length, whose frames spell their index in 32 x 4 pixels."""
+
+    def spelt(index: int) -> bytes:
+        return f"{index:032b}".encode().translate(bytes.maketrans(b"01", b"\x00\xff")) * 4
+
+    if strip.type == "IMAGE":
+        for index, element in enumerate(strip.elements):
+            element.filename = f"index-{index}.tga"
+            (folder / element.filename).write_bytes(
+                struct.pack("<2xB9xHHBx", TGA_GREY, 32, 4, 8) + spelt(index)
+            )
+        strip.directory = f"{folder}/"
+        return
+    strips = compat.strips_in(strip.id_data.sequence_editor)
+    plain = strips.new_movie("plain", strip.filepath, 128, 0)
+    length, rate = (
+        compat.timing(plain).length,
+        Fraction(plain.elements[0].orig_fps).limit_denominator(1 << 20),
+    )
+    strips.remove(plain)
+    with (path := folder / "indices.y4m").open("wb") as file:
+        file.write(f"YUV4MPEG2 W32 H4 F{rate.numerator}:{rate.denominator} Cmono\n".encode())
+        file.writelines(b"FRAME\n" + spelt(index) for index in range(length))
+    strip.stream_index, strip.filepath = 0, str(path)
+
+
 def set_output(scene: Scene, request: dict[str, Any]) -> None:
     """Write the sequencer's pixels as they are: no view transform, dither, stamp or border."""
-    render, view = scene.render, scene.view_settings
+    render = scene.render
     render.resolution_x, render.resolution_y = request["size"]
     render.resolution_percentage, render.dither_intensity = 100, 0
     render.use_sequencer = render.use_file_extension = render.use_overwrite = True
     render.use_stamp = render.use_border = render.use_multiview = render.use_placeholder = False
-    view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
+    render.filepath = request["pattern"]
+    settings, deep = render.image_settings, request["deep"] or not _show_plainly(scene)
+    compat.set_image_format(settings, "OPEN_EXR" if deep else "TIFF")
+    settings.color_management = "OVERRIDE" if deep else "FOLLOW_SCENE"
+    settings.linear_colorspace_settings.name = request["space"]
+    settings.color_mode, settings.color_depth = "RGBA" if request["alpha"] else "RGB", "16" if deep else "8"
+    settings.exr_codec = settings.tiff_codec = "NONE"
+
+
+def _show_plainly(scene: Scene) -> bool:
+    """8 bits always pass through a view. No role names one that changes nothing, so it may not be found."""
+    view = scene.view_settings
+    try:
+        scene.display_settings.display_device = "sRGB"
+        view.view_transform, view.look, view.exposure, view.gamma = "Standard", "None", 0, 1
+    except TypeError:
+        return False
     for switch in ("use_curve_mapping", "use_white_balance"):
         if hasattr(view, switch):
             setattr(view, switch, False)
     for curve in compat.action_curves(scene):
         curve.mute |= curve.data_path.startswith("view_settings")
-    scene.display_settings.display_device = "sRGB"
-    render.filepath = request["pattern"]
-    settings = render.image_settings
-    compat.set_image_format(settings, "OPEN_EXR" if request["deep"] else "TIFF")
-    settings.color_management, settings.color_mode = "FOLLOW_SCENE", "RGBA" if request["alpha"] else "RGB"
-    settings.color_depth = "16" if request["deep"] else "8"
-    settings.exr_codec = settings.tiff_codec = "NONE"
+    return True
 
 
 def serve() -> None:
@@ -71,7 +113,9 @@ def serve() -> None:
         strip = add_mask_strip(scene, bpy.data.masks[request["name"]], frames)
     else:
         strip = compat.all_strips(scene)[request["name"]]
-    isolate(strip, frames, keep_look=request["kind"] != "picture")
+    if request["kind"] == "indices":
+        show_indices(strip, Path(request["pattern"]).parent)
+    isolate(strip, frames, keep_look=request["kind"] in ("strip", "mask"))
     # Blender renders no frame before 0.
     shift = max(0, -frames[0])
     if shift:

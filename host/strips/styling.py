@@ -9,7 +9,7 @@ import bpy
 
 from .. import compat, rna
 from ..compat import Strip
-from . import keyframes
+from . import colour, keyframes
 
 PLACEMENT = (
     *(f"transform.{name}" for name in ("offset_x", "offset_y", "scale_x", "scale_y", "rotation")),
@@ -71,7 +71,8 @@ def fitted(size: tuple[int, int], scene: compat.Scene) -> dict[str, Any]:
 def encoding_of(filename: str) -> dict[str, Any]:
     """How Blender should read a frame that the engine wrote from a portrait or from Blender's own render."""
     linear = filename.endswith(".exr")
-    return dict(zip(ENCODING, ("Linear Rec.709", "PREMUL") if linear else ("sRGB", "STRAIGHT"), strict=True))
+    values = (colour.float_space(), "PREMUL") if linear else (colour.byte_space(), "STRAIGHT")
+    return dict(zip(ENCODING, values, strict=True))
 
 
 def digests(strip: Strip, paths: tuple[str, ...] = STYLING) -> dict[str, str]:

@@ -5,6 +5,7 @@ import sys
 
 import blender_rig
 import pytest
+from any_clips import add_clips
 from blender_rig import ROOT, VERSIONS, Blender
 
 
@@ -20,6 +21,7 @@ def extension(tmp_path_factory):
 def clips(tmp_path_factory, sample_clip, sample_portrait):
     folder = tmp_path_factory.mktemp("clips")
     blender_rig.make_clips(folder, sample_clip, sample_portrait)
+    add_clips(folder)
     return folder
 
 

@@ -11,7 +11,7 @@ from facecast.jobs.run import run
 from facecast.media import provenance
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage
-from facecast.media.pictures import exr, png
+from facecast.media.pictures import exr
 from facecast.media.pictures.stills import read_frame, read_picture
 from facecast.spec.job import Face
 from footage_kit import decode, describe, display_p3_profile, encode, ffmpeg, linear, save_frames
@@ -41,7 +41,7 @@ def test_hdr_keeps_its_depth_its_tags_and_its_look(job, frames, tmp_path, tag, t
     convert = f"format=gbrp,zscale=tin=iec61966-2-1:pin=bt709:t={tag}:p=bt2020:m=bt2020nc:r=tv:npl=203"
     clip = encode(tmp_path / "hdr.mp4", frames, "-vf", f"{convert},format=yuv420p10le", "-crf", "4")
     summary = assert_only_the_face_changes(replace(job, driving=clip, video=tmp_path / "out.mp4"))
-    assert png.read_colour(summary.first) == Colour(BT2020, transfer)
+    assert read_picture(summary.first).colour == Colour(BT2020, transfer)
     assert f"bt2020nc/bt2020/{tag}" in describe(tmp_path / "out.mp4")
 
     back = "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709:t=iec61966-2-1,format=rgb24"

@@ -1,13 +1,16 @@
 """Folders of frames as people have them."""
 
+import os
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from facecast.errors import FacecastError
-from facecast.media import pq
+from facecast.media import fingerprints, pq
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage
 from facecast.media.pictures import exr, png
-from footage_kit import bars, display_p3_profile, linear, numbered, numbers, patches, save_frames
+from footage_kit import bars, display_p3_profile, everything, linear, numbered, numbers, patches, save_frames
 from PIL import ExifTags, Image
 
 
@@ -74,3 +77,68 @@ def test_pq_becomes_light_and_returns_exactly(tmp_path):
     (light,) = pq.as_light(open_footage(tmp_path / "pq.png")).read(range(1, 2))
     assert light[..., 0].flat[round(0.5807 * 65535)] == pytest.approx(1, abs=0.001)
     assert np.array_equal(pq.from_light(light), codes)
+
+
+def test_a_gap_in_the_numbers_is_named(tmp_path):
+    folder = save_frames(tmp_path / "plate", numbered(20), "plate.v2.10{:02}.png")
+    assert open_footage(folder).notes == ()
+    (folder / "plate.v2.1010.png").unlink()
+    footage = open_footage(folder)
+    assert "between plate.v2.1009.png and plate.v2.1011.png. " in footage.notes[0]
+    assert [footage.file_name(number) for number in (9, 10)] == ["plate.v2.1009.png", "plate.v2.1011.png"]
+    (folder / "plate.v2.1015.png").unlink()
+    assert "and in 1 more place" in open_footage(folder).notes[0]
+
+
+def test_frames_on_twos_have_no_gap(tmp_path):
+    folder = save_frames(tmp_path / "twos", numbered(9))
+    for number in (2, 4, 6, 8):
+        (folder / f"{number}.png").unlink()
+    assert open_footage(folder).notes == ()
+
+
+@pytest.mark.parametrize("suffix", ["webp", "png", "avif", "gif"])
+@pytest.mark.parametrize(("durations", "held"), [([40] * 12, []), ([40] * 5 + [120] + [40] * 6, [6, 6])])
+def test_an_animation_gives_every_frame_on_time(tmp_path, suffix, durations, held):
+    frames = np.concatenate([numbered(12), np.full((12, 32, 64, 1), 255, np.uint8)], axis=3)
+    frames[:, :8, :, 3] = 0
+    first, *rest = map(Image.fromarray, frames)
+    first.save(path := tmp_path / f"sticker.{suffix}", save_all=True, append_images=rest, duration=durations)
+    footage = open_footage(path)
+    assert (footage.fps, footage.timed) == (25, True)
+    assert numbers(everything(footage)) == sorted([*range(1, 13), *held])
+    (image,) = footage.read(range(5, 6))
+    assert numbers([image]) == [5] and image[:6, :, 3].max() < 8
+
+
+def test_an_animations_poster_is_not_a_frame(tmp_path):
+    poster, *frames = map(Image.fromarray, numbered(5)[::-1])
+    options = {"save_all": True, "append_images": frames, "default_image": True, "duration": 1001 / 30}
+    poster.save(tmp_path / "a.png", **options)
+    footage = open_footage(tmp_path / "a.png")
+    assert numbers(everything(footage)) == [4, 3, 2, 1]
+    assert abs(footage.fps - Fraction(30000, 1001)) < 0.5
+
+
+def test_an_aces_plate_keeps_its_values_and_its_chromaticities(tmp_path):
+    ap1 = (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)
+    exr.write(tmp_path / "1.exr", light := linear(bars() / 255).astype(np.float32), "", ap1)
+    footage = open_footage(tmp_path)
+    assert np.array_equal(next(footage.read(range(1, 2))), light)
+    assert footage.chromaticities == pytest.approx(ap1)
+
+
+def test_large_files_are_read_through_once_and_again_when_they_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprints, "LARGE", 0)
+    monkeypatch.setenv("FACECAST_HOME", str(tmp_path))
+    reads = []
+    monkeypatch.setattr(fingerprints, "sha256", lambda path: reads.append(path) or path.read_text())
+    (path := tmp_path / "frame.tif").write_text("aa")
+    before = fingerprints.fingerprint_files([path])
+    assert (fingerprints.fingerprint_files([path]), len(reads)) == (before, 1)
+    (stored,) = (tmp_path / "scans").iterdir()
+    stored.write_bytes(stored.read_bytes()[:100])
+    assert (fingerprints.fingerprint_files([path]), len(reads)) == (before, 2)
+    path.write_text("bb")
+    os.utime(path, ns=(0, 0))
+    assert fingerprints.fingerprint_files([path]) != before

@@ -10,15 +10,9 @@ from facecast.errors import FacecastError
 from facecast.media import limits
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage
-from facecast.media.video import probe
-from footage_kit import bars, decode, encode, ffmpeg, numbered, numbers, patches
+from footage_kit import H264, bars, decode, encode, everything, ffmpeg, numbered, numbers, patches
 
-H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "10"]
 BARS = np.stack([bars()] * 2)
-
-
-def everything(footage, longest_side=None):
-    return np.stack(list(footage.read(range(1, footage.count + 1), longest_side)))
 
 
 @pytest.mark.parametrize(
@@ -36,13 +30,20 @@ def everything(footage, longest_side=None):
         ("web.webm", ["-c:v", "libvpx-vp9", "-g", "12", "-deadline", "realtime"]),
         ("camera.mxf", ["-c:v", "mpeg2video", "-q:v", "2", "-bf", "2"]),
         ("prores.mov", ["-c:v", "prores_ks"]),
+        ("open-gop.ts", [*H264, "-x264-params", "open-gop=1:keyint=12:scenecut=0:b-adapt=0"]),
+        ("open-gop.avi", [*H264, "-x264-params", "open-gop=1:keyint=12:scenecut=0:b-adapt=0"]),
+        ("bare.hevc", ["-c:v", "libx265", "-pix_fmt", "yuv420p", "-x265-params", "keyint=12:log-level=none"]),
+        ("xvid.avi", ["-c:v", "mpeg4", "-q:v", "2", "-bf", "2"]),
+        ("mjpeg.avi", ["-c:v", "mjpeg", "-q:v", "2"]),
+        ("av1.mp4", ["-c:v", "libaom-av1", "-cpu-used", "8", "-g", "12", "-pix_fmt", "yuv420p"]),
+        ("fragments.mp4", [*H264, "-g", "12", "-movflags", "frag_keyframe+empty_moov"]),
+        ("stream.flv", [*H264, "-g", "12"]),
+        ("windows.wmv", ["-c:v", "wmv2", "-q:v", "2"]),
     ],
 )
 def test_any_range_gives_its_own_frames_at_the_exact_rate(tmp_path, name, options):
     footage = open_footage(encode(tmp_path / name, numbered(60), *options, rate="30000/1001"))
     assert (footage.count, footage.fps) == (60, Fraction(30000, 1001))
-    # Matroska's milliseconds put frame 16 a tick late at this rate, and a bare stream has no timestamps.
-    assert footage.steady != name.endswith((".mkv", ".webm", ".h264"))
     for frames in (
         range(1, 61),
         range(12, 15),
@@ -50,6 +51,9 @@ def test_any_range_gives_its_own_frames_at_the_exact_rate(tmp_path, name, option
         range(37, 50, 4),
         range(47, 49),
         range(60, 61),
+        range(11, 14),
+        range(2, 60, 19),
+        range(1, 2),
     ):
         assert numbers(footage.read(frames)) == list(frames)
 
@@ -66,21 +70,15 @@ def test_a_variable_rate_is_held_by_time(tmp_path):
     dropped = ["-vf", "select='not(between(n,20,24))'", "-fps_mode", "passthrough"]
     footage = open_footage(encode(tmp_path / "phone.mp4", numbered(50), *dropped, *H264, "-g", "10"))
     expected = [*range(1, 21), *[20] * 5, *range(26, 51)]
-    assert (footage.fps, footage.steady) == (25, False)
+    assert footage.fps == 25
     assert numbers(everything(footage)) == expected
     assert numbers(footage.read(range(23, 28))) == expected[22:27]
 
 
-def test_a_frame_a_tick_late_is_still_read_but_is_not_steady(tmp_path):
+def test_a_frame_a_tick_late_is_still_read(tmp_path):
     late = ["-bf", "0", "-enc_time_base", "1:1000", "-bsf:v", "setts=ts=TS+eq(N\\,4)"]
     footage = open_footage(encode(tmp_path / "jitter.mkv", numbered(9), *H264, *late))
-    assert (numbers(everything(footage)), footage.steady) == (list(range(1, 10)), False)
-
-
-def test_a_recording_that_states_only_its_clock_gets_its_usual_rate():
-    seconds = np.cumsum(np.random.default_rng(0).uniform(0.031, 0.036, 60)) - 0.033
-    assert probe._rate(Fraction(1000), seconds) == probe._rate(Fraction(0), seconds) == 30
-    assert probe._rate(Fraction(240), np.arange(60) / 240) == 240
+    assert numbers(everything(footage)) == list(range(1, 10))
 
 
 @pytest.mark.parametrize("matrix", ["unknown", "bt470bg", "smpte170m", "bt709", "bt2020nc"])
@@ -165,7 +163,7 @@ def test_a_replaced_file_is_read_afresh(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("a.mp4", []), ("a.mp4", ["-movflags", "+faststart"]), ("a.mkv", []), ("a.avi", []), ("a.mov", [])],
+    [("a.mp4", ["-movflags", "+faststart"]), *((f"a.{kind}", []) for kind in ("mp4", "mkv", "avi", "mov"))],
 )
 def test_a_truncated_video_is_refused_on_opening(tmp_path, name, options):
     noise = np.random.default_rng(0).integers(0, 256, (30, 32, 64, 3), np.uint8)
@@ -186,8 +184,30 @@ def test_files_without_pictures_are_named(tmp_path):
 
 def test_video_past_a_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "huge.y4m").write_text("YUV4MPEG2 W30000 H20000 F25:1 C420\nFRAME\n")
-    with pytest.raises(FacecastError, match="30000 x 20000, over the limit"):
+    with pytest.raises(FacecastError, match="not a video"):  # ffmpeg's own limit comes first.
         open_footage(tmp_path / "huge.y4m")
+    with monkeypatch.context() as patch, pytest.raises(FacecastError, match="64 x 32, over the limit"):
+        patch.setattr(limits, "MAX_PIXELS", 2000)
+        open_footage(encode(tmp_path / "large.mp4", numbered(1), *H264))
     monkeypatch.setattr(limits, "MAX_FRAMES", 2)
     with pytest.raises(FacecastError, match="3 frames, over the limit"):
         open_footage(encode(tmp_path / "long.mp4", numbered(3), *H264))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["grid_bbaf2n.mpg", "intel_hand_over_mouth.mkv", "intel_headturn_woman.gif", "lia_ted_tiny_face.mp4"],
+)
+def test_real_clips_equal_ffmpegs_own_decoding_from_any_frame(media, name):
+    footage = open_footage(path := media / "clips" / name)
+    expected = decode(path, (footage.height, footage.width, 3))
+    assert footage.count == len(expected)
+    for first in (footage.count - 2, footage.count // 2, 1):
+        read = np.stack(list(footage.read(range(first, first + 3))))
+        assert np.array_equal(read[..., :3], expected[first - 1 : first + 2])
+
+
+def test_two_reads_at_once_do_not_disturb_each_other(tmp_path):
+    footage = open_footage(encode(tmp_path / "take.mp4", numbered(40), *H264, "-g", "12"))
+    pairs = zip(footage.read(range(1, 11)), footage.read(range(31, 41)), strict=True)
+    assert [numbers(pair) for pair in pairs] == [[number, number + 30] for number in range(1, 11)]

@@ -32,6 +32,8 @@ class ColourTags(NamedTuple):
     colour: Colour = SRGB
     profile: bytes | None = None
     pixel_aspect: Fraction = Fraction(1)
+    chromaticities: tuple[float, ...] | None = None
+    """For an EXR."""
 
 
 PLAIN = ColourTags()
@@ -93,15 +95,15 @@ def read_stamp(path: Path) -> str | None:
         return stamp if file.read() == _END else ""
 
 
-def read_colour(path: Path) -> Colour:
-    """What a PNG's cICP chunk says; sRGB for any other file."""
+def read_colour_codes(path: Path) -> tuple[int, int] | None:
+    """The primaries and the transfer in a cICP chunk."""
     with path.open("rb") as file:
-        if file.read(len(MAGIC)) == MAGIC:
-            while len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
-                if head[4:] == b"cICP":
-                    return Colour.nearest(*file.read(2))
-                file.seek(int.from_bytes(head[:4]) + 4, os.SEEK_CUR)
-    return SRGB
+        file.seek(len(MAGIC))
+        while len(head := file.read(8)) == 8 and head[4:] != b"IDAT":
+            if head[4:] == b"cICP":
+                return struct.unpack("BB", file.read(2).ljust(2))
+            file.seek(int.from_bytes(head[:4]) + 4, os.SEEK_CUR)
+    return None
 
 
 def _header(size: tuple[int, int], bits: int, channels: int, stamp: str, pixel_aspect: Fraction) -> bytes:

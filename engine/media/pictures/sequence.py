@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ...errors import FacecastError
-from ..colour import over_black, to_integers
-from ..footage import Footage, fingerprint_files
-from . import png
+from ..fingerprints import fingerprint_files
+from ..footage import Footage
 from .stills import FORMATS, SUFFIXES, read_frame, read_picture
 
 NUMBER = re.compile(r"\d+")
@@ -21,10 +20,13 @@ class ImageSequence(Footage):
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
         self.count = len(paths)
-        first, self.profile, self.turned = read_picture(paths[0])
-        self.height, self.width, _ = first.shape
-        self.colour = png.read_colour(paths[0])
-        self._dtype = first.dtype
+        first = read_picture(paths[0])
+        (self.height, self.width, _), self._dtype = first.pixels.shape, first.pixels.dtype
+        self.profile, self.turned, self.colour = first.profile, first.turned, first.colour
+        self.as_stored = not (first.profile or first.turned or first.converted)
+        """Whether the frames are the files' own values, with no tag that Blender would ignore."""
+        self.chromaticities = first.chromaticities if self._dtype.kind == "f" else None
+        self.notes = _gaps(paths)
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
@@ -34,7 +36,10 @@ class ImageSequence(Footage):
         self.check_frames(frames)
         for number in frames:
             image = self._checked(self.paths[number - 1])
-            yield image if longest_side is None else for_analysis(image, self.reduced_size(longest_side))
+            yield image if longest_side is None else self.for_analysis(image, longest_side)
+
+    def file_name(self, frame: int) -> str:
+        return self.paths[frame - 1].name
 
     def _checked(self, path: Path) -> np.ndarray:
         image = read_frame(path)
@@ -47,9 +52,23 @@ class ImageSequence(Footage):
         return image
 
 
-def for_analysis(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """uint8 RGB of `size` (width, height), over black."""
-    return over_black(to_integers(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8))
+def _gaps(paths: list[Path]) -> tuple[str, ...]:
+    """Numbers that rise by a steady step, as on twos, have no gap."""
+    steps = [
+        max(np.subtract(_numbers(after), _numbers(before)), default=1) for before, after in pairwise(paths)
+    ]
+    if not (gaps := np.flatnonzero(np.greater(steps, min(steps, default=1))).tolist()):
+        return ()
+    before, after = paths[gaps[0]], paths[gaps[0] + 1]
+    more = f", and in {len(gaps) - 1} more place(s)" if gaps[1:] else ""
+    return (
+        f"{before.parent} lacks frames between {before.name} and {after.name}{more}. "
+        f"{after.name} becomes frame {gaps[0] + 2}, and shot.json names the file of each frame",
+    )
+
+
+def _numbers(path: Path) -> list[int]:
+    return [*map(int, NUMBER.findall(path.stem))]
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -66,4 +85,4 @@ def frames_in(folder: Path) -> list[Path]:
         raise FacecastError(
             f"{folder} holds more than one sequence ({names[0]} and {names[1]}): give each its own folder"
         )
-    return sorted(sequences[names[0]], key=lambda path: ([*map(int, NUMBER.findall(path.stem))], path.name))
+    return sorted(sequences[names[0]], key=lambda path: (_numbers(path), path.name))

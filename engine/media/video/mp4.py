@@ -1,6 +1,8 @@
 """Writing H.264 video that plays anywhere, marked as synthetic."""
 
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -9,19 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
 
 from .. import provenance
 from ..colour import BT709, BT2020, Colour, over_black, to_integers
-from . import ffmpeg
-from .probe import input_options
+from ..pictures.stills import read_picture
+from .sound import Sound, sound_options
 
 SUFFIXES = (".mp4", ".m4v", ".mov")
-
-
-class Sound(NamedTuple):
-    path: Path
-    start: Fraction
-    """The moment of the first picture, in seconds on the file's own clock."""
 
 
 class Timing(NamedTuple):
@@ -30,32 +27,50 @@ class Timing(NamedTuple):
     sound: Sound | None = None
 
 
+def read_frame(path: Path) -> np.ndarray:
+    """A frame for `write`. A video's tags can say HDR and wide gamuts, but not a profile or linear light."""
+    picture = read_picture(path)
+    return picture.in_srgb() if picture.profile or picture.pixels.dtype.kind == "f" else picture.pixels
+
+
 def write(
     path: Path, images: Iterator[np.ndarray], timing: Timing, colour: Colour, pixel_aspect: Fraction
 ) -> None:
-    """HDR gets 10 bits and the rest with 8. Alpha goes over black, and an odd side gains a pixel."""
+    """HDR gets 10 bits and the rest 8. Alpha goes over black, and an odd side gains a pixel."""
     first = next(images)
     height, width, _ = first.shape
     dtype, layout = (np.uint16, "rgb48le") if colour.is_hdr else (np.uint8, "rgb24")
-    arguments = ["-f", "rawvideo", "-pixel_format", layout, "-framerate", str(timing.fps)]
-    arguments += ["-video_size", f"{width + width % 2}x{height + height % 2}", "-i", "-"]
-    if timing.sound:
-        arguments += input_options(timing.sound.path)
-    arguments += ["-map", "0:v", "-vf", _picture_filters(colour, pixel_aspect)]
-    if timing.sound:
-        arguments += _sound_options(timing.sound, timing.frames / timing.fps)
-    arguments += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "16"]
-    arguments += ["-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"]
-    arguments += ["-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
-    with ffmpeg.start(*arguments, "-f", "mp4", "-y", ffmpeg.url(path)) as process:
-        with suppress(BrokenPipeError):  # It has failed, and says why below.
+    command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", "-f", "rawvideo", "-pixel_format", layout]
+    command += ["-framerate", str(timing.fps), "-video_size", f"{width + width % 2}x{height + height % 2}"]
+    command += ["-i", "-", *(sound_options(timing.sound, timing.frames / timing.fps) if timing.sound else ())]
+    command += ["-map", "0:v", "-vf", _picture_filters(colour, pixel_aspect)]
+    command += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "16"]
+    command += ["-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"]
+    command += ["-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
+    command += ["-f", "mp4", "-y", f"file:{path.absolute()}"]
+    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    with tempfile.TemporaryFile() as log:
+        encoder = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, creationflags=hidden
+        )
+        assert encoder.stdin
+        try:
             for image in chain([first], images):
                 pixels = over_black(to_integers(image, dtype))
                 if width % 2 or height % 2:
                     pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-                process.stdin.write(pixels.tobytes())
-        if not process.finish():
-            raise OSError(0, f"The video could not be written ({process.reason()})")
+                try:
+                    encoder.stdin.write(pixels.tobytes())
+                except OSError:  # It has failed, and says why below. Windows does not call it a broken pipe.
+                    break
+        finally:
+            with suppress(OSError):
+                encoder.stdin.close()
+            encoder.wait()
+        if encoder.returncode:
+            log.seek(0)
+            reason = log.readline().decode(errors="replace").rpartition("] ")[2].strip()
+            raise OSError(0, f"The video could not be written ({reason or 'no reason given'})")
     with path.open("ab") as file:
         file.write(provenance.MP4_BOX)
 
@@ -76,13 +91,3 @@ def _picture_filters(colour: Colour, pixel_aspect: Fraction) -> str:
         f"setparams=colorspace={matrix}:color_primaries={colour.primaries}:color_trc={transfer}:range=tv,"
         f"setsar=r={pixel_aspect}:max=65535"
     )
-
-
-def _sound_options(sound: Sound, duration: Fraction) -> list[str]:
-    """Silence fills whatever part of the picture the sound does not cover."""
-    start, length = f"{float(sound.start):.6f}", f"{float(duration):.6f}"
-    filters = (
-        f"atrim=start={start},asetpts=PTS-({start})/TB,aresample=async=1:first_pts=0,"
-        f"apad=whole_dur={length},atrim=end={length}"
-    )
-    return ["-map", "1:a:0", "-af", filters, "-c:a", "aac", "-b:a", "192k"]

@@ -12,7 +12,7 @@ from ...face.topology import LOWER_LIP, MESH_POINTS, MOUTH, OUTLINE, RIGID, UPPE
 from ...imaging.geometry import Similarity, as_complex, smoothstep, unit_square
 from ...imaging.raster import fill_outline, interpolate_triangles
 from ...install import assets
-from ...media.footage import fingerprint_files
+from ...media.fingerprints import fingerprint_files
 from ...media.opening import open_footage
 from ...media.pictures.stills import SUFFIXES
 from ...models.mesh.animator import PIVOT

@@ -124,29 +124,79 @@ def check_another_rate_frame_for_frame():
 def check_60_fps_adapted_to_24():
     shot = added_from_the_menu("60fps.mp4")
     assert timing(shot).length == 4
-    assert_only_the_face_changes(shot, direct=False)
+    assert_only_the_face_changes(shot, direct=True)
+
+
+def check_12_fps_adapted_to_24():
+    """Blender 4.5 and 5.2 repeat different frames."""
+    shot = added_from_the_menu("12fps.mp4")
+    trim(shot, START + 3, START + 10)
+    assert_only_the_face_changes(shot, direct=True)
 
 
 def check_23_976_fps_adapted_to_24():
     """The lengths are the same, yet the frames need not be."""
-    assert_only_the_face_changes(added_from_the_menu("ntsc.mp4"), direct=False)
+    assert_only_the_face_changes(added_from_the_menu("ntsc.mp4"), direct=True)
 
 
 def check_variable_rate():
-    assert_only_the_face_changes(movie("variable.mp4"), direct=False)
+    assert_only_the_face_changes(movie("variable.mp4"), direct=True)
 
 
 def check_timestamps_a_tick_late():
     shot = movie("late.mp4")
     trim(shot, START, START + 4)
+    assert_only_the_face_changes(shot, direct=True)
+
+
+def check_29_97_in_matroskas_milliseconds():
+    scene().render.fps, scene().render.fps_base = 30, 1.001
+    shot = movie("ntsc.mkv")
+    trim(shot, START + 12, START + 20)
+    assert_only_the_face_changes(shot, direct=True)
+
+
+def check_other_containers():
+    for place, file in enumerate(("disc.mpg", "broadcast.ts", "camera.mxf", "mjpeg.avi", "h264.avi")):
+        shot = movie(file, file, start=START + 15 * place)
+        trim(shot, timing(shot).left + 5, timing(shot).right)
+        assert_only_the_face_changes(shot, direct=file != "h264.avi")
+
+
+def check_a_keyed_webm():
+    colour(1, (0.1, 0.6, 0.2))
+    assert_only_the_face_changes(movie("keyed.webm"), direct=True)
+
+
+def check_a_mirroring_tag_which_blender_ignores():
+    shot = movie("mirrored.mp4")
+    trim(shot, START, START + 3)
     assert_only_the_face_changes(shot, direct=False)
+
+
+def check_a_speed_ramp():
+    shot = added_from_the_menu("plain.mp4")
+    select(shot)
+    with sequencer():
+        scene().frame_current = START + 3
+        bpy.ops.sequencer.retiming_key_add(timeline_frame=START + 3)
+        bpy.ops.sequencer.retiming_key_add(timeline_frame=START + 7)
+    shot.retiming_keys[1].timeline_frame += 2
+    assert len(shot.retiming_keys) == 4
+    assert_only_the_face_changes(shot, direct=True)
+
+
+def check_a_keyed_strobe():
+    shot = movie()
+    key(shot, "strobe", {START: 1, END: 4})
+    assert_only_the_face_changes(shot, direct=True)
 
 
 def check_retimed_before_frame_zero():
     shot = added_from_the_menu("30fps.mp4")
     retime(shot, 150)
     move(shot, -2)
-    assert_only_the_face_changes(shot, range(timing(shot).right), direct=False)
+    assert_only_the_face_changes(shot, range(timing(shot).right), direct=True)
 
 
 def check_rotation_tags():
@@ -244,9 +294,12 @@ def check_part_of_an_image_sequence_reversed_and_held():
 
 
 def check_a_retimed_image_sequence():
-    shot = sequence(numbers=range(1, 6))
+    shot = sequence(numbers=range(1, 7))
+    setattr(
+        shot, "content_trim_start" if hasattr(shot, "content_trim_start") else "animation_offset_start", 1
+    )
     retime(shot, 75)
-    assert_only_the_face_changes(shot, direct=False)
+    assert_only_the_face_changes(shot, direct=True)
 
 
 def check_a_folder_with_two_sequences():
@@ -317,7 +370,7 @@ def check_inside_a_meta():
     meta = meta_around(retimed, plain)
     meta.transform.scale_x, meta.use_flip_x = 0.9, True
     trim(meta, START + 1, timing(meta).right)
-    assert_only_the_face_changes(retimed, range(START + 1, timing(retimed).right), direct=False)
+    assert_only_the_face_changes(retimed, range(START + 1, timing(retimed).right), direct=True)
     assert_only_the_face_changes(plain, direct=True)
     assert strip("shot.facecast").parent_meta() == meta
 
