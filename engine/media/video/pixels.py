@@ -8,7 +8,7 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import ChromaLocation, Interpolation, VideoReformatter
 
-from ..colour import Colour
+from ..colour import Colour, Depth
 
 BLENDER = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 LAYOUTS = (("gbrp", "gbrap"), ("gbrp16le", "gbrap16le"))
@@ -60,12 +60,11 @@ class Layout:
             dst_color_trc=transfer,
             threads=1,
         )
-        dtype = np.uint16 if self.deep else np.uint8
-        planes = (
+        dtype: Depth = np.uint16 if self.deep else np.uint8
+        planes: list[np.ndarray] = [
             np.frombuffer(memoryview(plane), dtype).reshape(height, -1)[:, :width] for plane in frame.planes
-        )
-        green, blue, red, *alpha = planes
-        image = cv2.merge([red, green, blue, *alpha])
+        ]
+        image: np.ndarray = cv2.merge([planes[2], *planes[:2], *planes[3:]])
         if (width, height) != whole:
             x, y = whole[0] - width, whole[1] - height
             image = np.pad(image, [(y // 2, y - y // 2), (x // 2, x - x // 2), (0, 0)])
