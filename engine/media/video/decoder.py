@@ -1,6 +1,5 @@
 """An open decoder that gives any picture, exactly as it would come out when decoding from the start."""
 
-import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +12,6 @@ import numpy as np
 from .index import Index
 from .packets import NONE, open_video
 
-THREADS = min(8, os.cpu_count() or 1)
 WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """ffmpeg's own decoders leave out a WebM's alpha."""
 SKIPPABLE = ("h264", "mpeg2video")
@@ -29,15 +27,14 @@ class Decoded(NamedTuple):
 
 
 class Decoder:
-    def __init__(self, index: Index) -> None:
-        self.index, self._wanted, self._seeks = index, 0, True
+    def __init__(self, index: Index, threads: int = 1) -> None:
+        self.index, self.threads, self._wanted, self._seeks = index, threads, 0, True
         self._recent: deque[Decoded] = deque(maxlen=KEPT)
         self._start(self._open(), -index.unusable, 0)
 
     def first(self) -> list[Decoded]:
         """The first two. A recording can begin with pictures that refer to ones before it, and never show."""
-        self._recent.extend(islice((found for found in self._pictures if found.frame), 2))
-        return list(self._recent)
+        return list(islice((found for found in self._pictures if found.frame), 2))
 
     def at(self, position: int) -> av.VideoFrame | None:
         """None if it is damaged. A packet that holds no picture repeats the one before."""
@@ -62,7 +59,7 @@ class Decoder:
         self._codec: Any = self._stream.cctx
         if {name.lower(): value for name, value in self._stream.metadata.items()}.get("alpha_mode") == "1":
             self._codec = av.CodecContext.create(WITH_ALPHA.get(self._codec.name, self._codec.name), "r")
-        self._codec.thread_type, self._codec.thread_count = "AUTO", THREADS
+        self._codec.thread_type, self._codec.thread_count = "AUTO", self.threads
         return self._demux()
 
     def _demux(self) -> Iterator[av.Packet]:
@@ -125,19 +122,21 @@ class Decoder:
                 codec.flush_buffers()
 
 
-idle: deque[Decoder] = deque(maxlen=2)
+_idle: deque[Decoder] = deque(maxlen=2)
 """For a shot's plate and its holdout. More would only hold files open."""
 
 
 @contextmanager
-def borrowed(index: Index) -> Iterator[Decoder]:
+def borrowed(index: Index, threads: int) -> Iterator[Decoder]:
     """A decoder that nobody else is using. It stays open for the next read, unless this one fails."""
-    for decoder in [decoder for decoder in list(idle) if decoder.index is index]:
+    for decoder in [
+        decoder for decoder in list(_idle) if (decoder.index, decoder.threads) == (index, threads)
+    ]:
         with suppress(ValueError):  # Another thread has just taken it.
-            idle.remove(decoder)
+            _idle.remove(decoder)
             break
     else:
-        decoder = Decoder(index)
+        decoder = Decoder(index, threads)
     with suppress(GeneratorExit):
         yield decoder
-    idle.append(decoder)
+    _idle.append(decoder)

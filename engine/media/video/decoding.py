@@ -1,6 +1,7 @@
 """Video files as footage."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +14,14 @@ from ...errors import FacecastError
 from ..footage import Footage
 from ..limits import check_length
 from ..timing import constant_rate
-from .decoder import Decoder, borrowed, idle
+from .decoder import Decoder, borrowed
 from .index import Index
 from .pixels import Layout, deinterlaced
 
 FASTEST_INTERLACED = 30
+CORES = min(16, os.cpu_count() or 1)
+BRIEF = 16
+"""A read this short is mostly a seek, and takes every core. A longer one leaves half to other work."""
 
 
 class Video(Footage):
@@ -29,10 +33,9 @@ class Video(Footage):
         self.path = path
         with self._explained():
             self.index = index = Index(path)
-            opening = (decoder := Decoder(index)).first()
+            opening = Decoder(index).first()
         if not opening or (first := opening[0].frame) is None:
             raise FacecastError(f"{path} holds no video that Facecast can read: export it as an MP4")
-        idle.append(decoder)
         self.layout = layout = Layout(first, index.pixel_aspect == 1)
         self.width, self.height = (first.width, first.height)[:: -1 if layout.transposed else 1]
         self.pixel_aspect = 1 / index.pixel_aspect if layout.transposed else index.pixel_aspect
@@ -60,7 +63,8 @@ class Video(Footage):
         self.check_frames(frames)
         size = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
         reformatters = VideoReformatter(), VideoReformatter()
-        with self._explained(), borrowed(self.index) as decoder:
+        threads = CORES if len(frames) <= BRIEF else max(1, CORES // 2)
+        with self._explained(), borrowed(self.index, threads) as decoder:
             for number in frames:
                 image = self.layout.convert(self._frame(decoder, number), size, *reformatters)
                 yield self.for_analysis(image, longest_side) if longest_side else image
