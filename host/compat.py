@@ -53,6 +53,11 @@ class Timing(NamedTuple):
         return int(self.start)
 
     @property
+    def media_start(self) -> int:
+        """Where the media's first frame falls. No trim or split changes it."""
+        return self.origin - self.skipped
+
+    @property
     def shown(self) -> range:
         return range(self.left, self.right)
 
@@ -102,6 +107,10 @@ def all_strips(scene: Scene) -> Any:
 
 def container_of(strip: Strip) -> Any:
     return strip.parent_meta() or strip.id_data.sequence_editor
+
+
+def remove(strip: Strip) -> None:
+    strips_in(container_of(strip)).remove(strip)
 
 
 def set_frames(strip: Strip, directory: Path, names: list[str]) -> None:

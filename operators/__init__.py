@@ -4,10 +4,18 @@ from typing import Any
 
 import bpy
 
-from . import base, command, faces, jobs, render, settings, setup
+from . import base, command, faces, jobs, render, settings, setup, versions
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (base.Cancel, *render.CLASSES, *faces.CLASSES, *settings.CLASSES, *setup.CLASSES, *jobs.CLASSES)
+    (
+        base.Cancel,
+        *render.CLASSES,
+        *faces.CLASSES,
+        *settings.CLASSES,
+        *setup.CLASSES,
+        *jobs.CLASSES,
+        *versions.CLASSES,
+    )
 )
 _command: Any = None
 

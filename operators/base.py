@@ -18,7 +18,9 @@ def chosen(context: Context, name: str = "") -> Strip:
     """The source strip of that name, or the active one."""
     strip = shots.named(compat.edit_scene(context), name) if name else shots.active_source(context)
     if strip is None:
-        raise FacecastError("No strip is active: select one, or name it")
+        raise FacecastError(
+            shots.ORPHAN if shots.active_strip(context) else "No strip is active: select one, or name it"
+        )
     return strip
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ..engine.errors import FacecastError
 from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
 from ..host.settings import faces
@@ -42,6 +43,37 @@ class PickFace(ShotOperator):
         setattr(
             _entry(chosen(context), self.index), "portrait_face" if self.in_portrait else "face", self.number
         )
+        return {"FINISHED"}
+
+
+class SamePerson(ShotOperator):
+    """Say whether this face is the chosen person too, who was not recognised in another light or pose"""
+
+    bl_idname = "facecast.same_person"
+    bl_label = "Same Person"
+    index: INDEX
+    number: IntProperty()
+
+    def execute(self, context: Context) -> Any:
+        entry = _entry(chosen(context), self.index)
+        numbers = {*entry.same_faces.replace(",", " ").split()} ^ {str(self.number)}
+        entry.same_faces = ",".join(sorted(numbers, key=lambda text: (len(text), text)))
+        return {"FINISHED"}
+
+
+class CastOnSameFile(ShotOperator):
+    """Put these portraits on the same people in every strip of this file"""
+
+    bl_idname = "facecast.cast_on_same_file"
+    bl_label = "Use on All Strips of This File"
+
+    def execute(self, context: Context) -> Any:
+        try:
+            count = len(faces.cast_on_same_file(chosen(context)))
+        except FacecastError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.report({"INFO"}, f"Cast on {count} more strip{'s' * (count != 1)}")
         return {"FINISHED"}
 
 
@@ -92,4 +124,4 @@ def _take(handle: shots.Handle, index: int, steps: Steps[Path]) -> Steps[None]:
     _entry(handle.get(), index).portrait = shots.portable(path)
 
 
-CLASSES = (FindFaces, PickFace, AddFace, RemoveFace, TakePortrait)
+CLASSES = (FindFaces, PickFace, SamePerson, CastOnSameFile, AddFace, RemoveFace, TakePortrait)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 
 from ..host.compat import Context
 from ..host.process.tasks import Steps
@@ -49,6 +49,8 @@ class ExportJob(JobOperator):
     bl_label = "Export MP4"
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default="*.mp4", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    overwrite: BoolProperty(description="Replace a video of other footage", options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Any) -> Any:
         if self.filepath:
@@ -60,9 +62,9 @@ class ExportJob(JobOperator):
     def execute(self, context: Context) -> Any:
         if not getattr(self, "_browsing", False):
             return super().execute(context)
-        # The file browser ends in `execute`, which would block.
+        # The file browser ends in `execute`, which would block. It has warned of a file in the way.
         operators: Any = bpy.ops
-        operators.facecast.export_job("INVOKE_DEFAULT", filepath=self.filepath)
+        operators.facecast.export_job("INVOKE_DEFAULT", filepath=self.filepath, overwrite=True)
         return {"FINISHED"}
 
     def cancel(self, context: Context) -> None:
@@ -71,8 +73,7 @@ class ExportJob(JobOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         video = shots.absolute(bpy.path.ensure_ext(self.filepath, ".mp4"))
-        job = history.selected()
-        return history.export(job.number, Path(job.output), video)
+        return history.export(history.selected(), video, self.overwrite)
 
 
 CLASSES = (RefreshJobs, ResumeJob, ExportJob)

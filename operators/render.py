@@ -4,13 +4,15 @@
 from typing import Any
 
 import bpy
-from bpy.props import IntProperty, StringProperty
+from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ..engine.errors import FacecastError
+from ..engine.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
 from ..host.process.tasks import Steps
-from ..host.results import preview, rendering
-from ..host.strips import shots
+from ..host.results import following, preview, rendering, review
+from ..host.strips import hiding, links, shots
 from .base import ShotOperator, TaskOperator, chosen
 
 STRIP = StringProperty(name="Strip", description="The source strip's name", options={"SKIP_SAVE"})
@@ -26,7 +28,7 @@ class Render(TaskOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         names = [self.strip] if self.strip else _selected(context) or [""]
-        return _render([shots.claim(chosen(context, name)) for name in names])
+        return rendering.render_each([shots.claim(chosen(context, name)) for name in names])
 
     def invoke(self, context: Context, event: Any) -> Any:
         selected = _selected(context)
@@ -46,11 +48,39 @@ def _selected(context: Context) -> list[str]:
     return [strip.name for strip in shots.selected_sources(context) if shots.is_shot(strip)]
 
 
-def _render(handles: list[shots.Handle]) -> Steps[str]:
-    lines = []
-    for handle in handles:
-        lines.append((yield from rendering.render(handle)))
-    return "; ".join(lines)
+class RenderAll(TaskOperator):
+    """Render every shot of the scene that is out of date or has no result. Frames already made are kept"""
+
+    bl_idname = "facecast.render_all"
+    bl_label = "Render All"
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    def steps(self, context: Context) -> Steps[str]:
+        scene = compat.edit_scene(context)
+        following.catch_up(scene)
+        review.refresh(scene)
+        handles, faults = [], []
+        for strip in (strip for strip, found in review.of_scene(scene) if found.is_due):
+            try:
+                handles.append(shots.claim(strip))
+            except FacecastError as fault:
+                faults.append(str(fault))
+        return rendering.render_each(handles, faults)
+
+
+class ShowSource(ShotOperator):
+    """Switch between the result and the untouched footage, in the preview and in what you export"""
+
+    bl_idname = "facecast.show_source"
+    bl_label = "Show Source"
+
+    def execute(self, context: Context) -> Any:
+        source = chosen(context)
+        showing = hiding.is_hidden(source)
+        (hiding.show if showing else hiding.hide)(source)
+        for composite in links.results_of(source, links.COMPOSITE):
+            composite.mute = showing
+        return {"FINISHED"}
 
 
 class Preview(TaskOperator):
@@ -80,9 +110,13 @@ class SetReference(ShotOperator):
 
     bl_idname = "facecast.set_reference"
     bl_label = "Use Current Frame as Reference"
+    auto: BoolProperty(description="Let Facecast choose the frame again", options={"SKIP_SAVE"})
 
     def execute(self, context: Context) -> Any:
         strip = chosen(context)
+        if self.auto:
+            strip.facecast.reference = AUTO
+            return {"FINISHED"}
         time, frame = compat.timing(strip), strip.id_data.frame_current
         if frame not in time.shown:
             self.report({"ERROR"}, f"{strip.name} is not at the current frame: move the playhead onto it")
@@ -103,4 +137,4 @@ class GoToFrame(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (Render, Preview, EndPreview, SetReference, GoToFrame)
+CLASSES = (Render, RenderAll, ShowSource, Preview, EndPreview, SetReference, GoToFrame)

@@ -8,9 +8,9 @@ from bpy.props import EnumProperty, StringProperty
 
 from ..host import compat
 from ..host.compat import Context
-from ..host.results import result_strips
+from ..host.results import following, result_strips
 from ..host.settings import presets
-from ..host.strips import shots
+from ..host.strips import links, shots
 from .base import ShotOperator, chosen
 
 
@@ -77,18 +77,32 @@ class UseMask(ShotOperator):
 
     def execute(self, context: Context) -> Any:
         source = chosen(context)
-        masks = shots.results_of(source, self.role)
+        masks = links.results_of(source, self.role)
         if not masks:
-            self.report({"ERROR"}, f"{source.name} has no {self.role} strip: render it first")
+            self.report({"ERROR"}, f"{source.name} has no {self.role} strip: render it with Mask Strips on")
             return {"CANCELLED"}
-        family = [source, *shots.results_of(source)]
+        family = [source, *links.results_of(source)]
         level = compat.strips_in(compat.container_of(source))
         others = [strip for strip in level if strip.select and strip not in family and strip.type != "SOUND"]
-        for target in others or shots.results_of(source, shots.COMPOSITE):
+        for target in others or links.results_of(source, links.COMPOSITE):
             modifier = target.modifiers.new(masks[0].name, "MASK")
             modifier.input_mask_type, modifier.input_mask_strip = "STRIP", masks[0]
             modifier.mask_time = "ABSOLUTE"  # The default leaves the target unmasked beyond the mask's ends.
         return {"FINISHED"}
 
 
-CLASSES = (ApplyPreset, SavePreset, RemovePreset, CopyToSelected, UseMask)
+class MaskStrips(ShotOperator):
+    """Show or leave out this shot's three mask strips. One that a modifier uses stays"""
+
+    bl_idname = "facecast.mask_strips"
+    bl_label = "Mask Strips"
+
+    def execute(self, context: Context) -> Any:
+        source = chosen(context)
+        source.facecast.mask_strips = not source.facecast.mask_strips
+        with following.undisturbed():
+            result_strips.update_masks(source)
+        return {"FINISHED"}
+
+
+CLASSES = (ApplyPreset, SavePreset, RemovePreset, CopyToSelected, UseMask, MaskStrips)

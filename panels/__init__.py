@@ -2,8 +2,16 @@
 
 import bpy
 
-from . import faces, jobs, parameters, preferences, shot
+from . import faces, jobs, parameters, preferences, review, shot
 
 register, unregister = bpy.utils.register_classes_factory(
-    (preferences.Preferences, *shot.CLASSES, *faces.CLASSES, *parameters.CLASSES, *jobs.CLASSES)
+    (
+        preferences.Preferences,
+        *shot.CLASSES,
+        review.FACECAST_PT_review,
+        *faces.CLASSES,
+        *parameters.CLASSES,
+        *jobs.CLASSES,
+        review.FACECAST_PT_storage,
+    )
 )

@@ -36,6 +36,17 @@ def form(layout: Layout, keyable: bool = False) -> Layout:
     return column
 
 
+def labelled(layout: Layout, text: str) -> Layout:
+    """A row for buttons, lined up with the fields of a `form`."""
+    split = layout.split(factor=0.4)
+    title = split.row()
+    title.alignment = "RIGHT"
+    title.label(text=text)
+    row = split.row(align=True)
+    row.use_property_split = False
+    return row
+
+
 def paragraph(layout: Layout, context: Context, text: str, icon: str = "INFO", alert: bool = False) -> None:
     """Blender's labels do not wrap."""
     column = layout.column(align=True)

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..engine.spec.modes import MODES
+from ..engine.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
 from ..host.process import runtime
@@ -15,10 +16,7 @@ from . import common
 from .common import Layout
 
 
-def portrait(layout: Layout, entry: Any, thumbnail: bool = False) -> None:
-    path = shots.absolute(entry.portrait)
-    if thumbnail and path.is_file():
-        layout.box().template_icon(icon_value=faces.icon(path), scale=4)
+def portrait(layout: Layout, entry: Any) -> None:
     row = layout.row(align=True)
     row.prop(entry, "portrait", text="", placeholder="Portrait")
     row.context_pointer_set("facecast_face", entry)
@@ -73,20 +71,30 @@ class FACECAST_PT_faces(common.ShotSection):
             _choices(
                 box, entry, index, "portrait_face", faces.sitters.get(shots.absolute(entry.portrait), [])
             )
+        layout.operator("facecast.cast_on_same_file", icon="COPYDOWN")
 
 
 def _choices(layout: Layout, entry: Any, index: int, name: str, choices: list[faces.Choice]) -> None:
-    column = common.form(layout)
-    column.prop(entry, name, text="In the Shot" if name == "face" else "In the Portrait")
+    def pick(layout: Layout, number: int, **look: Any) -> None:
+        operator = layout.operator("facecast.pick_face", **look)
+        operator.index, operator.number, operator.in_portrait = index, number, name != "face"
+
+    chosen, same = getattr(entry, name), entry.same_faces.replace(",", " ").split()
+    row = common.labelled(layout, "In the Shot" if name == "face" else "In the Portrait")
+    pick(row, 1 if chosen == AUTO else AUTO, text="Auto", depress=chosen == AUTO)
+    if chosen != AUTO:
+        row.prop(entry, name, text="")
+    if name == "face" and same:
+        common.labelled(layout, "Also").prop(entry, "same_faces", text="")
     grid = layout.grid_flow(columns=3, even_columns=True, row_major=True)
     for choice in choices:
         cell = grid.column(align=True)
         cell.template_icon(icon_value=faces.icon(Path(choice.thumbnail)), scale=3)
         text = f"{choice.number}: {choice.frames} frames" if name == "face" else str(choice.number)
-        operator = cell.operator(
-            "facecast.pick_face", text=text, depress=getattr(entry, name) == choice.number
-        )
-        operator.index, operator.number, operator.in_portrait = index, choice.number, name != "face"
+        pick(cell, choice.number, text=text, depress=chosen == choice.number)
+        if name == "face" and choice.number != (chosen or 1):
+            operator = cell.operator("facecast.same_person", text="Same", depress=str(choice.number) in same)
+            operator.index, operator.number = index, choice.number
 
 
 CLASSES = (FACECAST_MT_portrait, FACECAST_PT_faces)

@@ -4,12 +4,47 @@ from typing import Any
 
 import bpy
 
-from ..engine.spec.parameters import TABLE
+from ..engine.spec.models import NETWORKS
+from ..engine.spec.parameters import AUTO, TABLE
 from ..host.compat import Context
-from ..host.results import result_strips
+from ..host.process import runtime
+from ..host.results import rendered, result_strips
 from ..host.settings import presets
-from ..host.strips import shots
+from ..host.strips import links, shots
 from . import common
+
+
+class FACECAST_MT_presets(bpy.types.Menu):
+    """Presets of the Motion, Mask and Blend settings"""
+
+    bl_label = "Presets"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        saved = presets.saved()
+        for name in presets.BUILT_IN | saved:
+            layout.operator("facecast.apply_preset", text=name, translate=False).name = name
+        layout.separator()
+        layout.operator("facecast.save_preset", text="Save Preset...", icon="ADD")
+        for name in saved:
+            layout.operator("facecast.remove_preset", text=f"Remove {name}", icon="REMOVE").name = name
+
+
+class FACECAST_PT_model(common.ShotSection):
+    bl_label = "Model and Presets"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        strip: Any = shots.active_source(context)
+        settings, column = strip.facecast, common.form(layout)
+        column.prop(settings, "model")
+        if settings.model in NETWORKS:
+            column.prop(settings, "checkpoint")
+        if settings.model == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
+            common.download_model(layout, context)
+        row = layout.row(align=True)
+        row.menu("FACECAST_MT_presets", icon="PRESET")
+        row.operator("facecast.copy_to_selected", icon="COPYDOWN")
 
 
 class Group(common.ShotSection):
@@ -17,11 +52,18 @@ class Group(common.ShotSection):
         strip: Any = shots.active_source(context)
         settings, column = strip.facecast, common.form(self.layout, keyable=True)
         for parameter in (parameter for parameter in TABLE if parameter.group == self.bl_label):
+            if parameter.name == "reference":
+                row = common.labelled(column, parameter.label)
+                row.operator(
+                    "facecast.set_reference", text="Auto", depress=settings.reference == AUTO
+                ).auto = True
+                if settings.reference != AUTO:
+                    row.prop(settings, "reference", text="")
+                row.operator("facecast.set_reference", text="", icon="TIME")
+                continue
             row = column.row(align=True)
             row.active = parameter.applies(settings.mode, settings.model)
             row.prop(*presets.slot(strip, parameter.name))
-            if parameter.name == "reference":
-                column.operator("facecast.set_reference", icon="TIME")
 
 
 class FACECAST_PT_motion(Group):
@@ -45,9 +87,11 @@ class FACECAST_PT_output(common.ShotSection):
         column = common.form(layout)
         column.prop(strip.facecast, "output")
         column.prop(strip.facecast, "handles")
+        icon = "CHECKBOX_HLT" if strip.facecast.mask_strips else "CHECKBOX_DEHLT"
+        common.labelled(layout, "").operator("facecast.mask_strips", icon=icon)
         if not bpy.data.filepath and strip.facecast.output.startswith("//"):
             common.paragraph(layout, context, "Until the file is saved, frames go in Facecast's own folder.")
-        composites = shots.results_of(strip, shots.COMPOSITE)
+        composites = links.results_of(strip, links.COMPOSITE)
         column = layout.column()
         column.enabled = bool(composites)
         column.label(text="Mask the Selected Strips With")
@@ -55,7 +99,14 @@ class FACECAST_PT_output(common.ShotSection):
         for role in result_strips.MATTES:
             row.operator("facecast.use_mask", text=role.title()).role = role
         opener = column.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER")
-        opener.filepath = str(result_strips.folder_of(composites[0])) if composites else ""
+        opener.filepath = str(rendered.version_folder(composites[0])) if composites else ""
 
 
-CLASSES = (FACECAST_PT_motion, FACECAST_PT_mask, FACECAST_PT_blend, FACECAST_PT_output)
+CLASSES = (
+    FACECAST_MT_presets,
+    FACECAST_PT_model,
+    FACECAST_PT_motion,
+    FACECAST_PT_mask,
+    FACECAST_PT_blend,
+    FACECAST_PT_output,
+)

@@ -1,39 +1,20 @@
-"""The main panel: portrait, model and mode, preview and render."""
+"""The main panel. It is a few rows high, since the stock Video Editing layout has room for no more."""
 
 from typing import Any
 
-import bpy
-
-from ..engine.spec.models import NETWORKS
 from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
-from ..host.results import preview, result_strips
-from ..host.settings import presets, properties
-from ..host.strips import shots
+from ..host.results import preview, review
+from ..host.settings import properties
+from ..host.settings.faces import icon
+from ..host.strips import hiding, links, shots
 from . import common, faces
 from .common import Layout
-
-MOST_LOST_RANGES = 6
-
-
-class FACECAST_MT_presets(bpy.types.Menu):
-    """Presets of the Motion, Mask and Blend settings"""
-
-    bl_label = "Presets"
-
-    def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        saved = presets.saved()
-        for name in presets.BUILT_IN | saved:
-            layout.operator("facecast.apply_preset", text=name, translate=False).name = name
-        layout.separator()
-        layout.operator("facecast.save_preset", text="Save Preset...", icon="ADD")
-        for name in saved:
-            layout.operator("facecast.remove_preset", text=f"Remove {name}", icon="REMOVE").name = name
 
 
 class FACECAST_PT_shot(common.Sidebar):
     bl_label = "Facecast"
+    bl_options = {"HIDE_HEADER"}  # noqa: RUF012
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -43,42 +24,35 @@ class FACECAST_PT_shot(common.Sidebar):
             else:
                 common.set_up(layout, context)
             layout.separator()
-        strip = shots.active_source(context)
+        strip = shots.active_source(context) or shots.active_strip(context)
         reason = shots.obstacle(strip, needs_portrait=False) if strip else shots.WRONG_STRIP
         if reason:
             common.paragraph(layout, context, reason)
         else:
-            _settings(layout, context, strip)
+            _settings(layout, strip)
             _actions(layout, context, strip)
-            _result(layout, context, strip)
+            _result(layout, strip)
         if tasks.queue and reason and runtime.is_ready():
             common.progress(layout)
 
 
-def _settings(layout: Layout, context: Context, strip: Strip) -> None:
+def _settings(layout: Layout, strip: Strip) -> None:
     settings = strip.facecast
-    layout.label(text=strip.name, icon="SEQUENCE", translate=False)
-    faces.portrait(layout, settings, thumbnail=True)
-    if not settings.portrait:
-        return
-    column = common.form(layout)
-    column.prop(settings, "mode")
-    column.prop(settings, "model")
-    if settings.model in NETWORKS:
-        column.prop(settings, "checkpoint")
-    if settings.model == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
-        common.download_model(layout, context)
-    row = layout.row(align=True)
-    row.menu("FACECAST_MT_presets", icon="PRESET")
-    row.operator("facecast.copy_to_selected", icon="COPYDOWN")
+    row = layout.row()
+    if (path := shots.absolute(settings.portrait)).is_file():
+        row.template_icon(icon_value=icon(path), scale=2)
+    column = row.column(align=True)
+    faces.portrait(column, settings)
+    if settings.portrait:
+        column.prop(settings, "mode", text="")
 
 
 def _actions(layout: Layout, context: Context, strip: Strip) -> None:
     reason = shots.obstacle(strip)
-    previewing = preview.following is not None and preview.following.shot == strip.facecast.link.shot
+    previewing = preview.following is not None and preview.following.pair == strip.facecast.link.pair
     count = sum(map(shots.is_shot, shots.selected_sources(context)))
     row = layout.row(align=True)
-    row.scale_y, row.enabled = 1.4, runtime.is_ready() and not reason
+    row.scale_y, row.enabled = 1.2, runtime.is_ready() and not reason
     toggle = "facecast.end_preview" if previewing else "facecast.preview"
     row.operator(toggle, text="Preview", icon="HIDE_OFF", depress=previewing)
     row.operator(
@@ -96,22 +70,16 @@ def _actions(layout: Layout, context: Context, strip: Strip) -> None:
         common.paragraph(layout, context, preview.error, "ERROR", alert=True)
 
 
-def _result(layout: Layout, context: Context, strip: Strip) -> None:
-    for composite in shots.results_of(strip, shots.COMPOSITE)[:1]:
-        row = layout.row()
-        row.alert = result_strips.is_stale(strip, composite)
-        state, icon = ("out of date", "ERROR") if row.alert else ("up to date", "CHECKMARK")
-        row.label(text=f"The result is {state}", icon=icon)
-        if lost := result_strips.lost_frames(strip, composite):
-            common.paragraph(
-                layout, context, f"The face was lost on {sum(map(len, lost))} frames:", "GHOST_ENABLED"
-            )
-            grid = layout.grid_flow(columns=3, align=True, row_major=True)
-            for frames in lost[:MOST_LOST_RANGES]:
-                text = f"{frames[0]}-{frames[-1]}" if len(frames) > 1 else str(frames[0])
-                grid.operator("facecast.go_to_frame", text=text).frame = frames[0]
-            if len(lost) > MOST_LOST_RANGES:
-                layout.label(text=f"and {len(lost) - MOST_LOST_RANGES} more ranges, listed in shot.json")
+def _result(layout: Layout, strip: Strip) -> None:
+    found, is_hidden = review.of(strip), hiding.is_hidden(strip)
+    if not links.results_of(strip, links.COMPOSITE) and hiding.BLACK not in strip.modifiers:
+        return
+    row = layout.row(align=True)
+    state = row.row()
+    state.alert = found.state != review.UP_TO_DATE
+    state.label(text=f"The result is {found.state}", icon="ERROR" if state.alert else "CHECKMARK")
+    row.operator("facecast.show_source", text="", icon="USER", depress=not is_hidden)
+    row.operator("facecast.restore", text="", icon="RECOVER_LAST")
 
 
-CLASSES = (FACECAST_MT_presets, FACECAST_PT_shot)
+CLASSES = (FACECAST_PT_shot,)

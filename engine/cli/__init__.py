@@ -12,10 +12,10 @@ from .. import __version__
 from ..errors import FacecastError
 from ..files import explained
 from ..tuning import tune_process
-from . import demo, doctor, evaluate, faces, jobs, models, render, run, train
+from . import demo, doctor, evaluate, faces, jobs, models, render, run, train, versions
 from .report import complain
 
-COMMANDS = (render, run, demo, faces, jobs, models, doctor, train, evaluate)
+COMMANDS = (render, run, demo, faces, jobs, versions, models, doctor, train, evaluate)
 INTERRUPTED = 130
 
 

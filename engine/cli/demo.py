@@ -6,7 +6,7 @@ from typing import Any
 
 from ..install import assets
 from .render import add_picture_options, job_from_arguments
-from .report import run_and_report
+from .report import add_overwrite, run_and_report
 
 SPAN = "150-330"
 """A hand passes the face, and then comes a smile."""
@@ -19,6 +19,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--span", default=SPAN, metavar="A-B", help="the clip's frames (default: %(default)s)"
     )
+    add_overwrite(parser)
     parser.set_defaults(run=run)
 
 

@@ -19,6 +19,7 @@ LIBRARIES = (
     "numpy",
     "av",
     "cv2",
+    "dlib",
     "PIL",
     "pillow_heif",
     "OpenEXR",

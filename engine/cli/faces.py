@@ -27,6 +27,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..jobs.cleaning import THUMBNAIL
     from ..media.pictures import png, stills
     from ..render.faces import portrait_faces, shot_faces
 
@@ -45,6 +46,6 @@ def run(args: argparse.Namespace) -> None:
         if path.exists() and png.read_stamp(path) is None:
             raise not_ours(path)
         with replacing(path) as partial:
-            png.write(partial, choice.thumbnail, stamp="thumbnail")
+            png.write(partial, choice.thumbnail, stamp=THUMBNAIL)
         seen = "" if is_portrait else f"  {choice.frames} frames"
         print(f"--set {setting}={choice.number}{seen}  {path}")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..errors import FacecastError
 from ..jobs import history
 from ..spec.job_data import job_to_data
 from .progress import progress_bar
-from .report import run_and_report
+from .report import add_overwrite, run_and_report
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,10 +29,11 @@ def add_parser(subparsers: Any) -> None:
         return added
 
     action("show", _show, "print a job as a job file")
-    action("resume", _resume, "carry on with a job, keeping its finished frames")
+    add_overwrite(action("resume", _resume, "carry on with a job, keeping its finished frames"))
     action("open", _open, "show a job's folder in the file manager")
     export = action("export", _export, "write a job's frames as a video, with the driving sound")
     export.add_argument("video", type=Path, metavar="FILE.mp4")
+    add_overwrite(export)
 
 
 def _list(args: argparse.Namespace) -> None:
@@ -54,7 +56,7 @@ def _show(args: argparse.Namespace) -> None:
 
 
 def _resume(args: argparse.Namespace) -> None:
-    run_and_report(history.record(args.number).job)
+    run_and_report(replace(history.record(args.number).job, overwrite=args.overwrite))
 
 
 def _open(args: argparse.Namespace) -> None:
@@ -71,6 +73,7 @@ def _open(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from ..jobs.export import export
 
+    entry = history.record(args.number)
     with progress_bar() as progress:
-        export(history.record(args.number).job, args.video, progress)
+        export(replace(entry.job, overwrite=args.overwrite), args.video, progress, result=entry.result)
     print(f"The video is {args.video}")

@@ -1,6 +1,7 @@
 """`facecast render`"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..spec.models import MODELS
 from ..spec.modes import MODES
 from ..spec.parameters import DEVICES, PARAMETERS
 from ..spec.values import choice
-from .report import run_and_report
+from .report import add_overwrite, run_and_report
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,6 +26,7 @@ def add_parser(subparsers: Any) -> None:
     add("--frames", metavar="A-B", help="write only these frames, as they would be in the whole shot")
     add("--video", metavar="FILE.mp4", help="also write a video, with the driving rate and sound")
     add("--fps", metavar="RATE", help="the video's rate when DRIVING is a folder (default: 24)")
+    add_overwrite(parser)
     parser.set_defaults(run=lambda args: run_and_report(job_from_arguments(args)))
 
 
@@ -39,7 +41,8 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
 
 def job_from_arguments(args: argparse.Namespace, **more: object) -> Job:
     data = {key: value for key, value in vars(args).items() if key in JOB_KEYS}
-    return job_from_data(data | more | {"settings": dict(map(_assignment, args.set))}, Path())
+    job = job_from_data(data | more | {"settings": dict(map(_assignment, args.set))}, Path())
+    return replace(job, overwrite=args.overwrite)
 
 
 def _assignment(text: str) -> tuple[str, str]:

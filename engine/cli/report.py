@@ -1,10 +1,12 @@
 """What the commands say when a job ends."""
 
+import argparse
 import sys
-from itertools import groupby
 from typing import TYPE_CHECKING
 
+from ..jobs.folders import WORKING
 from ..spec.job import Job
+from ..spec.ranges import in_words, runs
 from ..spec.values import range_text
 from .progress import progress_bar
 
@@ -12,6 +14,13 @@ if TYPE_CHECKING:
     from ..jobs.run import Summary
 
 MOST_RANGES = 5
+MOST_PEOPLE = 8
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="let other footage take over a folder or a video"
+    )
 
 
 def complain(fault: object) -> None:
@@ -27,18 +36,28 @@ def run_and_report(job: Job) -> None:
 
 
 def report(job: Job, summary: "Summary") -> None:
-    kept = len(summary.frames) - summary.rendered
-    notes = [f"{summary.rendered} rendered", f"{kept} kept"]
-    if summary.removed:
-        notes.append(f"{summary.removed} from other inputs or settings removed")
-    print(f"Frames {range_text(summary.frames)} are in {job.output} ({', '.join(notes)})")
-    if summary.lost:
-        print(f"The face is faded or absent on frames {_ranges(summary.lost)}")
+    counts = f"{summary.rendered} rendered, {len(summary.frames) - summary.rendered} kept"
+    print(f"Frames {range_text(summary.frames)} are in {summary.folder} ({counts})")
+    if summary.displaced:
+        print(
+            "The version before is kept: `facecast restore` brings it back, and `facecast clean` deletes it"
+        )
+    elif WORKING in summary.folder.relative_to(job.output).parts:
+        print(f"{job.output} keeps its finished render until all of this one is made: leave out --frames")
+    if summary.painted:
+        print(f"Painted frames are kept as they are: {_ranges(runs(summary.painted))}")
+    for person in summary.people[:MOST_PEOPLE]:
+        exposed = "is in view but not replaced" if person.replaced else "has no portrait, and is in view"
+        states = {exposed: person.exposed, "is blurred": person.blurred}
+        for state, frames in (states | ({"is absent": person.absent} if person.replaced else {})).items():
+            if frames:
+                print(f"Face {person.number} {state} on frames {_ranges(frames)}")
+    if more := len(summary.people[MOST_PEOPLE:]):
+        print(f"{more} more faces are in view: see shot.json")
     if job.video:
         print(f"The video is {job.video}")
 
 
-def _ranges(numbers: list[int]) -> str:
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda at: at[1] - at[0])]
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return ", ".join(texts[:MOST_RANGES]) + (" and more: see shot.json" if texts[MOST_RANGES:] else "")
+def _ranges(frames: list[range]) -> str:
+    more = " and more" if frames[MOST_RANGES:] else ""
+    return ", ".join(map(in_words, frames[:MOST_RANGES])) + more

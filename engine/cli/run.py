@@ -10,7 +10,7 @@ from ..spec.job import Job
 from ..spec.job_data import job_from_data, job_to_data
 from ..spec.parameters import DEVICES
 from .progress import progress_bar
-from .report import complain, report, run_and_report
+from .report import add_overwrite, complain, report, run_and_report
 
 
 def add_parser(subparsers: Any) -> None:
@@ -20,6 +20,7 @@ def add_parser(subparsers: Any) -> None:
     add("--frames", metavar="A-B", help="write only these frames and no video, as a farm's chunk")
     add("--device", metavar="|".join(DEVICES), help="in place of the jobs' own")
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+    add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
@@ -42,7 +43,7 @@ def _overridden(job: Job, args: argparse.Namespace) -> Job:
     changes = {"device": args.device or job.device} | (
         {"frames": args.frames, "video": None} if args.frames else {}
     )
-    return job_from_data(job_to_data(job) | changes, Path())
+    return replace(job_from_data(job_to_data(job) | changes, Path()), overwrite=args.overwrite)
 
 
 def _check_apart(jobs: list[Job]) -> None:

@@ -14,7 +14,7 @@ from ..render.shot import Shot
 from ..spec.job import Job
 from ..tuning import tune_process
 from . import history
-from .export import export, finished_frames
+from .export import export
 from .run import Summary, check, write_frames
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _cluster_faults(stopping: threading.Event) -> Iterator[None]:
         raise FacecastError(f"A worker lacks {error.name}: install Facecast on every machine") from error
 
 
-def _run(client: "Client", job: Job, progress: Progress) -> Summary:
+def _run(client: "Client", job: Job, progress: history.Reporter) -> Summary:
     from distributed import as_completed
 
     progress("Analysing", 0, 0)
@@ -96,14 +96,11 @@ def _run(client: "Client", job: Job, progress: Progress) -> Summary:
     for _, part in as_completed(client.map(_render, chunks, pure=False), loop=client.loop, with_results=True):
         parts.append(part)
         progress("Rendering", sum(len(part.frames) for part in parts), len(frames))
-    client.submit(_finish, job, pure=False).result()
-    parts.sort(key=lambda part: part.frames.start)
+    whole = client.submit(_finish, job, pure=False).result()
+    progress.made(whole.result)
+    parts.append(whole)
     return replace(
-        parts[0],
-        frames=frames,
-        rendered=sum(part.rendered for part in parts),
-        removed=sum(part.removed for part in parts),
-        lost=[number for part in parts for number in part.lost],
+        whole, rendered=sum(part.rendered for part in parts), displaced=any(part.displaced for part in parts)
     )
 
 
@@ -134,7 +131,8 @@ def _render(job: Job) -> Summary:
         return write_frames(shot)
 
 
-def _finish(job: Job) -> None:
-    finished_frames(job)
+def _finish(job: Job) -> Summary:
+    summary = _render(job)
     if job.video:
-        export(job, job.video)
+        export(job, job.video, result=summary.result)
+    return summary

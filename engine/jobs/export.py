@@ -1,6 +1,6 @@
 """A job's finished frames as a video, with the driving sound."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,59 +9,107 @@ from filelock import FileLock
 
 from ..errors import FacecastError
 from ..files import explained, not_ours, replacing
+from ..install.assets import sha256
 from ..media.colour import Colour
+from ..media.opening import open_footage
 from ..media.video import mp4
 from ..media.video.decoding import Video
 from ..progress import Progress, silent
 from ..render.prefetch import prefetch
 from ..spec.job import Job
-from . import record
-from .cache import FOLDER
-from .output import COMPOSITE, Output
+from ..spec.ranges import covering
+from . import record, videos
+from .cache import digest
+from .folders import WORKING
+from .frame_files import COMPOSITE
+from .history import Result
+from .output import Output
+from .version import Version
 
 
-def check_video(job: Job, video: Path) -> None:
+def check_video(job: Job, video: Path, fingerprint: str) -> None:
     if video.suffix.lower() not in mp4.SUFFIXES:
         raise FacecastError(f"The video will be an MP4, which {video.name} is not: end its name in .mp4")
     if video.resolve() == job.driving.resolve():
         raise FacecastError(f"The video would replace its own footage, {video}: choose another name")
-    if video.exists() and not mp4.is_ours(video):
+    if not video.exists():
+        return
+    if not mp4.is_ours(video):
         raise not_ours(video)
+    if (is_same := videos.is_of(video, fingerprint)) is None:
+        is_same = any(record.is_of(shot, job, fingerprint) for shot in record.all_in(job.output))
+    if not (is_same or job.overwrite):
+        raise FacecastError(f"{video} was made from other footage: choose another name, or add --overwrite")
 
 
-def finished_frames(job: Job) -> tuple[record.Record, Sequence[int]]:
-    """The record and the frames of a job whose folder holds them all."""
-    shot = record.read(job.output)
-    if shot is None or shot["settings"] != record.settings(job):
-        raise FacecastError(f"{job.output} does not hold this job's frames: resume the job")
-    frames = job.frames or list(record.signatures(shot))
-    if missing := Output(job.output).missing(frames, shot):
-        raise FacecastError(f"{job.output} lacks {len(missing)} frame(s), from {missing[0]}: resume the job")
-    return shot, frames
+def result_of(shot: record.Record, frames: range) -> Result:
+    signatures = [shot["frames"].get(str(number), {}).get("signature") for number in frames]
+    return Result(frames[0], frames[-1], digest(signatures))
+
+
+def finished_frames(job: Job, result: Result | None) -> tuple[Version, record.Record, range]:
+    """The version that holds all of a job's frames, its record, and their numbers."""
+    fault = f"{job.output} does not hold this job's frames"
+    for version in Output(job.output).versions():
+        if (shot := version.record) and (frames := _frames_in(shot, job, result)):
+            if not (missing := version.inspect(frames)[0]):
+                return version, shot, frames
+            fault = f"{job.output} lacks {len(missing)} frame(s), from {missing[0]}"
+    raise FacecastError(f"{fault}: resume the job")
+
+
+def _frames_in(shot: record.Record, job: Job, result: Result | None) -> range | None:
+    """The job's frames, if the record is of them. Without a `result`, the inputs must still be there."""
+    if result:
+        frames = range(result.first, result.last + 1)
+        return frames if result_of(shot, frames) == result else None
+    portraits = [face.portrait.is_file() and sha256(face.portrait) for face in job.faces]
+    if [face["portrait"] for face in shot["inputs"]["faces"]] != portraits or not record.has_settings(
+        shot, job
+    ):
+        return None
+    is_file = job.driving.exists() and job.driving.suffix != ".blend"
+    if is_file and not record.is_of(shot, job, open_footage(job.driving).fingerprint):
+        return None
+    return job.frames or job.span or covering(map(int, shot["frames"]))
 
 
 @explained()
-def export(job: Job, video: Path, progress: Progress = silent, sound: mp4.Sound | None = None) -> None:
-    """`sound` takes the place of the driving footage's."""
-    check_video(job, video)
-    output, (shot, frames) = Output(job.output), finished_frames(job)
+def export(
+    job: Job,
+    video: Path,
+    progress: Progress = silent,
+    sound: mp4.Sound | None = None,
+    result: Result | None = None,
+) -> None:
+    """`sound` takes the place of the driving footage's. `result` is the job's, if it is known."""
+    version, shot, frames = finished_frames(job, result)
+    check_video(job, video, shot["inputs"]["driving"])
     if sound is None and shot["audio"]:
         sound = _sound(job, shot, frames[0])
     timing = mp4.Timing(len(frames), Fraction(shot["fps"]), sound)
 
+    def read(number: int) -> np.ndarray:
+        try:
+            return mp4.read_frame(version.file(COMPOSITE, number))
+        except FacecastError as error:
+            version.doubt()
+            raise FacecastError(f"Frame {number} in {job.output} is damaged: resume the job") from error
+
     def images() -> Iterator[np.ndarray]:
-        for done, image in enumerate(prefetch(mp4.read_frame(output.file(COMPOSITE, n)) for n in frames), 1):
+        for done, image in enumerate(prefetch(map(read, frames)), 1):
             yield image
             progress("Encoding", done, len(frames))
 
     video.parent.mkdir(parents=True, exist_ok=True)
-    (job.output / FOLDER).mkdir(exist_ok=True)
-    with FileLock(job.output / FOLDER / "video.lock"), replacing(video) as partial:
+    (job.output / WORKING).mkdir(exist_ok=True)
+    with FileLock(job.output / WORKING / "video.lock"), replacing(video) as partial:
         mp4.write(partial, images(), timing, Colour(**shot["colour"]), Fraction(shot["pixel_aspect"]))
+        videos.mark(partial, shot["inputs"]["driving"])
 
 
 def _sound(job: Job, shot: record.Record, first: int) -> mp4.Sound:
     footage = Video(job.driving) if job.driving.is_file() else None
-    if footage is None or footage.fingerprint != shot["inputs"]["driving"]:
+    if footage is None or not record.is_of(shot, job, footage.fingerprint):
         raise FacecastError(f"The sound comes from {job.driving}, which has gone or changed: put it back")
     return mp4.Sound(job.driving, footage.seconds(first))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import FacecastError
 from ..install.assets import home
@@ -19,7 +20,16 @@ CREATE TABLE IF NOT EXISTS jobs (
     number INTEGER PRIMARY KEY, job TEXT, state TEXT, stage TEXT DEFAULT '', done INTEGER DEFAULT 0,
     total INTEGER DEFAULT 0, started REAL, seconds REAL DEFAULT 0, error TEXT DEFAULT ''
 )"""
+RESULTS = "CREATE TABLE IF NOT EXISTS results (number INTEGER PRIMARY KEY, first, last, signature)"
 SAVE_INTERVAL = 1.0
+
+
+class Result(NamedTuple):
+    """Finds the frames that a job made, whichever version holds them by now."""
+
+    first: int
+    last: int
+    signature: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Entry:
     seconds: float
     """Over all attempts."""
     error: str
+    result: Result | None
 
     @property
     def summary(self) -> str:
@@ -56,23 +67,34 @@ def record(number: int, folder: Path | None = None) -> Entry:
     raise FacecastError(f"There is no job {number}: `facecast jobs` lists them")
 
 
+class Reporter:
+    """A `Progress` that the history hears too."""
+
+    def __init__(self, progress: Progress, attempt: "_Attempt | None") -> None:
+        self._progress, self._attempt = progress, attempt
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if self._attempt:
+            self._attempt.advance(stage, done, total)
+        self._progress(stage, done, total)
+
+    def made(self, result: Result) -> None:
+        if self._attempt:
+            self._attempt.made(result)
+
+
 @contextmanager
-def recording(job: Job, progress: Progress) -> Iterator[Progress]:
+def recording(job: Job, progress: Progress) -> Iterator[Reporter]:
     """Record the block as an attempt at `job`. A history that cannot be written never stops the work."""
     try:
         attempt = _Attempt(home(), job)
     except (sqlite3.Error, OSError):
         attempt = None
     if attempt is None:
-        yield progress
+        yield Reporter(progress, None)
         return
-
-    def report(stage: str, done: int, total: int) -> None:
-        attempt.advance(stage, done, total)
-        progress(stage, done, total)
-
     try:
-        yield report
+        yield Reporter(progress, attempt)
     except KeyboardInterrupt:
         attempt.end("cancelled")
         raise
@@ -109,6 +131,10 @@ class _Attempt:
         if time.monotonic() - self._saved >= SAVE_INTERVAL:
             self._save("running", "")
 
+    def made(self, result: Result) -> None:
+        with suppress(sqlite3.Error), _database(self._folder) as database:
+            database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", [self._number, *result])
+
     def end(self, state: str, error: str = "") -> None:
         self._save(state, error.encode(errors="replace").decode())
         self._lock.close()
@@ -131,16 +157,18 @@ def _select(folder: Path, clause: str, argument: object) -> list[Entry]:
         return []
     try:
         with _database(folder) as database:
-            rows = database.execute(f"SELECT * FROM jobs {clause}", [argument]).fetchall()
+            query = f"SELECT * FROM jobs LEFT JOIN results USING (number) {clause}"
+            rows = database.execute(query, [argument]).fetchall()
     except sqlite3.Error as error:
         raise FacecastError(f"The history {path} cannot be read ({error}): move it aside") from error
     found = []
-    for number, job, state, *rest in rows:
-        died = state == "running" and not _is_running(folder, number)
+    for number, text, state, *rest in rows:
+        state = "interrupted" if state == "running" and not _is_running(folder, number) else state
+        stage, done, total, started, seconds, fault, first, last, signature = rest
+        result = Result(first, last, signature) if signature else None
         with suppress(FacecastError):  # Another installation's job may have settings that this one lacks.
-            found.append(
-                Entry(number, job_from_data(json.loads(job), Path()), "interrupted" if died else state, *rest)
-            )
+            job = job_from_data(json.loads(text), Path())
+            found.append(Entry(number, job, state, stage, done, total, started, seconds, fault, result))
     return found
 
 
@@ -148,6 +176,7 @@ def _select(folder: Path, clause: str, argument: object) -> list[Entry]:
 def _database(folder: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(folder / "history.sqlite")) as database, database:
         database.execute(SCHEMA)
+        database.execute(RESULTS)
         yield database
 
 

@@ -1,59 +1,25 @@
-"""shot.json: what a folder's frames were made from. It names files without their folders."""
+"""Reading and writing shot.json, which says what a version's frames were made from."""
 
 import json
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .. import __version__
 from ..errors import FacecastError
 from ..files import not_ours, replacing
-from ..media import provenance
-from ..media.pictures import png
 from ..spec.job import Face, Job
 from ..spec.job_data import job_to_data
 from ..spec.parameters import PARAMETERS
+from . import folders
 
-if TYPE_CHECKING:
-    from ..render.shot import Shot
-
-NAME = "shot.json"
 FORMAT = 1
 Record = dict[str, Any]
-
-
-def describe(shot: "Shot") -> Record:
-    """It covers the whole shot, so every chunk of a job arrives at the same one."""
-    job, footage = shot.job, shot.footage
-    return {
-        "format": FORMAT,
-        "facecast": __version__,
-        "digital_source_type": provenance.SOURCE_TYPE,
-        "settings": settings(job),
-        "inputs": shot.describe(),
-        "size": shot.size,
-        "fps": str(job.fps if job.fps and not footage.timed else footage.fps),
-        "pixel_aspect": str(colour_tags(shot).pixel_aspect),
-        "colour": colour_tags(shot).colour._asdict(),
-        "audio": footage.has_audio,
-        "cuts": [int(cut) for cut in shot.cuts],
-        "frames": {
-            str(number): {"faces": shot.status(number), "signature": shot.signature(number)}
-            for number in shot.frames
-        },
-    }
-
-
-def colour_tags(shot: "Shot") -> png.ColourTags:
-    footage = shot.footage
-    return (
-        png.PLAIN
-        if not shot.job.in_plate
-        else png.ColourTags(footage.colour, footage.profile, footage.pixel_aspect)
-    )
+_OPENING = b'{\n "format": 1,\n "facecast": '
 
 
 def settings(job: Job) -> dict[str, Any]:
-    """All that decides the pixels, with the defaults spelt out."""
+    """All that decides the pixels, with the defaults spelt out. It names files without their folders."""
     named = Job(
         Path(job.driving.name),
         Path(),
@@ -68,28 +34,63 @@ def settings(job: Job) -> dict[str, Any]:
     }
 
 
+def has_settings(record: Record, job: Job) -> bool:
+    """A setting that is newer than the record counts as its default."""
+    stored = record["settings"]
+    defaults = {name: parameter.default for name, parameter in PARAMETERS.items()}
+    faces = [face | {"settings": defaults | face["settings"]} for face in stored["faces"]]
+    return stored | {"faces": faces} == settings(job)
+
+
 def signatures(record: Record) -> dict[int, str]:
     return {int(number): frame["signature"] for number, frame in record["frames"].items()}
 
 
+def footage_of(record: Record) -> str | None:
+    """Its fingerprint. Facecast 0.1, which stored no choices, took fingerprints in another way."""
+    return record["inputs"]["driving"] if "choices" in record else None
+
+
+def is_of(record: Record, job: Job, fingerprint: str) -> bool:
+    """Whether the record is of this footage."""
+    by_name = footage_of(record) is None and record["settings"]["driving"] == job.driving.name
+    return by_name or record["inputs"]["driving"] == fingerprint
+
+
 def read(folder: Path) -> Record | None:
-    path = folder / NAME
-    if not path.exists() or not path.stat().st_size:
+    """None if there is none, or if ours has been damaged. The result is shared, so leave it as it is."""
+    path = folder / folders.RECORD
+    if not path.exists():
         return None
+    stat = path.stat()
+    return _parse(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+def all_in(output: Path) -> Iterator[Record]:
+    return filter(None, map(read, folders.versions(output)))
+
+
+def write(folder: Path, record: Record) -> None:
+    with replacing(folder / folders.RECORD) as partial, partial.open("w", newline="\n") as file:
+        json.dump(record, file, indent=1)
+        file.write("\n")
+
+
+@lru_cache(2)
+def _parse(path: Path, *state: int) -> Record | None:
+    text = path.read_bytes()
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(text)
     except ValueError:
-        record = None
+        opening = text.replace(b"\r", b"")[: len(_OPENING)].rstrip(b"\0")
+        if _OPENING.startswith(opening) or (path.parent / folders.WORKING).exists():
+            return None
+        raise not_ours(path) from None
     if not isinstance(record, dict) or not {"facecast", "format", "frames"} <= record.keys():
         raise not_ours(path)
     if record["format"] != FORMAT:
         raise FacecastError(f"{path} has format {record['format']}, newer than {FORMAT}: update Facecast")
     return record
-
-
-def write(folder: Path, record: Record) -> None:
-    with replacing(folder / NAME) as partial:
-        partial.write_text(json.dumps(record, indent=1) + "\n")
 
 
 def _named(face: Face) -> Face:

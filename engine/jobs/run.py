@@ -1,9 +1,9 @@
 """Running a job: its frames, its video and its line in the history."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +11,16 @@ from ..files import explained
 from ..media.opening import open_footage
 from ..media.pictures.stills import read_frame
 from ..progress import Progress, silent
+from ..render.coverage import Person
 from ..render.shot import Shot
 from ..spec.job import Job
-from . import history, record
-from .export import check_video, export
-from .output import COMPOSITE, Output
+from ..spec.ranges import from_pairs, overlap
+from . import describing, frame_files, history
+from .export import check_video, export, result_of
+from .output import Output
+from .record import Record
 
 WRITERS = 2
-LOST = {"faded", "no-face"}
 
 
 @dataclass(frozen=True)
@@ -26,63 +28,92 @@ class Summary:
     frames: range
     rendered: int
     """The rest of `frames` were already there."""
-    removed: int
-    """How many of the folder's frames came from other inputs or settings."""
-    lost: list[int]
-    """The frames on which a face was faded out or not found."""
-    size: tuple[int, int]
     first: Path
     """The first composite frame."""
+    size: tuple[int, int]
+    people: list[Person]
+    painted: list[int]
+    """The frames that were kept because someone has painted on them."""
+    displaced: bool
+    """Whether a finished render was put aside for this one."""
+    result: history.Result
 
     @property
-    def suffix(self) -> str:
-        return self.first.suffix
+    def folder(self) -> Path:
+        """The version that holds the frames."""
+        return self.first.parents[1]
 
     @property
     def alpha(self) -> bool:
         return read_frame(self.first).shape[2] == 4
 
 
-def run(job: Job, progress: Progress = silent) -> Summary:
-    """Bring `job.output` up to date, keeping every frame that already is."""
-    with history.recording(job, progress) as report, explained():
+def run(job: Job, progress: Progress = silent, shown: Path | None = None) -> Summary:
+    """Bring `job.output` up to date, keeping every frame that already is. For `shown`, see `Output.claim`."""
+    with history.recording(job, progress) as attempt, explained():
         check(job)
-        summary = write_frames(Shot(job, report), report)
+        summary = write_frames(Shot(job, attempt), attempt, shown)
+        attempt.made(summary.result)
         if job.video:
-            export(job, job.video, report)
+            export(job, job.video, attempt, result=summary.result)
     return summary
 
 
 def check(job: Job) -> None:
     """Find the faults that need no analysis, so that nobody waits for one to hear of them."""
-    Output(job.output).check(job)
+    output = Output(job.output)
+    output.check(job)
+    footage = open_footage(job.driving)
+    output.check_footage(job, footage.fingerprint)
     if job.video:
-        check_video(job, job.video)
+        check_video(job, job.video, footage.fingerprint)
     if job.frames and not job.span:
-        open_footage(job.driving).check_frames(job.frames)
+        footage.check_frames(job.frames)
 
 
-def write_frames(shot: Shot, progress: Progress = silent) -> Summary:
-    output, frames = Output(shot.job.output), shot.job.frames or shot.frames
-    described = record.describe(shot)
-    with output.claim(frames, described) as removed:
-        missing = output.missing(frames, described)
+def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = None) -> Summary:
+    job, described = shot.job, describing.describe(shot)
+    output, frames = Output(job.output), job.frames or shot.frames
+    with ExitStack() as held:
+        path = output.claim(job, frames, described, held, shown, progress)
+        missing, painted = output.version(path).inspect(frames)
+        if missing:
+            output.gather(path, missing)
+            missing, _ = output.version(path).inspect(missing)
         progress("Rendering", len(frames) - len(missing), len(frames))
         if missing:
-            with closing(_write_behind(shot, missing, output)) as writes:
+            with closing(_write_behind(shot, missing, path, painted)) as writes:
                 for done, _ in enumerate(writes, len(frames) - len(missing) + 1):
                     progress("Rendering", done, len(frames))
-    lost = [number for number in frames if LOST.intersection(shot.status(number))]
-    return Summary(frames, len(missing), removed, lost, shot.size, output.file(COMPOSITE, frames[0]))
+            output.version(path).vouch_for(number for number in missing if number not in painted)
+        version = output.version(output.settle(job, shot.frames, described, path, held))
+        if displaced := version.path != path:
+            _, painted = version.inspect(frames)
+    first = version.file(frame_files.COMPOSITE, frames[0])
+    people, result = _people(described, frames), result_of(described, frames)
+    return Summary(frames, len(missing), first, shot.size, people, sorted(painted), displaced, result)
 
 
-def _write_behind(shot: Shot, numbers: list[int], output: Output) -> Generator[None, None, None]:
+def _people(shot: Record, frames: range) -> list[Person]:
+    def within(pairs: list[list[int]]) -> list[range]:
+        return [part for each in from_pairs(pairs) if (part := overlap(each, frames))]
+
+    return [
+        Person(each["face"], each["replaced"], *(within(each[name]) for name in Person._fields[2:]))
+        for each in shot["people"]
+    ]
+
+
+def _write_behind(
+    shot: Shot, numbers: list[int], folder: Path, painted: Mapping[int, list[str]]
+) -> Generator[None, None, None]:
     """Write in threads while the next frames render, with a step for each frame on disk."""
     pending: deque[Future[None]] = deque()
-    tags = record.colour_tags(shot)
+    tags = describing.colour_tags(shot)
     with ThreadPoolExecutor(WRITERS) as writers:
         for frame in shot.render(numbers):
-            pending.append(writers.submit(output.write, frame, shot.signature(frame.number), tags))
+            signature, kept = shot.signature(frame.number), painted.get(frame.number, ())
+            pending.append(writers.submit(frame_files.write, folder, frame, signature, tags, kept))
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()
         for write in pending:

@@ -1,32 +1,45 @@
 """A performance that was filmed."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..imaging.geometry import Similarity
+from ..jobs.analysing import footage_key
+from ..jobs.cache import digest
 from ..media.footage import Footage
 from ..spec.parameters import AUTO
+from ..spec.ranges import overlap, to_pairs
 from ..tracking.analysis import LONGEST_SIDE, Analysis
 from ..tracking.track import Track
 from .performance import Scene
 
 
 class VideoPerformance:
-    def __init__(self, footage: Footage, analysis: Analysis, track: Track | None, key: str) -> None:
-        """Without a `track`, the subject is the whole picture."""
-        self.key, self.size, self.is_face = key, analysis.size, track is not None
+    def __init__(
+        self, footage: Footage, analysis: Analysis, track: Track | None, shot: range, reference: int
+    ) -> None:
+        """Without a `track`, the subject is the whole picture. `reference` is the editor's, or `AUTO`."""
+        self.size, self.is_face = analysis.size, track is not None
         self._footage = footage
         self._track = track or (Track(analysis, AUTO) if analysis.people else None)
-        self.scenes = (
-            [Scene([segment.frames for segment in appearance.segments]) for appearance in track.appearances]
+        everywhere = (
+            [[segment.frames for segment in appearance.segments] for appearance in track.appearances]
             if track
-            else [Scene([scene]) for scene in analysis.scenes()]
+            else [[scene] for scene in analysis.scenes()]
         )
-        self._scenes = {frame: scene for scene in self.scenes for frame in scene.frames}
+        in_shot = [each for each in everywhere if overlap(range(each[0].start, each[-1].stop), shot)]
+        self.scenes = []
+        for stretches in in_shot or everywhere[:1]:
+            chosen = [reference] * any(reference in stretch for stretch in stretches)
+            self.scenes.append(Scene(stretches, sorted({*analysis.studied(stretches), *chosen})))
+        person = track and [track.appearance_at(scene.frames[0]).key for scene in self.scenes]
+        stretches = [stretch for scene in self.scenes for stretch in scene.stretches]
+        self.key = digest(footage_key(footage.fingerprint), person, to_pairs(stretches))
 
     def scene_at(self, frame: int) -> Scene:
-        return self._scenes[frame]
+        return self.scenes[bisect_right(self.scenes, frame, key=lambda scene: scene.stretches[0].start) - 1]
 
     def landmarks(self, frame: int, alpha: float = 1.0, causal: bool = False) -> np.ndarray | None:
         if self._track is None or frame not in self._track:

@@ -15,10 +15,13 @@ class Scene:
 
     stretches: list[range]
     """The unbroken runs of frames on which the subject performs."""
+    studied: list[int] | None = None
+    """Those that stand for the scene, if not all do. They stay the same as the edit reaches more of it."""
 
     @property
     def frames(self) -> list[int]:
-        return [frame for stretch in self.stretches for frame in stretch]
+        """The frames to take the best frame from, and all else that holds for the scene."""
+        return self.studied or [frame for stretch in self.stretches for frame in stretch]
 
 
 class Performance(Protocol):

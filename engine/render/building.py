@@ -14,7 +14,8 @@ from ..errors import FacecastError
 from ..face.portrait import Portrait
 from ..install.assets import sha256
 from ..install.device import pick_device
-from ..jobs.cache import analysis_key, cached, digest
+from ..jobs.analysing import shot_frames
+from ..jobs.cache import cached, digest
 from ..media.footage import Footage
 from ..models.interface import LoadedModel, Subject
 from ..motion.from_video import VideoPerformance
@@ -45,9 +46,9 @@ def build_layers(
 
     layers = []
     for face, portrait, track in zip(job.faces, portraits, _tracks(job, analysis), strict=True):
-        person = track and [track.face, [appearance.scene.start for appearance in track.appearances]]
-        key = digest(analysis_key(job, footage)[1], person)
-        performance = VideoPerformance(as_seen(footage), analysis, track, key)
+        performance = VideoPerformance(
+            as_seen(footage), analysis, track, shot_frames(job, footage), face.option("reference")
+        )
         animator = model.animator(
             Subject(face, portrait, performance, mode.in_plate, keypoint_cache, progress)
         )
@@ -72,14 +73,16 @@ def _shipped_weights() -> list[str]:
 
 def _tracks(job: Job, analysis: Analysis) -> Iterator[Track | None]:
     """Each face's actor. None where the subject is the whole picture."""
-    taken = frozenset(face.option("face") for face in job.faces) - {AUTO}
+    taken = {number for face in job.faces for number in (face.option("face"), *face.same_faces())}
     for face in job.faces:
         track = None
         if job.needs_face(face):
             if not analysis.people:
                 raise FacecastError(f"No face found in {job.driving}: choose footage that shows one clearly")
-            track = Track(analysis, face.option("face"), taken)
-            taken |= {track.face}
+            track = Track(analysis, face.option("face"), taken, face.same_faces())
+            if not track.appearances:
+                raise FacecastError(f"Face {track.face} is not seen in {job.driving}: choose another face")
+            taken |= track.numbers
             _check_reference(face, track)
         yield track
 

@@ -1,17 +1,38 @@
 """On which frames a face is replaced, and how fully. Without a track, the subject is the whole picture."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from ..spec.job import Face
+from ..spec.ranges import joined, overlap, runs, without
+from ..tracking.analysis import Analysis
 from ..tracking.track import Track
+
+WHOLLY = 0.99
+"""A strength from which none of the actor's face can be made out."""
+
+
+class Person(NamedTuple):
+    """How one of a shot's people fares."""
+
+    number: int
+    replaced: bool
+    """Whether the job gives them a portrait."""
+    exposed: list[range]
+    """Where their own face is in view, or may be: the tracker lost it away from the picture's edge."""
+    blurred: list[range]
+    absent: list[range]
 
 
 def strength(track: Track | None, face: Face, in_plate: bool, frame: int) -> float:
-    """How far the tracking can be trusted: 0 where the face is gone or in profile."""
+    """How far the tracking can be trusted, or is forced to be: 0 where the face is gone or in profile."""
     if track is None:
         return 1.0
     if frame not in track:
         return 0.0
     segment = track.segment_at(frame)
-    return segment.presence(frame) * (segment.frontality(frame) if in_plate else 1)
+    trust = segment.presence(frame) * (segment.frontality(frame) if in_plate else 1)
+    return round(trust + face.value("force", frame) * (1 - trust), 3)
 
 
 def status(track: Track | None, face: Face, in_plate: bool, frame: int) -> str:
@@ -19,6 +40,34 @@ def status(track: Track | None, face: Face, in_plate: bool, frame: int) -> str:
         return "tracked"
     if frame not in track:
         return "no-face"
-    if strength(track, face, in_plate, frame) < 0.99:
+    if strength(track, face, in_plate, frame) < WHOLLY:
         return "faded"
     return "bridged" if frame in track.segment_at(frame).bridged else "tracked"
+
+
+def is_uncovered(track: Track | None, face: Face, frame: int) -> bool:
+    """Whether the actor's own face may be in the plate, with no portrait wholly over it."""
+    return (
+        track is not None and strength(track, face, True, frame) < WHOLLY and bool(track.whereabouts(frame))
+    )
+
+
+def people(
+    analysis: Analysis, cast: Sequence[tuple[Track | None, Face]], in_plate: bool, frames: range
+) -> list[Person]:
+    """Those with a portrait, in the job's order, and then anyone else who is in view."""
+    found, numbers = [], set()
+    for track, face in cast:
+        if track is None:
+            continue
+        numbers |= track.numbers
+        uncovered = runs(frame for frame in frames if in_plate and is_uncovered(track, face, frame))
+        absent = runs(frame for frame in frames if frame not in track)
+        absent = [part for each in absent for part in without(each, uncovered)]
+        exposed, blurred = ([], uncovered) if face.option("when_lost") == "blur" else (uncovered, [])
+        found.append(Person(track.face, True, exposed, blurred, absent))
+    for number, tracklets in enumerate(analysis.people if in_plate and found else (), 1):
+        seen = joined(overlap(tracklet.frames, frames) for tracklet in tracklets)
+        if seen and number not in numbers:
+            found.append(Person(number, False, seen, [], without(frames, seen)))
+    return found

@@ -6,11 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..face.portrait import Portrait
-from ..jobs.cache import shot_analysis
+from ..face.pose import face_crop
+from ..imaging.geometry import cut_out
+from ..jobs.analysing import shot_analysis, shot_frames
 from ..media.opening import open_footage
 from ..progress import Progress, silent
 from ..spec.job import Job
-from ..tracking.tracklets import thumbnail
+from ..spec.ranges import overlap
+from ..tracking.tracklets import TURN
+
+THUMBNAIL_SIZE = 128
+THUMBNAIL_WIDTHS = 1.9
 
 
 class FaceChoice(NamedTuple):
@@ -21,21 +27,29 @@ class FaceChoice(NamedTuple):
 
 
 def shot_faces(job: Job, progress: Progress = silent) -> list[FaceChoice]:
-    """The values that `face` can segment, the most prominent person first."""
-    analysis = shot_analysis(job, open_footage(job.driving), progress)
+    """The values that `face` can take: all who were seen in this footage, with their time in this shot."""
+    footage = open_footage(job.driving)
+    analysis, span = shot_analysis(job, footage, progress), shot_frames(job, footage)
     choices = []
-    for number in range(1, len(analysis.people) + 1):
-        tracklets = analysis.tracklets_of(number)
-        longest = max(tracklets, key=lambda tracklet: len(tracklet.frames))
-        choices.append(
-            FaceChoice(number, longest.thumbnail, sum(len(tracklet.frames) for tracklet in tracklets))
-        )
+    for number, tracklets in enumerate(analysis.people, 1):
+        if not tracklets:
+            continue
+        clearest = max(tracklets, key=lambda tracklet: tracklet.identity.looks)
+        index = int(clearest.places[:, TURN].argmin())
+        (image,) = analysis.read(clearest.frames[index : index + 1])
+        landmarks = clearest.landmarks[index] * (max(image.shape[:2]) / max(analysis.size))
+        seen = sum(len(overlap(tracklet.frames, span)) for tracklet in tracklets)
+        choices.append(FaceChoice(number, _thumbnail(image, landmarks), seen))
     return choices
 
 
 def portrait_faces(path: Path) -> list[FaceChoice]:
-    """The values that `portrait_face` can segment, from left to right."""
+    """The values that `portrait_face` can take, from left to right."""
     portrait = Portrait.read(path)
     return [
-        FaceChoice(number, thumbnail(portrait.rgb, face), 1) for number, face in enumerate(portrait.faces, 1)
+        FaceChoice(number, _thumbnail(portrait.rgb, face), 1) for number, face in enumerate(portrait.faces, 1)
     ]
+
+
+def _thumbnail(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    return cut_out(image, face_crop(landmarks, THUMBNAIL_WIDTHS), THUMBNAIL_SIZE)

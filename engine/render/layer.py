@@ -14,6 +14,7 @@ from ..compositing.stages.deflicker import REACH
 from ..models.interface import Animator, Generated, MotionRequest
 from ..spec.job import Face
 from ..spec.modes import Mode
+from ..spec.ranges import overlap
 from ..tracking.analysis import Analysis
 from ..tracking.track import Appearance, Track
 from . import coverage
@@ -49,14 +50,22 @@ class Layer:
             return self.track.segment_at(frame).landmarks(frame)[:, :2]
         return next(self.generate([frame])).landmarks
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, shot: range) -> dict[str, Any]:
         if self.track is None:
-            starts = [scene.start for scene in self._analysis.scenes()]
+            starts = [scene.start for scene in self._analysis.scenes() if overlap(scene, shot)]
         else:
-            starts = [appearance.segments[0].frames.start for appearance in self.track.appearances]
+            starts = [each.studied[0] for each in self.track.appearances if overlap(each.frames, shot)]
         with torch.inference_mode():
             references = list(map(self.animator.reference, starts))
         return {"face": self.track and self.track.face, "references": references}
+
+    def subject(self, frame: int) -> list[int] | None:
+        """Says who is replaced on `frame`, and from which frames their best frame was chosen."""
+        if self.track is None:
+            scene = self._analysis.scene_at(frame)
+            studied = next(filter(None, (overlap(scene, span) for span in self._analysis.spans)), scene)
+            return [studied[0], studied[-1]]
+        return self.track.appearance_at(frame).key if self.window(frame) else None
 
     def window(self, frame: int) -> range:
         """The frames whose drafts `frame` is made from; none if it is left as it is."""

@@ -4,6 +4,8 @@ import importlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ import numpy as np
 from ..errors import FacecastError
 from ..face.portrait import Portrait
 from ..install.assets import sha256
-from ..jobs.cache import analysis_key, digest, shot_analysis
+from ..jobs.analysing import footage_key, shot_analysis, shot_frames
+from ..jobs.cache import digest
 from ..media import pq
 from ..media.colour import PQ
 from ..media.opening import open_footage
@@ -20,9 +23,13 @@ from ..models.interface import load_model
 from ..progress import Progress, silent
 from ..spec.job import Face, Job
 from ..spec.parameters import FIXED
+from . import blurring, coverage
 from .anamorphic import as_seen, squeezed
 from .frame import RenderedFrame
 from .reading import Reader
+
+BY_FRAME = ("face", "same_faces", "when_lost")
+"""Fixed settings that may leave a frame as it was. A signature holds what they do to its frame."""
 
 
 class Shot:
@@ -38,7 +45,7 @@ class Shot:
             self._inputs = self._setup = self._analysis = None
             self.footage = open_footage(job.driving)
             self._plates = Reader(as_seen(pq.as_light(self.footage)))
-            self.frames, self._footage_key = analysis_key(job, self.footage)
+            self.frames = shot_frames(job, self.footage)
             self._inputs = inputs
         files = [(_stamp(face.portrait), _stamp(_holdout(face))) for face in job.faces]
         setup = (job.model, _stamp(job.checkpoint), job.mode, job.device, files, list(map(_fixed, job.faces)))
@@ -58,10 +65,11 @@ class Shot:
             self._holdouts = [self._open_holdout(job, face) for face in job.faces]
             self._model = load_model(job)
             self._analysis = self._analysis or shot_analysis(job, self.footage, self._progress)
+        self.analysis = self._analysis
         from .building import build_layers, picture_revision
 
         self._layers = build_layers(job, portraits, self.footage, self._analysis, self._model, self._progress)
-        self.cuts = self._analysis.cuts
+        self.cuts = self.analysis.cuts_in(self.frames)
         self._still = portraits[0].canvas if not job.in_plate else None
         self.size = portraits[0].size if not job.in_plate else (self.footage.width, self.footage.height)
         self._squeeze = 1.0 if not job.in_plate else float(self.footage.pixel_aspect)
@@ -73,13 +81,16 @@ class Shot:
             raise FacecastError(
                 "animate makes one picture: give every face the same portrait, or run a job for each"
             )
-        self._key = digest(
-            self._footage_key,
+        self.key = digest(
+            footage_key(self.footage.fingerprint),
             job.model,
             picture_revision(self._model),
             job.mode,
             self._hashes,
-            list(map(_fixed, job.faces)),
+            [
+                {name: value for name, value in _fixed(face).items() if name not in BY_FRAME}
+                for face in job.faces
+            ],
         )
 
     def _open_holdout(self, job: Job, face: Face) -> Reader | None:
@@ -103,7 +114,9 @@ class Shot:
                 f"Frames {numbers[0]}-{numbers[-1]} are not all in the shot: "
                 f"choose within {self.frames[0]}-{self.frames[-1]}"
             )
-        frames = render_frames(numbers, self._layers, self._plates, self._holdouts, self._still)
+        holdouts = [holdout and partial(_held, holdout) for holdout in self._holdouts]
+        frames = render_frames(numbers, self._layers, self._plates, holdouts, self._still)
+        frames = (blurring.blurred(frame, self._patches(frame.number)) for frame in frames)
         if self._squeeze != 1:
             stored = Reader(pq.as_light(self.footage))(numbers)
             frames = (squeezed(frame, plate) for frame, plate in zip(frames, stored, strict=True))
@@ -113,7 +126,16 @@ class Shot:
 
     def signature(self, frame: int) -> str:
         """Changes whenever the frame's pixels may."""
-        return digest(self._key, frame, [layer.settings(frame) for layer in self._layers])
+        layers = [(layer.subject(frame), layer.settings(frame)) for layer in self._layers]
+        return digest(self.key, frame, layers, self._patches(frame))
+
+    def _patches(self, frame: int) -> list[blurring.Patch]:
+        layers = self._layers if self.job.in_plate else ()
+        return [patch for layer in layers for patch in blurring.patches(layer.track, layer.face, frame)]
+
+    def people(self) -> list[coverage.Person]:
+        cast = [(layer.track, layer.face) for layer in self._layers]
+        return coverage.people(self.analysis, cast, self.job.in_plate, self.frames)
 
     def status(self, frame: int) -> list[str]:
         """For each face: "tracked", "bridged", "faded" or "no-face"."""
@@ -130,7 +152,8 @@ class Shot:
             "model": self._model.label,
             "checkpoint": self._model.sha256,
             "faces": [
-                hashes | layer.describe() for hashes, layer in zip(self._hashes, self._layers, strict=True)
+                hashes | layer.describe(self.frames)
+                for hashes, layer in zip(self._hashes, self._layers, strict=True)
             ],
         }
 
@@ -141,6 +164,15 @@ def _read_portrait(job: Job, face: Face) -> Portrait:
     if job.needs_face(face):
         _ = portrait.landmarks
     return portrait
+
+
+def _held(holdout: Reader, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+    """A frame's neighbours may lie beyond the shot, and so beyond the holdout. Its last picture serves."""
+    last = holdout.footage.count
+    pictures = holdout(sorted({min(number, last) for number in numbers}))
+    for _, alike in groupby(numbers, lambda number: min(number, last)):
+        picture = next(pictures)
+        yield from (picture for _ in alike)
 
 
 def _holdout(face: Face) -> Path | None:

@@ -46,6 +46,9 @@ class Face:
         setting = self.option(name)
         return float(setting.at(frame) if isinstance(setting, Curve) else setting)
 
+    def same_faces(self) -> list[int]:
+        return [int(number) for number in self.option("same_faces").replace(",", " ").split()]
+
     def values(self, frame: int) -> dict[str, float]:
         return {parameter.name: self.value(parameter.name, frame) for parameter in KEYABLE}
 
@@ -66,6 +69,8 @@ class Job:
     video: Path | None = None
     fps: Fraction | None = None
     """The rate of a folder of frames, for `video`."""
+    overwrite: bool = False
+    """Whether the job may take over a folder or a video from other footage. It is never stored."""
 
     @property
     def in_plate(self) -> bool:

@@ -47,6 +47,8 @@ NETWORK = attrgetter("is_network")
 TABLE = (
     Parameter("face", "Face", "Shot", AUTO,
               "Which of the shot's faces performs; auto takes the most prominent", NUMBER),
+    Parameter("same_faces", "Same Person", "Shot", "",
+              "Other numbers that are this person too, as in 3,5"),
     Parameter("portrait_face", "Portrait Face", "Shot", AUTO,
               "Which face of a group portrait, counted from the left; auto takes the largest", NUMBER),
 
@@ -96,6 +98,11 @@ TABLE = (
               "Show the actor's own eyes", UNIT),
     Parameter("keep_mouth", "Keep Mouth", "Mask", 0.0,
               "Show the actor's own lips", UNIT),
+    Parameter("force", "Force", "Mask", 0.0,
+              "Keep the effect on where tracking would fade it, as in profile", UNIT),
+    Parameter("when_lost", "When Lost", "Mask", "plate",
+              "Leave the actor's face where it cannot be replaced, or blur it",
+              choices=("plate", "blur"), modes=IN_PLATE),
     Parameter("holdout", "Holdout", "Mask", "",
               "A still, video or folder of frames that is white where the plate stays; "
               "it replaces the automatic foreground", modes=IN_PLATE),

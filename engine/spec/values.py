@@ -83,6 +83,11 @@ def frame_rate(given: object) -> Fraction:
 def _value(parameter: Parameter, given: object) -> Value:
     if parameter.choices:
         return choice(parameter.name, given, parameter.choices)
+    if parameter.name == "same_faces":
+        numbers = re.findall(r"[^\s,]+", " ".join(map(str, given)) if isinstance(given, list) else str(given))
+        if not all(number.isdecimal() and int(number) for number in numbers):
+            raise FacecastError(f"same_faces is {str(given)!r}: give face numbers, as in 3,5")
+        return ",".join(numbers)
     if isinstance(parameter.default, str):
         return str(given)
     if isinstance(parameter.default, bool):

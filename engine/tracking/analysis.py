@@ -1,114 +1,81 @@
-"""The first pass: one read of the shot, for its cuts, faces and hands."""
+"""All that is known of some footage. It grows by a scan whenever the edit reaches new frames."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from itertools import chain
-from typing import Any
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from ..progress import Progress, silent
-from .cuts import CutDetector
-from .follow import Frame, follow_faces, follow_hands
-from .people import group_people
-from .tracklets import Tracklet, TrackletBuilder
+from ..spec.ranges import joined, overlap
+from .people import number_people
+from .scan import Scan, scan
+from .tracklets import Tracklet
 
 LONGEST_SIDE = 1280
 """Frames are analysed at no more than this size."""
-# What is seen for fewer frames than this in a row, or in all, is a false alarm.
-MIN_TRACKLET = 3
-MIN_APPEARANCE = 8
-NOBODY = -1
+MOST_STUDIED = 400
 
 
 @dataclass
 class Analysis:
-    frames: range
+    scans: list[Scan]
     size: tuple[int, int]
     """Width and height of the footage, in whose pixels all positions are."""
-    cuts: list[int]
-    """The first frame of every scene but the first."""
-    tracklets: list[Tracklet]
-    people: list[list[int]]
-    """Indices into `tracklets`. The editor's face 1 is the first."""
-    hand_frames: np.ndarray
-    hands: np.ndarray
-    """(N, 21, 2): one for each entry of `hand_frames`."""
+    spans: list[range]
+    """The shots that were asked for, the earliest request first. What was chosen for one stays."""
+    read: Callable[[range], Iterable[np.ndarray]]
+    """Gives frames as they were analysed."""
+    people: list[list[Tracklet]] = field(default_factory=list)
+    """The editor's face 1 is the first."""
+
+    @cached_property
+    def tracklets(self) -> list[Tracklet]:
+        return sorted((each for scan in self.scans for each in scan.tracklets), key=lambda each: each.first)
+
+    @cached_property
+    def cuts(self) -> list[int]:
+        return sorted({cut for scan in self.scans for cut in scan.cuts})
 
     def tracklets_of(self, face: int) -> list[Tracklet]:
-        return [self.tracklets[index] for index in self.people[face - 1]]
+        return self.people[face - 1]
 
     def scenes(self) -> list[range]:
-        starts = [self.frames.start, *self.cuts]
-        return list(map(range, starts, [*self.cuts, self.frames.stop]))
+        """The stretches without a cut. Frames that were not scanned end one too."""
+        return [scene for run in joined(scan.frames for scan in self.scans) for scene in self._divided(run)]
+
+    def scene_at(self, frame: int) -> range:
+        return self._scenes[bisect_right(self._scenes, frame, key=lambda scene: scene.start) - 1]
+
+    @cached_property
+    def _scenes(self) -> list[range]:
+        return self.scenes()
+
+    def cuts_in(self, frames: range) -> list[int]:
+        return self.cuts[bisect_right(self.cuts, frames.start) : bisect_left(self.cuts, frames.stop)]
+
+    def _divided(self, frames: range) -> Iterator[range]:
+        cuts = self.cuts_in(frames)
+        return map(range, [frames.start, *cuts], [*cuts, frames.stop])
+
+    def studied(self, stretches: Sequence[range]) -> list[int]:
+        """The frames that stand for one scene's `stretches`: its best frame and averages are taken from them.
+
+        They are those of the first shot to show the scene, so a trim changes no frame that is already made.
+        """
+        parts = (joined(overlap(stretch, span) for stretch in stretches) for span in self.spans)
+        frames = [frame for stretch in next(filter(None, parts), stretches) for frame in stretch]
+        return frames[:: len(frames) // MOST_STUDIED + 1]
 
     def hands_at(self, frame: int) -> np.ndarray:
-        return self.hands[self.hand_frames == frame]
-
-    def to_arrays(self) -> dict[str, Any]:
-        owners = {index: face for face, person in enumerate(self.people) for index in person}
-        return {
-            "frames": (self.frames.start, self.frames.stop),
-            "size": self.size,
-            "cuts": self.cuts,
-            "owners": [owners.get(index, NOBODY) for index in range(len(self.tracklets))],
-            "hand_frames": self.hand_frames,
-            "hands": self.hands,
-        } | {
-            f"{index}.{part.name}": getattr(tracklet, part.name)
-            for index, tracklet in enumerate(self.tracklets)
-            for part in fields(Tracklet)
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Analysis":
-        owners = arrays["owners"]
-        tracklets = [
-            Tracklet(
-                int(arrays[f"{index}.first"]),
-                *(arrays[f"{index}.{part.name}"] for part in fields(Tracklet)[1:]),
-            )
-            for index in range(len(owners))
-        ]
-        people = [np.flatnonzero(owners == face).tolist() for face in np.unique(owners) if face != NOBODY]
-        frames, size, cuts = range(*arrays["frames"]), tuple(arrays["size"].tolist()), arrays["cuts"].tolist()
-        return cls(frames, size, cuts, tracklets, people, arrays["hand_frames"], arrays["hands"])
+        found = next(scan for scan in self.scans if frame in scan.frames)
+        return found.hands[slice(*found.hand_frames.searchsorted((frame, frame + 1)))]
 
 
-def analyse(
-    images: Iterable[np.ndarray], frames: range, size: tuple[int, int], progress: Progress = silent
-) -> Analysis:
-    """`images` are the uint8 RGB of `frames`, which may be reduced from the footage's `size`."""
-    detector = CutDetector()
-    stream = (
-        Frame(number, image, detector.starts_scene(image))
-        for number, image in zip(frames, images, strict=True)
-    )
-    previous = next(stream)
-    height, width = previous.image.shape[:2]
-    enlargement = max(size) / max(width, height)
-
-    builders: dict[int, TrackletBuilder] = {}
-    hands: list[np.ndarray] = []
-    cuts, hand_frames = [], []
-    for frame in follow_hands(follow_faces(chain([previous], stream), width, height)):
-        if frame.after_cut and frame.number != frames.start:
-            cuts.append(frame.number)
-        for tracklet, landmarks in frame.faces.items():
-            builders.setdefault(tracklet, TrackletBuilder(frame.number)).add(
-                frame.image, previous.image, landmarks
-            )
-        hand_frames += [frame.number] * len(frame.hands)
-        hands += frame.hands.values()
-        previous = frame
-        progress("Analysing", frame.number - frames.start + 1, len(frames))
-
-    tracklets = [builder.finish(enlargement) for builder in builders.values()]
-    tracklets = [tracklet for tracklet in tracklets if len(tracklet.frames) >= min(MIN_TRACKLET, len(frames))]
-    people = [
-        person
-        for person in group_people(tracklets, cuts)
-        if sum(len(tracklets[index].frames) for index in person) >= min(MIN_APPEARANCE, len(frames) / 4)
-    ]
-    joints = np.array(hands, np.float32).reshape(-1, 21, 2) * enlargement
-    return Analysis(frames, size, cuts, tracklets, people, np.array(hand_frames, int), joints)
+def analyse(images: Sequence[np.ndarray]) -> Analysis:
+    """The analysis of uint8 RGB frames that are all in memory."""
+    frames, size = range(1, len(images) + 1), (images[0].shape[1], images[0].shape[0])
+    scans = [scan(images, frames, frames, size)]
+    analysis = Analysis(scans, size, [frames], lambda numbers: [images[number - 1] for number in numbers])
+    analysis.people = number_people(analysis.tracklets, analysis.cuts, frames)
+    return analysis

@@ -1,120 +1,28 @@
-"""One actor's face through the shot: gaps bridged, jitter removed, and faded where it cannot be trusted."""
+"""One person through the footage: the scenes that they appear in, and where they are on each frame."""
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from ..errors import FacecastError
-from ..face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, face_crop, head_pose, shape_of, turn_away
-from ..face.topology import RIGID
-from ..imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
-from ..motion.temporal_smoothing import ema_weights, gaussian_weights
+from ..face.pose import shape_of
 from ..spec.parameters import AUTO
 from .analysis import Analysis
-from .people import prominence, seen_together
-from .tracklets import Tracklet, usual_atlas
+from .segment import CROP_WIDTHS, PROFILE, TrackSegment, upright
+from .tracklets import WIDTH, Tracklet, X, Y
+from .usual import unwrapped, usual_atlas
+
+__all__ = ["CROP_WIDTHS", "PROFILE", "Appearance", "Track", "upright"]
 
 MAX_GAP = 6
 """The most frames in a row that are bridged."""
-FADE = 3
-PROFILE = (44.0, 54.0)
-"""Degrees from the camera between which the effect fades out. The tracker calls a full profile about 58."""
-JITTER = 0.006
-"""The landmark model's noise, in face widths."""
-CROP_WIDTHS = 2.0
-MOST_STUDIED = 400
-
-
-class TrackSegment:
-    """Consecutive frames of one scene in which the face is known. Landmarks are (478, 3), in pixels."""
-
-    def __init__(self, tracklets: Sequence[Tracklet], scene: range) -> None:
-        self.scene = scene
-        self.frames = range(tracklets[0].first, tracklets[-1].frames.stop)
-        self.bridged: set[int] = set()
-        pieces, steps = [tracklets[0].landmarks], [Similarity(*step) for step in tracklets[0].steps]
-        for before, after in pairwise(tracklets):
-            self.bridged.update(range(before.frames.stop, after.first))
-            bridge = np.linspace(
-                before.landmarks[-1], after.landmarks[0], after.first - before.frames.stop + 2
-            )
-            pieces += [bridge[1:-1].astype(np.float32), after.landmarks]
-            steps += [Similarity.fit(old[RIGID], new[RIGID]) for old, new in pairwise(bridge)]
-            steps += [Similarity(*step) for step in after.steps[1:]]
-        self._path = np.array(list(accumulate(steps, lambda path, step: step @ path)), complex)
-        self._landmarks = np.concatenate(pieces)
-        self._landmarks = np.array([self._without_jitter(frame) for frame in self.frames], np.float32)
-        self._poses = [head_pose(landmarks) for landmarks in self._landmarks]
-
-    def landmarks(self, frame: int) -> np.ndarray:
-        return self._landmarks[frame - self.frames.start]
-
-    def smoothed(self, frame: int, alpha: float, causal: bool) -> np.ndarray:
-        return self._mean(frame, *ema_weights(frame, self.frames, alpha, causal))
-
-    def _mean(self, frame: int, frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Neighbours are first carried along with the picture, or the face would slide on a moving plate."""
-        here, there = frame - self.frames.start, frames - self.frames.start
-        (spin, shift), (spins, shifts) = self._path[here], self._path[there].T
-        landmarks, carry = self._landmarks[there], weights * spin / spins
-        points = (carry[:, None] * (as_complex(landmarks) - shifts[:, None])).sum(0) + shift
-        return np.column_stack([as_points(points), np.abs(carry) @ landmarks[..., 2]])
-
-    def _without_jitter(self, frame: int) -> np.ndarray:
-        """Movements within the noise are smoothed away; larger ones, such as a blink, are left whole."""
-        measured = self.landmarks(frame)
-        pull = self._mean(frame, *gaussian_weights(frame, self.frames, 1.5)) - measured
-        noise = JITTER * np.linalg.norm(measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE])
-        return measured + pull * np.exp(-np.square(pull[:, :2]).sum(1, keepdims=True) / (2 * noise**2))
-
-    def pose(self, frame: int) -> Pose:
-        return self._poses[frame - self.frames.start]
-
-    def shape(self, frame: int) -> np.ndarray:
-        """The landmarks in the head's own frame."""
-        return self.pose(frame).remove(self.landmarks(frame))
-
-    def width(self, frame: int) -> float:
-        """The face's, in pixels."""
-        return self.pose(frame).scale
-
-    def velocity(self, frame: int) -> complex:
-        """In pixels a frame."""
-        before, after = (np.clip(frame + side, self.frames[0], self.frames[-1]) for side in (-1, 1))
-        travel = as_complex((self.landmarks(after) - self.landmarks(before))[RIGID]).mean()
-        return complex(travel / max(after - before, 1))
-
-    def presence(self, frame: int) -> float:
-        """1, fading towards an end of the segment at which the face was found or lost in mid-scene."""
-        since = frame - self.frames.start if self.frames.start > self.scene.start else FADE
-        until = self.frames[-1] - frame if self.frames.stop < self.scene.stop else FADE
-        return min(since + 1, until + 1, FADE) / FADE
-
-    def frontality(self, frame: int) -> float:
-        """1, fading as the head turns into profile."""
-        turn = turn_away(self.pose(frame))
-        return float(1 - smoothstep(np.array(turn), *PROFILE))
-
-    def crop(self, frame: int) -> Similarity:
-        """The steady square that the networks see: it drifts after the face, and keeps it well inside."""
-        frames, weights = gaussian_weights(frame, self.frames, 10)
-        spin, centre = weights @ self._crops[frames - self.frames.start]
-        stray = self._crops[frame - self.frames.start, 1] - centre
-        leash = 0.2 * abs(spin)
-        return Similarity(spin, centre + stray * (1 - leash / np.hypot(leash, abs(stray))))
-
-    @cached_property
-    def _crops(self) -> np.ndarray:
-        crops = np.array([face_crop(landmarks, CROP_WIDTHS) for landmarks in self._landmarks])
-        return np.column_stack([np.abs(crops[:, 0]) * upright(crops[:, 0].mean()), crops[:, 1]])
-
-
-def upright(spin: complex) -> complex:
-    """The turn to give a network's crop. They know unturned crops, so only a steep tilt is undone."""
-    return spin / abs(spin) if abs(np.angle(spin)) > np.radians(30) else 1
+ATLAS_FRAMES = 16
+EDGE = 0.5
+"""In face widths. A face that is lost with its centre this near the picture's edge has left the picture."""
 
 
 @dataclass(eq=False)
@@ -122,14 +30,24 @@ class Appearance:
     """An actor within one scene. Smoothing and the reference frame never reach across a cut."""
 
     scene: range
-    tracklets: list[Tracklet]
     segments: list[TrackSegment]
+    analysis: Analysis
+
+    @property
+    def frames(self) -> range:
+        """From the first on which the face is known to the last."""
+        return range(self.segments[0].frames.start, self.segments[-1].frames.stop)
 
     @cached_property
     def studied(self) -> list[int]:
-        """The frames that stand for the scene. Its best frame and its averages are taken from them."""
-        frames = [frame for segment in self.segments for frame in segment.frames]
-        return frames[:: len(frames) // MOST_STUDIED + 1]
+        return self.analysis.studied([segment.frames for segment in self.segments])
+
+    @cached_property
+    def key(self) -> list[int]:
+        """Says which face this is and what was studied of it, whatever number the person has."""
+        first = self.studied[0]
+        x, y, width = self.segment_at(first).place(first)[: WIDTH + 1]
+        return [first, self.studied[-1], round(x / width), round(y / width)]
 
     def __contains__(self, frame: int) -> bool:
         return any(frame in segment.frames for segment in self.segments)
@@ -137,73 +55,113 @@ class Appearance:
     def segment_at(self, frame: int) -> TrackSegment:
         return next(segment for segment in self.segments if frame in segment.frames)
 
+    def read_samples(self) -> list[tuple[int, np.ndarray]]:
+        """Evenly spaced frames, each with its `unwrapped` face."""
+        seen = [frame for frame in self.studied if self._is_measured(frame)] or self.studied
+        frames = range(seen[0], seen[-1] + 1, (seen[-1] - seen[0]) // ATLAS_FRAMES + 1)
+        return [
+            (frame, self._unwrapped(frame, image))
+            for frame, image in zip(frames, self.analysis.read(frames), strict=True)
+            if frame == seen[0] or self._is_measured(frame)
+        ]
+
     def atlas(self, like: np.ndarray | None = None) -> np.ndarray:
         """The actor's usual atlas; or that of the frames nearest in expression to the landmarks `like`."""
-        samples = [
-            (texture, tracklet.landmarks[frame - tracklet.first])
-            for tracklet in self.tracklets
-            for texture, frame in zip(tracklet.textures, tracklet.texture_frames, strict=True)
-        ]
+        samples = list(_samples(self))
         if like is not None:
             wanted = shape_of(like)
-            samples = sorted(
-                samples, key=lambda sample: np.square(shape_of(sample[1]) - wanted)[:, :2].sum()
-            )[:3]
-        return usual_atlas(np.array([texture for texture, _ in samples[:: len(samples) // 32 + 1]]))
+            samples.sort(key=lambda at: np.square(self.segment_at(at[0]).shape(at[0]) - wanted)[:, :2].sum())
+            samples = samples[:3]
+        return usual_atlas(np.array([texture for _, texture in samples]))
+
+    def _is_measured(self, frame: int) -> bool:
+        return frame in self and frame not in self.segment_at(frame).bridged
+
+    def _unwrapped(self, frame: int, image: np.ndarray) -> np.ndarray:
+        reduction = max(image.shape[:2]) / max(self.analysis.size)
+        return unwrapped(image, self.segment_at(frame).landmarks(frame) * reduction)
+
+
+_samples = lru_cache(4)(Appearance.read_samples)
+"""They come from the footage, and only the scenes being rendered keep theirs."""
 
 
 class Track:
-    def __init__(self, analysis: Analysis, face: int, taken: frozenset[int] = frozenset()) -> None:
-        """`face` is a person's number, or `AUTO` for the most prominent whose number is not `taken`."""
+    def __init__(
+        self, analysis: Analysis, face: int, taken: Collection[int] = (), same: Collection[int] = ()
+    ) -> None:
+        """`face` is a person's number, or `AUTO` for the lowest that is not `taken`.
+
+        `same` are other numbers that the editor says are this person too.
+        """
         free = [number for number in range(1, len(analysis.people) + 1) if number not in taken]
-        if face > len(analysis.people) or (face == AUTO and not free):
+        if max([face, *same]) > len(analysis.people) or (face == AUTO and not free):
             raise FacecastError(
                 f"The shot has {len(analysis.people)} face(s), fewer than the job asks for: "
                 "list them with `facecast faces`"
             )
-        self.face = face or free[0]
-        lead = analysis.tracklets_of(self.face)
-        # Looks can fail to match across a cut, so `AUTO` takes anyone not known to be somebody else.
-        stand_ins = (
-            []
-            if face
-            else [
-                tracklets
-                for tracklets in map(analysis.tracklets_of, free)
-                if not seen_together(lead, tracklets)
-            ]
-        )
-        self.appearances: list[Appearance] = []
-        for scene in analysis.scenes():
-            own, *others = (
-                [tracklet for tracklet in tracklets if tracklet.first in scene]
-                for tracklets in (lead, *stand_ins)
-            )
-            if tracklets := sorted(
-                own or max(others, key=prominence, default=[]), key=lambda tracklet: tracklet.first
-            ):
-                self.appearances.append(Appearance(scene, tracklets, _segments(tracklets, scene)))
-        self._at = {
-            frame: (appearance, segment)
-            for appearance in self.appearances
-            for segment in appearance.segments
-            for frame in segment.frames
-        }
+        self.face, self._size = face or free[0], analysis.size
+        self.numbers = {self.face, *same}
+        tracklets = [
+            tracklet for number in sorted(self.numbers) for tracklet in analysis.tracklets_of(number)
+        ]
+        tracklets.sort(key=lambda tracklet: tracklet.first)
+        if same:
+            _check_apart(tracklets, self.numbers)
+        firsts = [tracklet.first for tracklet in tracklets]
+        self.appearances = [
+            Appearance(scene, _segments(seen, scene), analysis)
+            for scene in analysis.scenes()
+            if (seen := tracklets[bisect_left(firsts, scene.start) : bisect_left(firsts, scene.stop)])
+        ]
+        self._starts = [appearance.scene.start for appearance in self.appearances]
 
     def __contains__(self, frame: int) -> bool:
-        return frame in self._at
+        return (appearance := self._in_scene(frame)) is not None and frame in appearance
 
     def appearance_at(self, frame: int) -> Appearance:
-        return self._at[frame][0]
+        return self.appearances[bisect_right(self._starts, frame) - 1]
 
     def segment_at(self, frame: int) -> TrackSegment:
-        return self._at[frame][1]
+        return self.appearance_at(frame).segment_at(frame)
+
+    def whereabouts(self, frame: int) -> list[tuple[np.ndarray, int]]:
+        """The face's place; or where it was last and next seen, with how many frames away that is.
+
+        It is empty if the person is out of view: not in this scene, or gone by the picture's edge.
+        """
+        if (appearance := self._in_scene(frame)) is None:
+            return []
+        if frame in appearance:
+            return [(appearance.segment_at(frame).place(frame), 0)]
+        last = [(each, each.frames[-1]) for each in appearance.segments if each.frames.stop <= frame][-1:]
+        following = [(each, each.frames[0]) for each in appearance.segments if each.frames.start > frame][:1]
+        ends = [(segment.place(seen), abs(seen - frame)) for segment, seen in last + following]
+        return [(place, age) for place, age in ends if not self._at_edge(place)]
+
+    def _in_scene(self, frame: int) -> Appearance | None:
+        return (
+            self.appearance_at(frame) if self._starts and frame in self.appearance_at(frame).scene else None
+        )
+
+    def _at_edge(self, place: np.ndarray) -> bool:
+        width, height = self._size
+        return min(place[X], width - place[X], place[Y], height - place[Y]) < EDGE * place[WIDTH]
+
+
+def _check_apart(tracklets: Sequence[Tracklet], numbers: Collection[int]) -> None:
+    for before, after in pairwise(tracklets):
+        if after.first < before.frames.stop:
+            raise FacecastError(
+                f"Faces {' and '.join(map(str, sorted(numbers)))} cannot be one person, since two of them "
+                f"are on frame {after.first}: give each a portrait of its own"
+            )
 
 
 def _segments(tracklets: Sequence[Tracklet], scene: range) -> list[TrackSegment]:
-    groups = [[tracklets[0]]]
-    for before, after in pairwise(tracklets):
-        if after.first - before.frames.stop > MAX_GAP:
+    groups: list[list[Tracklet]] = []
+    for tracklet in tracklets:
+        if not groups or not 0 <= tracklet.first - groups[-1][-1].frames.stop <= MAX_GAP:
             groups.append([])
-        groups[-1].append(after)
+        groups[-1].append(tracklet)
     return [TrackSegment(group, scene) for group in groups]

@@ -1,97 +1,88 @@
-"""Gathering what is known of each face that was followed without a break."""
+"""Gathering what is known of each face that was followed without a break. None of it is a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 
-from ..face import atlas
 from ..face.pose import face_crop, head_pose, turn_away
 from ..face.topology import RIGID
-from ..imaging.geometry import Similarity, cut_out, unit_square
+from ..imaging.geometry import Similarity, as_complex, cut_out, unit_square
+from ..spec.ranges import overlap
+from .recognition import Identity, Recogniser
 
-MAX_TEXTURES = 24
 FLOW_SIZE = 128
-THUMBNAIL_SIZE = 128
+HAND_REACH = 0.55
+"""In face widths from its centre. A joint this near may hide part of the face."""
+X, Y, WIDTH, TURN, ROLL = range(5)
+"""The columns of `Tracklet.places`: pixels, then degrees from the camera, then radians."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Tracklet:
-    """One face over consecutive frames, in the footage's own pixels."""
+    """One person's face over consecutive frames, in the footage's own pixels."""
 
     first: int
-    landmarks: np.ndarray
-    """(T, 478, 3)"""
+    landmarks: Any
+    """(478, 3) for each frame. Those of a stored analysis are read as they are asked for, one at a time."""
     steps: np.ndarray
     """(T, 2) complex: the `Similarity` by which the face's pixels moved since the frame before."""
-    textures: np.ndarray
-    """(K, SIZE, SIZE, 4) uint8: atlases of evenly spaced frames, whose alpha is their visibility."""
-    texture_frames: np.ndarray
-    thumbnail: np.ndarray
+    places: np.ndarray
+    """(T, 5): enough to say where the face is, and how far it can be trusted, without the landmarks."""
+    identity: Identity
 
     @property
     def frames(self) -> range:
-        return range(self.first, self.first + len(self.landmarks))
+        return range(self.first, self.first + len(self.places))
 
-    @cached_property
-    def usual(self) -> np.ndarray:
-        return usual_atlas(self.textures)
+    def is_at(self, frame: int, x: float, y: float) -> bool:
+        if frame not in self.frames:
+            return False
+        place = self.places[frame - self.first]
+        return bool(np.hypot(place[X] - x, place[Y] - y) < place[WIDTH] / 2)
 
 
 class TrackletBuilder:
     def __init__(self, first: int) -> None:
-        self.first = first
-        self.landmarks: list[np.ndarray] = []
+        self._first = first
+        self._landmarks: list[np.ndarray] = []
         self._steps: list[Similarity] = []
-        self._textures: list[np.ndarray] = []
-        self._texture_interval = 2
-        self._least_turn = np.inf
+        self._places: list[tuple[float, ...]] = []
+        self._recogniser = Recogniser()
 
-    def add(self, image: np.ndarray, previous_image: np.ndarray, landmarks: np.ndarray) -> None:
-        if self.landmarks:
-            self._steps.append(_measure_step(previous_image, image, self.landmarks[-1], landmarks))
-        else:
-            self._steps.append(Similarity())
-        if len(self.landmarks) % self._texture_interval == 0:
-            self._sample(image, landmarks)
-        self.landmarks.append(landmarks)
+    def add(
+        self, image: np.ndarray, previous: np.ndarray, landmarks: np.ndarray, hands: Sequence[np.ndarray]
+    ) -> None:
+        before = self._landmarks[-1:]
+        self._steps.append(_measure_step(previous, image, before[0], landmarks) if before else Similarity())
+        (spin, centre), turn = face_crop(landmarks, 2), turn_away(head_pose(landmarks))
+        self._places.append((centre.real, centre.imag, abs(spin), turn, np.angle(spin)))
+        covered = any(np.abs(as_complex(hand) - centre).min() < HAND_REACH * abs(spin) for hand in hands)
+        self._recogniser.add(self._first + len(self._landmarks), image, landmarks, turn, covered)
+        self._landmarks.append(landmarks)
 
-    def _sample(self, image: np.ndarray, landmarks: np.ndarray) -> None:
-        visible = atlas.visibility(landmarks, image.shape[1], image.shape[0])
-        self._textures.append(np.dstack([atlas.unwrap(image, landmarks), (255 * visible).astype(np.uint8)]))
-        if len(self._textures) > MAX_TEXTURES:
-            self._textures, self._texture_interval = self._textures[::2], 2 * self._texture_interval
-        if (turn := turn_away(head_pose(landmarks)) + 200 * (1 - visible.mean())) < self._least_turn:
-            self._least_turn, self._thumbnail = turn, thumbnail(image, landmarks)
-
-    def finish(self, enlargement: float) -> Tracklet:
-        """`enlargement` takes the analysed frames' pixels to the footage's."""
-        return Tracklet(
-            self.first,
-            np.array(self.landmarks) * np.float32(enlargement),
-            np.array(self._steps, complex) * (1, enlargement),
-            np.array(self._textures),
-            self.first + self._texture_interval * np.arange(len(self._textures)),
-            self._thumbnail,
-        )
+    def finish(self, enlargement: float, within: range) -> list[Tracklet]:
+        """One for each person. `enlargement` takes the analysed frames' pixels to the footage's."""
+        landmarks = np.array(self._landmarks) * np.float32(enlargement)
+        steps, places = np.array(self._steps, complex) * (1, enlargement), np.array(self._places, np.float32)
+        places[:, :TURN] *= enlargement
+        places[:, TURN] = np.convolve(np.pad(places[:, TURN], 1, "edge"), (0.25, 0.5, 0.25), "valid")
+        tracklets = []
+        for frames, identity in self._recogniser.finish(range(self._first, self._first + len(places))):
+            if kept := overlap(frames, within):
+                rows = slice(kept.start - self._first, kept.stop - self._first)
+                tracklets.append(Tracklet(kept.start, landmarks[rows], steps[rows], places[rows], identity))
+        return tracklets
 
 
-def usual_atlas(textures: np.ndarray) -> np.ndarray:
-    """The median of `Tracklet.textures` where each was visible: a float32 RGB atlas in 0..1."""
-    colours, visible = textures[..., :3] * np.float32(1 / 255), textures[..., 3:] > 127
-    # Levelling the exposure first keeps the median from mixing bright frames with dark ones.
-    levels = colours[:, 32:-32, 32:-32].mean((1, 2, 3), keepdims=True) + 1e-3
-    seen = visible.sum(0)
-    ranked = np.sort(np.where(visible | (seen == 0), colours / levels, np.inf).transpose(1, 2, 3, 0).copy())
-    middle = np.where(seen, seen, len(textures))[..., None] // 2
-    median = np.take_along_axis(ranked, middle, 3)[..., 0] * np.median(levels)
-    unseen = cv2.blur((seen == 0).astype(np.float32), (7, 7))[..., None]
-    return (median + np.clip(3 * (unseen - unseen[:, ::-1]), 0, 1) * (median[:, ::-1] - median)).clip(0, 1)
-
-
-def thumbnail(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return cut_out(image, face_crop(landmarks, 1.9), THUMBNAIL_SIZE)
+def takes_up(before: Tracklet, after: Tracklet) -> bool:
+    """Whether the one starts about where the other stopped, and at about its size."""
+    end, start, gap = before.places[-1], after.places[0], after.first - before.frames[-1]
+    reach = 0.3 + 0.05 * gap
+    near = np.hypot(*(start - end)[:WIDTH]) < reach * end[WIDTH]
+    return bool(near and abs(np.log(start[WIDTH] / end[WIDTH])) < reach)
 
 
 def _measure_step(before: np.ndarray, after: np.ndarray, old: np.ndarray, new: np.ndarray) -> Similarity:

@@ -6,14 +6,17 @@ Each command imports what it needs, because `install` runs where nothing is inst
 import hashlib
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..install import assets, installer
 from ..jobs import history
+from ..jobs.folders import BLENDS
 from ..progress import Progress
 from ..spec.job_data import job_from_data, job_to_data
+from ..spec.ranges import to_pairs
 
 if TYPE_CHECKING:
     from ..render.faces import FaceChoice
@@ -57,17 +60,49 @@ class Commands:
 
         return probe(Path(path), indices or [])
 
-    def render(self, job: dict) -> dict[str, Any]:
+    def render(self, job: dict, shown: str | None = None) -> dict[str, Any]:
+        """`shown` is the folder whose frames the timeline shows now."""
         from ..jobs.run import run
 
         self._previewed = None
-        summary = run(job_from_data(job, Path()), self._progress)
-        return {name: getattr(summary, name) for name in ("rendered", "size", "suffix", "alpha", "lost")}
+        summary = run(job_from_data(job, Path()), self._progress, Path(shown) if shown else None)
+        return {name: getattr(summary, name) for name in ("rendered", "size", "alpha", "painted")} | {
+            "folder": str(summary.folder),
+            "suffix": summary.first.suffix,
+            "exposed": [(each.number, each.replaced, to_pairs(each.exposed)) for each in summary.people],
+        }
+
+    def copy_output(self, source: str, target: str) -> None:
+        """Frames are linked where the disk allows, so they take no more room."""
+        from ..jobs.frame_files import NAME, link
+
+        def copy(file: str, twin: str) -> object:
+            self._progress("Copying the shot's frames", 0, 0)
+            return (link if NAME.fullmatch(Path(file).name) else shutil.copy2)(Path(file), Path(twin))
+
+        partial = Path(target).with_name(f".{Path(target).name}.partial")
+        shutil.copytree(
+            source, partial, ignore=shutil.ignore_patterns(BLENDS), copy_function=copy, dirs_exist_ok=True
+        )
+        partial.rename(target)
+
+    def clean(self, outputs: list[str], keep: list[str], only_measure: bool) -> tuple[int, int, int]:
+        """How many versions go, their bytes, and how many painted frames stay."""
+        from ..jobs.cleaning import clean
+
+        self._previewed = None
+        done = [clean(Path(output), [*map(Path, keep)], False, only_measure) for output in outputs]
+        return (
+            sum(each.versions for each in done),
+            sum(each.size for each in done),
+            sum(len(each.painted) for each in done),
+        )
 
     def history(self) -> list[dict[str, Any]]:
         return [
             {name: getattr(record, name) for name in ("number", "state", "summary", "error")}
             | {"name": record.job.output.name, "output": str(record.job.output)}
+            | ({"first": record.result.first, "last": record.result.last} if record.result else {})
             for record in history.records()
         ]
 
@@ -76,13 +111,16 @@ class Commands:
         self.render(job_to_data(job))
         return f"Finished {job.output}"
 
-    def export(self, number: int, video: str, sound: str | None) -> str:
+    def export(self, number: int, video: str, sound: str | None, overwrite: bool) -> str:
         """`sound` is a file to use in place of the footage's own."""
         from ..jobs.export import export
         from ..media.video.mp4 import Sound
 
         replacement = Sound(Path(sound), Fraction(0)) if sound else None
-        export(history.record(number).job, Path(video), self._progress, replacement)
+        entry = history.record(number)
+        export(
+            replace(entry.job, overwrite=overwrite), Path(video), self._progress, replacement, entry.result
+        )
         return f"Exported {video}"
 
     def preview(self, job: dict, frame: int, overlay: str, stem: str) -> dict[str, Any]:

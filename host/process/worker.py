@@ -1,17 +1,22 @@
 """The add-on's end of the JSON lines that `engine.worker` speaks."""
 
 import json
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import suppress
+from itertools import dropwhile
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from ...engine.errors import FacecastError
 from .tasks import Status, Steps
+
+KILLED = 9
+"""The signal with which a system that is out of memory ends a process."""
 
 
 class Worker:
@@ -82,11 +87,7 @@ class Worker:
         self._log.seek(0)
         log = self._log.read().decode(errors="replace").strip()
         print(log, file=sys.stderr)
-        cause = (
-            log.splitlines()[-1].strip()[:200]
-            if self.process.returncode > 0 and log
-            else "out of memory, perhaps"
-        )
+        cause = _cause(log, self.process.returncode)
         raise FacecastError(f"The engine stopped ({cause}): try again, and it keeps the finished frames")
 
     def _write(self, pipe: IO[bytes]) -> None:
@@ -101,3 +102,20 @@ class Worker:
                 self._replies.put(line)
         self.process.wait()
         self._replies.put(None)
+
+
+def _cause(log: str, status: int) -> str:
+    """The whole of the last exception, whose message may run over several lines; or else the signal."""
+    if status < 0:
+        return (
+            "out of memory, perhaps"
+            if status == -KILLED
+            else signal.strsignal(-status) or f"signal {-status}"
+        )
+    _, is_traceback, rest = log.rpartition("Traceback (most recent call last):\n")
+    lines = (
+        dropwhile(lambda line: line.startswith(" "), rest.splitlines())
+        if is_traceback
+        else log.splitlines()[-1:]
+    )
+    return " ".join(" ".join(lines).split()) or f"exit status {status}"

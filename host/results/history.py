@@ -10,8 +10,8 @@ from ..compat import Strip
 from ..process import runtime
 from ..process.tasks import Steps
 from ..settings.properties import session
-from ..strips import shots
-from . import rendering, result_strips
+from ..strips import links, shots
+from . import rendered, rendering
 
 
 def selected() -> Any:
@@ -29,20 +29,32 @@ def refresh() -> Steps[None]:
             setattr(job, name, value)
 
 
-def _shot_of(output: Path) -> Strip | None:
-    """The source strip, if the job that wrote `output` is a shot of this file."""
+def _shots_of(output: Path) -> list[Strip]:
+    """The source strips of this file that keep their frames in `output`."""
     strips = (strip for scene in bpy.data.scenes for strip in shots.shots_in(scene))
-    return next((strip for strip in strips if strip.facecast.link.shot == output.name), None)
+    return [strip for strip in strips if strip.facecast.link.shot == output.name]
 
 
-def export(number: int, output: Path, video: Path) -> Steps[str]:
+def export(job: Any, video: Path, overwrite: bool) -> Steps[str]:
     """Frames that Blender supplied have no sound of their own, so they get the timeline's."""
-    source, sound = _shot_of(output), None
-    for composite in shots.results_of(source, shots.COMPOSITE)[:1] if source else ():
-        if not result_strips.memory(composite)["direct"]:
+    sources, sound, number = _shots_of(Path(job.output)), None, job.number
+    composites = (each for source in sources for each in links.results_of(source, links.COMPOSITE))
+    for composite in composites:
+        if not sound and (frames := _frames_without_sound(composite, job.first, job.last)):
             sound = str(Path(bpy.app.tempdir, "facecast-sound.wav"))
-            _mix_down(composite.id_data, compat.timing(composite).reach, sound)
-    return (yield from runtime.request("export", number=number, video=str(video), sound=sound))
+            _mix_down(composite.id_data, frames, sound)
+    arguments = {"number": number, "video": str(video), "sound": sound, "overwrite": overwrite}
+    return (yield from runtime.request("export", **arguments))
+
+
+def _frames_without_sound(composite: Strip, first: int, last: int) -> range | None:
+    """Where the job's frames from `first` to `last` lie on the timeline, if Blender supplied them."""
+    if (made := rendered.of(composite)) is None:
+        return None if links.memory(composite)["direct"] else compat.timing(composite).reach
+    if made.direct or not {first, last} <= {*made.numbers}:
+        return None
+    start = links.media_start(composite) + made.first + made.numbers.index(first)
+    return range(start, start + last - first + 1)
 
 
 def _mix_down(scene: compat.Scene, frames: range, path: str) -> None:
@@ -58,6 +70,6 @@ def _mix_down(scene: compat.Scene, frames: range, path: str) -> None:
 
 def resume(number: int, output: Path) -> Steps[str]:
     """Carry on with a job. If it is a shot of this file, its strips are added or updated too."""
-    if source := _shot_of(output):
-        return (yield from rendering.render(shots.claim(source)))
+    if handles := [*map(shots.claim, _shots_of(output))]:
+        return (yield from rendering.render_each(handles))
     return (yield from runtime.request("resume", number=number))

@@ -1,24 +1,31 @@
 """From a strip and its settings to the engine's job."""
 
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
+from time import monotonic
 from typing import Any
+
+import bpy
 
 from ...engine.errors import FacecastError
 from ...engine.spec.job import Curve, Face, Job
 from ...engine.spec.job_data import job_to_data
 from ...engine.spec.models import NETWORKS
 from ...engine.spec.parameters import AUTO, FIXED, KEYABLE, PARAMETERS, UNIT, Value
+from ...engine.spec.ranges import covering, overlap, widened
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime
 from ..process.tasks import SLICE, Status, Steps
 from ..settings.properties import PER_FACE, keyable_name
-from ..strips import footage, keyframes, picture, shots, styling
+from ..strips import footage, keyframes, links, picture, shots, styling
 from ..strips.shots import Handle, absolute
+from . import storage
+
+CONTEXT = 8
+"""A keyframe reaches no further than so many frames, so those beyond a cut are sent too."""
+_PATHS = {"portrait", "checkpoint"}
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,10 @@ class Plan:
     job: Job
     offsets: range
     """The frames to make, counted from the start of the strip's content, so that they hold if it moves."""
+    skipped: int
+    """The media's frames before that content."""
     numbers: list[int]
-    """The job's frame for each of them."""
+    """The job's frame for each of `offsets`."""
     direct: bool
     """Whether the engine reads the strip's own file, whose encoding the result then shares."""
     digest: str
@@ -44,15 +53,28 @@ class Plan:
             raise FacecastError(str(error).replace(str(self.job.driving), self.name)) from None
 
 
-def offsets_of(strip: Strip) -> range:
-    """The frames that show, and the handles."""
-    time, handles = compat.timing(strip), strip.facecast.handles
-    first, stop = max(time.left - handles, time.reach.start), min(time.right + handles, time.reach.stop)
-    return range(first - time.origin, stop - time.origin)
+def frames_playing(strip: Strip) -> range:
+    """The timeline's frames on which the strip's picture is used: those of its cut and its transitions."""
+    time = compat.timing(strip)
+    composites = [each for each in links.results_of(strip, links.COMPOSITE) if "at" in links.memory(each)]
+    users = [strip, *(each for each in composites if links.media_start(each) == time.media_start)]
+    users += [effect for user in list(users) for effect, _ in shots.effects_on(user)]
+    return covering(edge for user in users for edge in _ends(compat.timing(user).shown))
+
+
+def frames_needed(strip: Strip) -> range:
+    """Those that play and the handles, as far as the strip has pictures for them."""
+    time = compat.timing(strip)
+    wanted = covering([*_ends(frames_playing(strip)), *_ends(widened(time.shown, strip.facecast.handles))])
+    return overlap(wanted, time.reach)
+
+
+def _ends(frames: range) -> list[int]:
+    return [*frames[:1], *frames[-1:]]
 
 
 def digest(strip: Strip) -> str:
-    """Changes when a render would change the result. It is quick, and blind to what a scene's camera sees."""
+    """Changes when a render would change a frame. It is quick, and blind to what a scene's camera sees."""
     settings, time, moving = strip.facecast, compat.timing(strip), keyframes.animated(strip)
     names = [keyable_name(parameter.name) for parameter in KEYABLE]
     holdout = compat.all_strips(strip.id_data).get(settings.holdout)
@@ -65,12 +87,13 @@ def digest(strip: Strip) -> str:
     files = [absolute(path) for path in paths if path]
     files += [file for member in picture.members(strip) for file in picture.files(member)[:1]]
     parts = [
-        rna.describe(settings, {"link", "output", "portrait", "checkpoint"}),
+        rna.describe(settings, {"link", "output", "handles", "mask_strips", "more_faces", *_PATHS}),
+        [rna.describe(face, _PATHS) for face in settings.more_faces],
+        settings.link.shot,
         [None if name in moving else getattr(strip, name) for name in names],
         keyframes.describe_all(strip, "facecast_"),
         picture.describe(strip),
-        styling.digests(strip),
-        [time.left - time.origin, time.right - time.origin],
+        styling.digests(strip, styling.PLACEMENT) if holdout or settings.holdout in bpy.data.masks else None,
         holdout and picture.describe_placed(holdout, time.origin),
         [*map(picture.stamp, files)],
     ]
@@ -79,23 +102,31 @@ def digest(strip: Strip) -> str:
 
 def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
     """Without `animated`, each slider's value now stands for every frame."""
-    folder = yield from shots.folder(handle)
+    folder = yield from storage.folder(handle)
     strip = handle.get()
-    state, offsets = digest(strip), offsets_of(strip)
-    reference = strip.facecast.reference
+    state, time, needed = digest(strip), compat.timing(strip), frames_needed(strip)
+    offsets, reference = (
+        range(needed.start - time.origin, needed.stop - time.origin),
+        strip.facecast.reference,
+    )
     # The reference frame may lie outside the cut.
-    wanted = [*offsets, *([] if reference == AUTO else [reference - 1])]
-    analysed = range(min(wanted), max(wanted) + 1)
-    keyed = (yield from _keyed(handle, offsets)) if animated else {}
+    span = covering([*_ends(offsets), *([] if reference == AUTO else [reference - 1])])
+    is_keyed = animated and bool(_keyed_names(strip))
+    context = overlap(widened(offsets, CONTEXT * is_keyed), range(time.length))
+    sampled, analysed = (covering([*_ends(frames), *_ends(context)]) for frames in (offsets, span))
+    keyed = (yield from _keyed(handle, sampled)) if is_keyed else {}
     driving = yield from footage.direct(handle, analysed)
-    inside = slice(offsets.start - analysed.start, offsets.stop - analysed.start)
+
+    def rows(frames: range) -> slice:
+        return slice(frames.start - analysed.start, frames.stop - analysed.start)
+
     drawn_holdout = footage.holdout_owner(handle.get()) is not None
-    direct = driving is not None and _fits(driving.numbers, inside, keyed.values(), drawn_holdout)
+    direct = driving is not None and _fits(driving.numbers, rows(sampled), keyed.values(), drawn_holdout)
     if driving is None or not direct:
         driving = footage.through_blender(handle.get(), analysed, folder)
-    numbers = driving.numbers[inside]
+    numbers = driving.numbers[rows(offsets)]
 
-    shared = {name: _curve(numbers, values) for name, values in keyed.items()}
+    shared = {name: _curve(driving.numbers[rows(sampled)], values) for name, values in keyed.items()}
     if drawn_holdout:
         framing = yield from _sampled(handle, styling.PLACEMENT, analysed)
         origin = compat.timing(handle.get()).origin
@@ -119,15 +150,11 @@ def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
         else None,
         mode=settings.mode,
         device=runtime.preferences().device,
-        span=covering(driving.numbers),
+        span=covering(driving.numbers[rows(span)]),
         frames=covering(numbers),
         fps=footage.scene_rate(strip.id_data),
     )
-    return Plan(strip.name, job, offsets, numbers, direct, state)
-
-
-def covering(numbers: Sequence[int]) -> range:
-    return range(min(numbers), max(numbers) + 1)
+    return Plan(strip.name, job, offsets, time.skipped, numbers, direct, state)
 
 
 def _face(strip: Strip, face: Any, given: dict[str, Value | Curve]) -> Face:
@@ -143,9 +170,13 @@ def _rounded(name: str, value: float) -> float:
     return min(max(round(value, 5), low), high)
 
 
+def _keyed_names(strip: Strip) -> list[str]:
+    moving = keyframes.animated(strip)
+    return [parameter.name for parameter in KEYABLE if keyable_name(parameter.name) in moving]
+
+
 def _keyed(handle: Handle, offsets: range) -> Steps[dict[str, list[float]]]:
-    moving = keyframes.animated(handle.get())
-    names = [parameter.name for parameter in KEYABLE if keyable_name(parameter.name) in moving]
+    names = _keyed_names(handle.get())
     rows = (yield from _sampled(handle, [*map(keyable_name, names)], offsets)) if names else []
     return {name: [_rounded(name, row[column]) for row in rows] for column, name in enumerate(names)}
 
@@ -153,13 +184,13 @@ def _keyed(handle: Handle, offsets: range) -> Steps[dict[str, list[float]]]:
 def _sampled(handle: Handle, paths: Sequence[str], offsets: range) -> Steps[list[list[float]]]:
     rows: list[list[float]] = []
     while True:
-        strip, deadline = handle.get(), time.monotonic() + SLICE
+        strip, deadline = handle.get(), monotonic() + SLICE
         origin = compat.timing(strip).origin
         frames = range(origin + offsets.start + len(rows), origin + offsets.stop)
         with closing(keyframes.sample(strip, paths, frames)) as samples:
             for row in samples:
                 rows.append(row)
-                if time.monotonic() > deadline:
+                if monotonic() > deadline:
                     break
         if len(rows) == len(offsets):
             return rows
@@ -180,8 +211,3 @@ def _fits(numbers: list[int], inside: slice, keyed: Iterable[list[float]], in_st
 def _curve(numbers: list[int], values: list[float]) -> Value | Curve:
     frames, keys = zip(*sorted(set(zip(numbers, values, strict=True))), strict=True)
     return Curve(frames, keys)
-
-
-def stamp_file(folder: Path) -> Path:
-    """Holds the digest of the settings that the folder's frames were last finished for."""
-    return folder / ".facecast" / "strip.txt"

@@ -14,9 +14,10 @@ from .. import compat
 from ..compat import Strip
 from ..process.tasks import Status, Steps
 from ..settings.properties import keyable_name, session
-from ..strips import channels, shots
-from ..strips.shots import PREVIEW, Handle
-from . import plan, result_strips
+from ..strips import channels, links, shots, styling
+from ..strips.links import PREVIEW
+from ..strips.shots import Handle
+from . import plan, restyling, result_strips
 
 following: Handle | None = None
 error = ""
@@ -34,7 +35,7 @@ def clear() -> None:
     refresh()
     for strip in strips():
         shots.absolute(strip.directory + strip.elements[0].filename).unlink(missing_ok=True)
-        compat.strips_in(compat.container_of(strip)).remove(strip)
+        compat.remove(strip)
 
 
 def end() -> None:
@@ -55,6 +56,7 @@ def _state(source: Strip) -> tuple:
         compat.timing(source).origin,
         sliders,
         plan.digest(source),
+        styling.digests(source),
         session().overlay,
     )
 
@@ -95,8 +97,8 @@ def show(handle: Handle) -> Steps[None]:
         return
     clear()
     source = handle.get()
-    over = max(strip.channel for strip in (source, *shots.results_of(source, shots.COMPOSITE)))
+    over = max(strip.channel for strip in (source, *links.results_of(source, links.COMPOSITE)))
     channel = channels.free(compat.container_of(source), range(frame, frame + 1), over + 1)
     strip = result_strips.new_strip(source, PREVIEW, PREVIEW, Path(reply["path"]), channel, frame)
-    result_strips.apply_styling(strip, source, made, reply["size"], {})
+    restyling.stand_in(strip, source, made.direct, made.job.in_plate, reply["size"])
     _shown = state

@@ -1,34 +1,98 @@
 """Rendering a shot, from its strip to its result strips."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from ...engine.errors import FacecastError
+from ...engine.spec.ranges import covering, from_pairs, runs, to_pairs
 from .. import compat
 from ..process.tasks import Steps
+from ..strips import links
 from ..strips.shots import Handle
-from . import plan, preview, result_strips
+from . import following, plan, preview, rendered, result_strips, review
+from .plan import Plan
+from .rendered import Pairs, Rendered
 
 
 def render(handle: Handle) -> Steps[str]:
     """Returns a line for the editor."""
     preview.end()
-    made = yield from plan.make(handle)
-    plan.stamp_file(made.job.output).unlink(missing_ok=True)
-    reply = yield from made.request("render")
-    rendered = reply.pop("rendered")
-    output = result_strips.RenderedFrames(**reply)
-    strip = handle.get()
-    result_strips.apply(strip, made, output)
-    lost = f"; the face was lost on {len(output.lost)}" if output.lost else ""
-    return f"{strip.name}: rendered {rendered} of {len(plan.covering(made.numbers))} frames{lost}"
+    made = yield from _plan(handle)
+    reply = yield from _request(handle, made)
+    following.catch_up(handle.get().id_data, restyle_all=False)
+    strip, frames = handle.get(), _as_rendered(made, reply)
+    with following.undisturbed():
+        result_strips.apply(strip, frames, made.job.output)
+    following.catch_up(strip.id_data, restyle_all=False)
+    review.tag(strip)
+    review.mark(strip.id_data)
+    notes = [f"{strip.name}: rendered {reply['rendered']} of {len(covering(made.numbers))} frames"]
+    for pairs, text in (
+        (frames.exposed, "the real face may show on {}"),
+        (frames.painted, "kept {} painted"),
+    ):
+        if pairs:
+            notes.append(text.format(sum(map(len, from_pairs(pairs)))))
+    return ", ".join(notes)
+
+
+def render_each(handles: list[Handle], faults: Sequence[str] = ()) -> Steps[str]:
+    """A shot that fails does not stop the others. `faults` are those of shots that could not begin."""
+    lines, faults = [], list(faults)
+    for handle in handles:
+        try:
+            lines.append((yield from render(handle)))
+        except FacecastError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise FacecastError("; ".join(faults))
+    return "; ".join(lines) or "Every shot is up to date"
 
 
 def render_part(handle: Handle, frames: range) -> Steps[str]:
-    """Write the frames that show within the timeline's `frames`, as a farm's chunk, and change no strip."""
-    made = yield from plan.make(handle)
+    """Write the frames that show within the timeline's `frames`, as a farm's chunk, and add no strip."""
+    made = yield from _plan(handle)
     origin = compat.timing(handle.get()).origin
     numbers = [made.number(offset) for offset in made.offsets if origin + offset in frames]
     if not numbers:
         return f"{handle.name}: no frames in that range"
-    job = replace(made.job, frames=plan.covering(numbers))
-    reply = yield from replace(made, job=job).request("render")
-    return f"{handle.name}: rendered {reply['rendered']} of {len(plan.covering(numbers))} frames"
+    reply = yield from _request(handle, replace(made, job=replace(made.job, frames=covering(numbers))))
+    return f"{handle.name}: rendered {reply['rendered']} of {len(covering(numbers))} frames"
+
+
+def _plan(handle: Handle) -> Steps[Plan]:
+    following.catch_up(handle.get().id_data, restyle_all=False)
+    return plan.make(handle)
+
+
+def _request(handle: Handle, made: Plan) -> Steps[dict[str, Any]]:
+    composites = links.results_of(handle.get(), links.COMPOSITE)
+    return made.request("render", shown=str(rendered.version_folder(composites[0])) if composites else None)
+
+
+def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
+    first = made.offsets.start + made.skipped
+
+    def frames_of(numbers: set[int]) -> Pairs:
+        return to_pairs(runs(frame for frame, number in enumerate(made.numbers, first) if number in numbers))
+
+    def in_view(replaced: bool) -> Pairs:
+        people = (pairs for _, has_portrait, pairs in reply["exposed"] if has_portrait == replaced)
+        return frames_of({number for pairs in people for frames in from_pairs(pairs) for number in frames})
+
+    folder = Path(reply["folder"])
+    return Rendered(
+        version="" if folder == made.job.output else folder.name,
+        digest=made.digest,
+        first=first,
+        runs=rendered.in_runs(made.numbers),
+        suffix=reply["suffix"],
+        size=reply["size"],
+        direct=made.direct,
+        in_plate=made.job.in_plate,
+        exposed=in_view(replaced=True),
+        others=in_view(replaced=False),
+        painted=frames_of(set(reply["painted"])),
+    )

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import bpy
 import bpy.utils.previews
 
-from .. import compat
+from .. import compat, rna
+from ..compat import Strip
 from ..process import runtime
 from ..process.tasks import Steps
-from ..results import plan
-from ..strips import footage, shots
+from ..results import plan, storage
+from ..strips import footage, picture, shots
 from ..strips.shots import Handle
+from . import presets
+from .properties import PER_FACE
 
 
 class Choice(NamedTuple):
@@ -56,9 +59,33 @@ def find(handle: Handle) -> Steps[str]:
     return f"{handle.name}: {len(found)} face{'s' * (len(found) != 1)} found"
 
 
+def cast_on_same_file(source: Strip) -> list[Strip]:
+    """Put the same portraits on the same people in the scene's other strips of this file, and return those.
+
+    They join the source's folder, in which a person has one number however the footage is cut.
+    """
+    shot, file = shots.claim(source).shot, _footage(source)
+    strips = (strip for strip in compat.all_strips(source.id_data) if strip != source)
+    targets = [s for s in strips if file and not shots.obstacle(s, False) and _footage(s) == file]
+    for target in targets:
+        if not target.facecast.portrait:
+            presets.copy(source, target)
+        shots.claim(target, needs_portrait=False)
+        casting = {"portrait", "more_faces", "output", *PER_FACE}
+        rna.copy(source.facecast, target.facecast, skip={*source.facecast.bl_rna.properties.keys()} - casting)
+        target.facecast.link.shot = shot
+    return targets
+
+
+def _footage(strip: Strip) -> list[Path]:
+    """A movie or a still, or the folder of a sequence."""
+    files = picture.files(strip)
+    return [files[0].parent] if len(files) > 1 else files
+
+
 def portrait_from_strip(handle: Handle, other: str) -> Steps[Path]:
     """Save the picture that another strip shows at the current frame, or at its nearest end."""
-    folder = yield from shots.folder(handle)
+    folder = yield from storage.folder(handle)
     scene = handle.get().id_data
     strip = shots.named(scene, other)
     time = compat.timing(strip)
@@ -70,7 +97,7 @@ def portrait_from_strip(handle: Handle, other: str) -> Steps[Path]:
 
 def portrait_from_image(handle: Handle, name: str) -> Steps[Path]:
     """The image's own file or, if it is packed, painted or generated, a copy of its pixels."""
-    folder = yield from shots.folder(handle)
+    folder = yield from storage.folder(handle)
     image = bpy.data.images[name]
     if image.source == "FILE" and not (image.packed_file or image.is_dirty):
         return shots.absolute(bpy.path.abspath(image.filepath, library=image.library))

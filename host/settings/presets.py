@@ -17,7 +17,7 @@ BUILT_IN: dict[str, dict[str, Value]] = {
     "Fast Action": {"ema_alpha": 1.0, "deflicker": 0.5},
     "No Finishing": {"detail": 0.0, "relight": 0.0, "grain": 0.0, "deflicker": 0.0, "keep_occluders": 0.0},
 }
-_PER_SHOT = {"face", "portrait_face", "reference", "holdout"}
+_PER_SHOT = {"face", "same_faces", "portrait_face", "reference", "holdout"}
 _PARAMETERS = [parameter for parameter in TABLE if parameter.name not in _PER_SHOT]
 
 
@@ -56,7 +56,11 @@ def apply(strip: Strip, name: str) -> None:
 
 def copy(source: Strip, target: Strip) -> None:
     """All but what points into the source's own footage. Keyframes keep their distance from the cut."""
-    rna.copy(source.facecast, target.facecast, skip={"link", "more_faces", "face", "reference", "holdout"})
+    rna.copy(
+        source.facecast,
+        target.facecast,
+        skip={"link", "more_faces", "face", "same_faces", "reference", "holdout"},
+    )
     for parameter in KEYABLE:
         name = keyable_name(parameter.name)
         setattr(target, name, getattr(source, name))

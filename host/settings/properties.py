@@ -22,7 +22,7 @@ from ..process import runtime
 
 FORMAT = 1
 """The version of these settings. Raise it when a stored value changes its meaning."""
-PER_FACE = ("face", "portrait_face")
+PER_FACE = ("face", "same_faces", "portrait_face")
 
 MODEL_ITEMS, MODE_ITEMS = (
     [(row.name, row.label, row.summary) for row in table.values()] for table in (MODELS, MODES)
@@ -44,7 +44,8 @@ def _definition(parameter: Parameter) -> Any:
         return EnumProperty(**common, items=[(name, name.title(), "") for name in parameter.choices])
     if isinstance(parameter.default, bool):
         return BoolProperty(**common)
-    common["description"] = parameter.help.replace("auto", "0")
+    if isinstance(parameter.default, str):
+        return StringProperty(**common)
     return IntProperty(**common, min=0)
 
 
@@ -71,14 +72,16 @@ class FacecastFace(bpy.types.PropertyGroup):
 
     portrait: _path("Portrait", "The picture of the face to animate")
     face: _definition(PARAMETERS["face"])
+    same_faces: _definition(PARAMETERS["same_faces"])
     portrait_face: _definition(PARAMETERS["portrait_face"])
 
 
 class FacecastLink(bpy.types.PropertyGroup):
     """What ties a source strip to its results. Splitting or duplicating a strip copies it."""
 
-    shot: StringProperty(description="The name of the shot's folder, the same on the source and its results")
-    owner: StringProperty(description="The source strip's name when it was last rendered")
+    shot: StringProperty(description="The name of the shot's folder, which the parts of a split strip share")
+    pair: StringProperty(description="The same on a source and its results, and on no other strip")
+    owner: StringProperty(description="The source strip's name when it was last looked at")
     role: StringProperty(description="Which result this strip shows; empty on a source")
     memory: StringProperty(description="JSON: what the last render gave this strip", default="{}")
 
@@ -105,7 +108,13 @@ class FacecastSettings(bpy.types.PropertyGroup):
         "Folder", "Each shot's frames go in a folder of their own in here", "DIR_PATH", default="//facecast/"
     )
     handles: IntProperty(
-        name="Handles", description="Extra frames to render before and after the cut", min=0, options=set()
+        name="Handles", description="Spare frames to render before and after the cut", min=0, options=set()
+    )
+    mask_strips: BoolProperty(
+        name="Mask Strips",
+        description="Add the three muted mask strips with the result. Their files are written either way",
+        default=True,
+        options=set(),
     )
 
 
@@ -122,6 +131,8 @@ class FacecastJob(bpy.types.PropertyGroup):
     summary: StringProperty()
     error: StringProperty()
     output: StringProperty()
+    first: IntProperty()
+    last: IntProperty()
 
 
 class FacecastSession(bpy.types.PropertyGroup):

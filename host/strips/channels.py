@@ -21,6 +21,13 @@ def is_empty(container: Any, frames: range, number: int, ignoring: Strip | None 
     return all(strip.channel != number or strip == ignoring for strip in _during(container, frames))
 
 
+def has_picture(source: Strip, frames: range, below: int) -> bool:
+    """Whether anything but its own results shows between the source and that channel."""
+    pair = source.facecast.link.pair
+    between = (s for s in _during(compat.container_of(source), frames) if source.channel < s.channel < below)
+    return any(s.type != "SOUND" and not s.mute and s.facecast.link.pair != pair for s in between)
+
+
 def free(container: Any, frames: range, lowest: int, ignoring: Strip | None = None) -> int:
     """The first channel from `lowest` up that is visible, unlocked, and empty during `frames`."""
     for number in range(lowest, TOP):
@@ -37,15 +44,14 @@ def just_above(source: Strip, frames: range) -> int:
     """
     container = compat.container_of(source)
     channel = free(container, frames, source.channel + 1)
-    pictures = (strip for strip in _during(container, frames) if strip.type != "SOUND" and not strip.mute)
-    if not any(source.channel < strip.channel < channel for strip in pictures):
+    if not has_picture(source, frames, channel):
         return channel
     _insert(container, source.channel + 1)
     return source.channel + 1
 
 
 def _insert(container: Any, number: int) -> None:
-    above = [strip for strip in compat.strips_in(container) if strip.channel >= number]
+    above = [strip for strip in compat.strips_in(container) if number <= strip.channel < TOP]
     above.sort(key=lambda strip: -strip.channel)
     if above[0].channel >= TOP - 1:
         raise FacecastError("The top channels are full, so the result has no room: move their strips down")

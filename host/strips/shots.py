@@ -10,13 +10,14 @@ import bpy
 from ...engine.errors import FacecastError
 from .. import compat, rna
 from ..compat import Scene, Strip
-from ..process import runtime
-from ..process.tasks import Steps
 from ..settings.properties import FORMAT
+from . import links
+from .links import source_of
 
 SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
-COMPOSITE, PREVIEW = "composite", "preview"
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mts", ".ts", ".mxf")
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
+ORPHAN = "This is a Facecast result whose source strip has gone. It plays, but cannot be rendered again"
 
 
 def absolute(path: str) -> Path:
@@ -31,10 +32,14 @@ def shots_in(scene: Scene) -> list[Strip]:
     return sorted(filter(is_shot, compat.all_strips(scene)), key=lambda strip: compat.timing(strip).left)
 
 
+def active_strip(context: compat.Context) -> Strip | None:
+    editor = compat.edit_scene(context).sequence_editor
+    return editor and editor.active_strip
+
+
 def active_source(context: compat.Context) -> Strip | None:
     """The active strip or, if that is a result, its source."""
-    editor = compat.edit_scene(context).sequence_editor
-    strip = editor and editor.active_strip
+    strip = active_strip(context)
     return source_of(strip) if strip else None
 
 
@@ -54,30 +59,6 @@ def named(scene: Scene, name: str) -> Strip:
     return source_of(strip) or strip
 
 
-def source_of(strip: Strip) -> Strip | None:
-    """Splitting a source leaves several with one link. A result belongs to the one it overlaps most."""
-    link = strip.facecast.link
-    if not link.role:
-        return strip
-    span = compat.timing(strip)
-
-    def nearness(source: Strip) -> tuple[int, bool]:
-        other = compat.timing(source)
-        return min(span.right, other.right) - max(span.left, other.left), source.name == link.owner
-
-    return max(_linked(strip, ""), key=nearness, default=None)
-
-
-def results_of(source: Strip, role: str | None = None) -> list[Strip]:
-    return [strip for strip in _linked(source, role) if strip != source and source_of(strip) == source]
-
-
-def _linked(strip: Strip, role: str | None) -> list[Strip]:
-    shot = strip.facecast.link.shot
-    strips = compat.all_strips(strip.id_data) if shot else ()
-    return [s for s in strips if s.facecast.link.shot == shot and role in (None, s.facecast.link.role)]
-
-
 def inputs_of(strip: Strip) -> dict[str, Strip]:
     """The strips that an effect takes, by the names of its inputs."""
     return {name: used for name in ("input_1", "input_2") if (used := getattr(strip, name, None))}
@@ -94,7 +75,9 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
     settings = strip.facecast
     if settings.version > FORMAT:
         return "A newer Facecast made these settings: update the extension"
-    if strip.type not in SOURCE_TYPES or settings.link.role:
+    if settings.link.role:
+        return ORPHAN
+    if strip.type not in SOURCE_TYPES:
         return WRONG_STRIP
     if strip.type == "SCENE" and not strip.scene:
         return "The strip has no scene: choose one"
@@ -108,6 +91,8 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
             return "Choose a portrait" if face == settings else "Choose a portrait for each of the Faces"
         if not absolute(face.portrait).is_file():
             return f"The portrait {face.portrait} is missing: choose it again"
+        if Path(face.portrait).suffix.lower() in VIDEO_SUFFIXES:
+            return f"The portrait {face.portrait} is a video: choose a picture, or a frame of a strip"
     return None
 
 
@@ -118,16 +103,19 @@ class Handle:
     scene: str
     name: str
     shot: str
+    pair: str
 
     def find(self) -> Strip | None:
         strips = [strip for scene in bpy.data.scenes for strip in compat.all_strips(scene)]
         sources = [strip for strip in strips if not strip.facecast.link.role]
-        linked = [strip for strip in sources if strip.facecast.link.shot == self.shot]
+        linked = [strip for strip in sources if strip.facecast.link.pair == self.pair]
         # An undo can take the link away again.
-        candidates = linked or [s for s in sources if not s.facecast.link.shot and self._names(s)]
-        strip = max(candidates, key=self._names, default=None)
+        candidates = linked or [s for s in sources if not s.facecast.link.pair and self._names(s)]
+        strip = max(candidates, key=self._likeness, default=None)
         if strip and not linked:
-            strip.facecast.link.shot, strip.facecast.link.owner = self.shot, self.name
+            for member in (*links.results_of(strip), strip):
+                link = member.facecast.link
+                link.shot, link.pair, link.owner = self.shot, self.pair, self.name
         return strip
 
     def get(self) -> Strip:
@@ -140,25 +128,24 @@ class Handle:
     def _names(self, strip: Strip) -> bool:
         return (strip.id_data.name, strip.name) == (self.scene, self.name)
 
+    def _likeness(self, strip: Strip) -> tuple[bool, bool]:
+        """A copy of the scene, or of the strip, has the same pair."""
+        return strip.id_data.name == self.scene, strip.name == self.name
+
 
 def claim(strip: Strip, needs_portrait: bool = True) -> Handle:
-    """Check the strip, and give it a link, and so a folder, that no other source has."""
+    """Check the strip, and see that it has a folder, and a pair that no other source has."""
     if reason := obstacle(strip, needs_portrait):
         raise FacecastError(f"{strip.name}: {reason}")
     scene, link = strip.id_data, strip.facecast.link
-    everywhere = [other for each in bpy.data.scenes for other in compat.all_strips(each)]
-    taken = {other.facecast.link.shot for other in everywhere}
-    twins = [s for s in everywhere if s.facecast.link.shot == link.shot and not s.facecast.link.role]
-    families = [(twin, results_of(twin)) for twin in (twins if link.shot else [strip])]
-    # If several have results, those share the folder's frames, so none may render there again.
-    heirs = [twin for twin, results in families if results] or [strip]
-    for twin, results in families:
-        if not twin.facecast.link.shot or heirs != [twin]:
-            taken.add(shot := _new_shot(twin, taken))
-            for member in (twin, *results):
-                member.facecast.link.shot, member.facecast.link.owner = shot, twin.name
+    links.separate(scene)
+    if not link.shot:
+        taken = {other.facecast.link.shot for each in bpy.data.scenes for other in compat.all_strips(each)}
+        link.shot = _new_shot(strip, taken)
+    if not link.pair:
+        links.give_pair(strip, links.results_of(strip))
     link.owner = strip.name
-    return Handle(scene.name, strip.name, link.shot)
+    return Handle(scene.name, strip.name, link.shot, link.pair)
 
 
 def _new_shot(strip: Strip, taken: set[str]) -> str:
@@ -169,14 +156,6 @@ def _new_shot(strip: Strip, taken: set[str]) -> str:
         f"{stem}-{rna.digest([file, strip.id_data.name, strip.name, n])[:6]}" for n in range(len(taken) + 1)
     )
     return next(name for name in names if name not in taken)
-
-
-def folder(handle: Handle) -> Steps[Path]:
-    """Where the shot's frames go. An unsaved file has no folder of its own, so they go in the engine's."""
-    output = handle.get().facecast.output or "//facecast/"
-    if output.startswith("//") and not bpy.data.filepath:
-        return Path((yield from runtime.request("home")), "unsaved", handle.shot)
-    return absolute(output) / handle.shot
 
 
 def portable(path: Path) -> str:

@@ -9,7 +9,7 @@ import bpy
 
 from .. import compat, rna
 from ..compat import Strip
-from . import colour, keyframes
+from . import colour, hiding, keyframes
 
 PLACEMENT = (
     *(f"transform.{name}" for name in ("offset_x", "offset_y", "scale_x", "scale_y", "rotation")),
@@ -23,8 +23,6 @@ ENCODING = ("colorspace_settings.name", "alpha_mode")
 MODIFIERS = "modifiers"
 STYLING = (*FRAMING, FILTER, *GRADING, *BLENDING, MODIFIERS)
 
-HIDER = "Replaced by Facecast"
-"""The modifier that hides a source's picture and leaves its sound."""
 _NEUTRAL = {
     **dict.fromkeys(FRAMING, 0),
     **dict.fromkeys(("transform.scale_x", "transform.scale_y", "color_saturation", "color_multiply"), 1),
@@ -47,7 +45,7 @@ def value(strip: Strip, path: str) -> Any:
 
 
 def modifiers(strip: Strip) -> list:
-    return [modifier for modifier in strip.modifiers if modifier.name != HIDER]
+    return [modifier for modifier in strip.modifiers if modifier.name not in hiding.MODIFIERS]
 
 
 def modifier_path(name: str) -> str:
@@ -106,35 +104,3 @@ def copy_modifiers(source: Strip, target: Strip, replaced: list[str]) -> list[st
         keyframes.copy(source, target, modifier_path(modifier.name), renamed=modifier_path(twin.name))
         names.append(twin.name)
     return names
-
-
-def is_solid(strip: Strip, size: tuple[int, int]) -> bool:
-    """Whether a copy of an opaque picture of this size and styling would hide all of the strip."""
-    shaping = {*FRAMING, *BLENDING, "multiply_alpha"}
-    changed = {path for path in shaping if value(strip, path) != _NEUTRAL[path]} - {
-        "use_flip_x",
-        "use_flip_y",
-    }
-    if strip.blend_type in ("CROSS", "REPLACE"):
-        changed.discard("blend_type")
-    transform, render = strip.transform, strip.id_data.render
-    spare_x = (transform.scale_x * size[0] - render.resolution_x) / 2 - abs(transform.offset_x)
-    spare_y = (transform.scale_y * size[1] - render.resolution_y) / 2 - abs(transform.offset_y)
-    if min(spare_x, spare_y) > -0.001:  # It fills the frame, so no edge shows.
-        changed = {path for path in changed if not path.startswith(("transform.scale", "transform.offset"))}
-    masked = any(modifier.type in ("MASK", "COMPOSITOR") for modifier in modifiers(strip))
-    return not (changed or masked or keyframes.animated(strip) & shaping)
-
-
-def _may_sound(strip: Strip) -> bool:
-    inner = compat.strips_in(strip) if strip.type == "META" else ()
-    return strip.type in ("SOUND", "SCENE") or any(map(_may_sound, inner))
-
-
-def hide(strip: Strip) -> None:
-    if not _may_sound(strip):
-        strip.mute = True
-    elif HIDER not in strip.modifiers:
-        modifier = strip.modifiers.new(HIDER, "MASK")
-        modifier.input_mask_type = "ID"
-        modifier.input_mask_id = bpy.data.masks.get(HIDER) or bpy.data.masks.new(HIDER)

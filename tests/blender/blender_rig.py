@@ -112,7 +112,7 @@ def make_clips(folder, sample_clip, sample_portrait):
     # The same profile under another name, with its red and blue swapped. Blender ignores profiles.
     swapped = lab.replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
     swapped = swapped.replace("sRGB".encode("utf-16-be"), "Swap".encode("utf-16-be"))
-    for name in ("frames", "mixed", "alpha", "exr", "profiled", "pair", "gap"):
+    for name in ("frames", "mixed", "alpha", "exr", "profiled", "pair", "gap", "covered"):
         (folder / name).mkdir()
     for number, frame in enumerate(frames, 1):
         for name in (f"frames/{number}.png", f"mixed/a{number}.png", f"mixed/b{number}.png"):
@@ -125,6 +125,9 @@ def make_clips(folder, sample_clip, sample_portrait):
         exr.write(folder / f"exr/{number}.exr", linear.astype(np.float16).astype(np.float32), "")
         Image.fromarray(np.hstack([frame[:, :95:-1], frame[:, 96:]])).save(folder / f"pair/{number}.png")
         Image.fromarray(frame * (number < 6)).save(folder / f"gap/{number}.png")
+        covered = frame.copy()
+        covered[10:100, 96:172] = cv2.blur(frame[10:100, 96:172], (35, 35))
+        Image.fromarray(covered if number > 5 else frame).save(folder / f"covered/{number}.png")
 
     def encode(name, *options, rate=24, pixels="yuv420p"):
         source = ["-framerate", rate, "-i", folder / "frames/%d.png"]

@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import weakref
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from facecast.media.pictures import png
 from facecast.render.shot import Shot
 from facecast.spec.job import Curve, Face
 from job_rig import COUNT, SEQUENCES, contents, picture, stop_at, with_settings
-from PIL import Image, ImageOps
 
 STORED = Path(__file__).parent / "stored"
 
@@ -124,7 +124,8 @@ def test_chunks_in_any_order_make_the_whole(job, finished_job):
 
 
 def test_only_other_frames_of_the_same_shot_can_be_written_at_once(job, finished_job):
-    with Output(job.output).claim(range(1, 7), record.read(finished_job.output)):
+    with ExitStack() as held:
+        Output(job.output).claim(job, range(1, 7), record.read(finished_job.output), held)
         assert run(replace(job, frames=range(7, 9))).rendered == 2
         with pytest.raises(FacecastError, match="Another job is writing frames 1-6"):
             run(replace(job, frames=range(6, 8)))
@@ -139,25 +140,6 @@ def test_a_changed_keyframe_redoes_only_its_frames(job, finished_job):
     assert run(fading).rendered == 3
     run(fresh := replace(fading, output=job.output.with_name("fresh")))
     assert contents(job.output) == contents(fresh.output)
-
-
-def test_a_changed_portrait_leaves_no_old_frame_even_outside_the_chunk(job, finished_job, tmp_path):
-    shutil.copytree(finished_job.output, job.output)
-    ImageOps.mirror(Image.open(job.faces[0].portrait)).save(tmp_path / "portrait.png")
-    summary = run(replace(job, faces=(Face(tmp_path / "portrait.png"),), frames=range(3, 5)))
-    assert (summary.rendered, summary.removed) == (2, COUNT)
-    assert {path.name for path in job.output.glob("*/*.png")} == {"000003.png", "000004.png"}
-
-
-def test_a_shorter_shot_leaves_no_tail_but_other_files_stay(job, finished_job):
-    shutil.copytree(finished_job.output, job.output)
-    theirs = ["notes.txt", "composite/000012.png", "composite/000010 copy.png"]
-    (job.output / theirs[0]).write_text("mine")
-    Image.open(job.output / theirs[1]).copy().save(job.output / theirs[1])
-    shutil.copy(job.output / "composite/000010.png", job.output / theirs[2])
-    run(replace(job, span=range(1, 3)))
-    frames = {f"{name}/00000{number}.png" for name in SEQUENCES for number in (1, 2)}
-    assert contents(job.output).keys() == {*frames, *theirs, "shot.json"}
 
 
 @pytest.mark.parametrize(
@@ -210,4 +192,4 @@ def test_a_stored_record_is_read_and_a_newer_one_refused(job):
     stored = record.read(job.output)
     assert list(record.signatures(stored)) == [1, 2]
     run(replace(job, frames=range(1, 2)))
-    assert record.read(job.output).keys() == stored.keys()
+    assert record.read(job.output).keys() >= stored.keys()

@@ -46,7 +46,7 @@ def test_hdr_keeps_its_depth_its_tags_and_its_look(job, frames, tmp_path, tag, t
 
     back = "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709:t=iec61966-2-1,format=rgb24"
     raw = ffmpeg("-i", tmp_path / "out.mp4", "-vf", back, "-frames:v", "1", "-f", "rawvideo", "-")
-    run(replace(job, driving=save_frames(tmp_path / "sdr", frames)))
+    run(replace(job, driving=save_frames(tmp_path / "sdr", frames), overwrite=True))
     error = abs(np.frombuffer(raw, np.uint8).reshape(180, 320, 3) - picture(job.output, "composite", 1))
     assert error[picture(job.output, "mask", 1) > 128].mean() < 6
 
@@ -58,7 +58,7 @@ def test_exr_plates_give_exr_frames_and_a_video_that_looks_the_same(job, frames,
         light[0, 0] = 50
         exr.write(folder / f"{1001 + number}.exr", light, "")
     job = replace(job, driving=folder, video=tmp_path / "out.mp4")
-    assert assert_only_the_face_changes(job).suffix == ".exr"
+    assert assert_only_the_face_changes(job).first.suffix == ".exr"
     assert abs(decode(job.video, (180, 320, 3)).astype(int) - frames)[:, :, :80].mean() < 3
     assert run(job).rendered == 0
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from facecast.errors import FacecastError
-from facecast.jobs import cache
+from facecast.jobs import analysing
 from facecast.render import schedule
 from facecast.render.shot import Shot
 from facecast.spec.job import Curve, Face
@@ -27,7 +27,7 @@ def test_any_frames_render_alone_as_they_do_in_the_whole(tmp_path, monkeypatch, 
         tmp_path, clip_frames(SMILING, 10), mode=mode, model=model, expression=Curve((1, 10), (0.5, 1.5))
     )
     whole = frames_of(shot)
-    monkeypatch.setattr(cache, "analyse", None)
+    monkeypatch.setattr(analysing, "scan", None)
     for frame in Shot(shot.job).render([1, 7, 8]):
         assert np.array_equal(frame.composite, whole[frame.number - 1].composite)
         assert np.array_equal(matte(frame), matte(whole[frame.number - 1]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from facecast.errors import FacecastError
+from facecast.render.coverage import Person
 from facecast.render.faces import portrait_faces, shot_faces
 from facecast.render.shot import Shot
 from facecast.spec.job import Face
@@ -74,11 +75,15 @@ def test_smoothing_and_the_reference_restart_at_a_cut(tmp_path):
     assert first <= 5 < second
 
 
-def test_a_chosen_face_stays_off_someone_else_after_a_cut(tmp_path):
+@pytest.mark.parametrize("face", [0, 1])
+def test_a_face_stays_off_someone_else_in_the_reverse_shot(tmp_path, face):
     hers, anothers = scene((actor(), 20, 20), shade=40), scene((astronaut(), 220, 20), shade=200)
-    plates = [hers] * 5 + [anothers] * 5 + [hers] * 5
-    assert statuses(shoot(tmp_path, plates, face=1)) == ["tracked"] * 5 + ["no-face"] * 5 + ["tracked"] * 5
-    assert statuses(shoot(tmp_path, plates)) == ["tracked"] * 15
+    shot = shoot(tmp_path, [hers] * 5 + [anothers] * 5 + [hers] * 5, face=face)
+    assert statuses(shot) == ["tracked"] * 5 + ["no-face"] * 5 + ["tracked"] * 5
+    assert shot.people() == [
+        Person(1, True, [], [], [range(6, 11)]),
+        Person(2, False, [range(6, 11)], [], [range(1, 6), range(11, 16)]),
+    ]
 
 
 def test_the_effect_does_not_move_to_a_bystander(tmp_path):

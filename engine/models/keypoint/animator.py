@@ -142,7 +142,7 @@ class KeypointAnimator:
         if self._performance.is_face:
             distances = face_distances(self._performance, scene, self._portrait.landmarks)
         else:
-            points = torch.cat([self._stretches[stretch.start][1].points for stretch in scene.stretches])
+            points = torch.stack([self._driving(frame).points for frame in frames])
             distances = dict(
                 zip(frames, pose_distances(points.numpy(), self._source.points.numpy()), strict=True)
             )

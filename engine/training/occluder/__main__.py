@@ -18,6 +18,9 @@ from ...face import atlas
 from ...face.pose import head_pose
 from ...media.opening import open_footage
 from ...tracking.analysis import LONGEST_SIDE, analyse
+from ...tracking.track import ATLAS_FRAMES
+from ...tracking.tracklets import Tracklet
+from ...tracking.usual import unwrapped, usual_atlas
 from .samples import Pair, Sampler
 
 BATCH = 32
@@ -30,10 +33,11 @@ def gather(paths: list[Path]) -> tuple[list[list[Pair]], list[np.ndarray]]:
     for footage in map(open_footage, paths):
         frames = range(1, footage.count + 1)
         images = list(footage.read(frames, LONGEST_SIDE))
-        analysis = analyse(images, frames, images[0].shape[1::-1])
+        analysis = analyse(images)
         for tracklets in map(analysis.tracklets_of, range(1, len(analysis.people) + 1)):
+            usual = {tracklet: _small(_usual(tracklet, images)) for tracklet in tracklets}
             pairs = [
-                (_small(atlas.unwrap(images[frame - 1], landmarks) / 255), _small(tracklet.usual))
+                (_small(atlas.unwrap(images[frame - 1], landmarks) / 255), usual[tracklet])
                 for tracklet in tracklets
                 for frame, landmarks in zip(tracklet.frames, tracklet.landmarks, strict=True)
                 if head_pose(landmarks).scale > MIN_FACE_WIDTH
@@ -51,6 +55,13 @@ def gather(paths: list[Path]) -> tuple[list[list[Pair]], list[np.ndarray]]:
                 )
             scenery.append(picture)
     return people, scenery
+
+
+def _usual(tracklet: Tracklet, images: list[np.ndarray]) -> np.ndarray:
+    frames = tracklet.frames[:: len(tracklet.frames) // ATLAS_FRAMES + 1]
+    return usual_atlas(
+        np.array([unwrapped(images[n - 1], tracklet.landmarks[n - tracklet.first]) for n in frames])
+    )
 
 
 def _small(picture: np.ndarray) -> np.ndarray:

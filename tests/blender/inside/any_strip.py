@@ -79,7 +79,7 @@ def check_the_sample_clip():
     assert [result.mute for result in results] == [False, True, True, True]
     assert {timing(result).shown for result in results} == {range(1, 5)}
     assert len({each.channel for each in (shot, *results)}) == 5
-    assert not shot.mute
+    assert shot.mute
 
 
 def check_trimmed_with_a_hold_offset():
@@ -222,7 +222,6 @@ def check_scaled_to_fill_the_frame():
     trim(shot, START, START + 3)
     shot.transform.scale_x = shot.transform.scale_y = 1.5
     assert_only_the_face_changes(shot, direct=True)
-    assert not shot.mute
 
 
 def check_faded():

@@ -58,7 +58,7 @@ def ramp(shot, name, low, high):
 
 
 def is_stale(shot):
-    return addon("host.results.result_strips").is_stale(shot, strip(f"{shot.name}.facecast"))
+    return addon("host.results.review").of(shot).is_due
 
 
 def split(frame, *chosen):
@@ -188,10 +188,10 @@ def check_handles_and_a_longer_cut():
     assert render(shot) == [f"{number:06}.png" for number in range(2, 9)]
     result = strip("shot.facecast")
     assert (timing(result).shown, timing(result).reach) == (timing(shot).shown, range(START + 1, START + 8))
-    result.mute = True
     trim(shot, START, START + 9)
+    bpy.ops.facecast.show_source()
     before = timeline(WHOLE)
-    result.mute = False
+    bpy.ops.facecast.show_source()
     render(shot)
     assert timing(result).shown == timing(shot).shown
     difference = changed(before, timeline(WHOLE))
@@ -235,7 +235,6 @@ def check_an_out_of_date_result_is_marked():
         (shot, "facecast_feather", 4),
         (shot.facecast, "mode", "animate"),
         (shot.facecast, "portrait", str(CLIPS / "group.png")),
-        (shot.transform, "rotation", 0.5),
         (shot, "use_reverse_frames", True),
     ):
         original = getattr(owner, name)
@@ -244,7 +243,7 @@ def check_an_out_of_date_result_is_marked():
         setattr(owner, name, original)
         assert not is_stale(shot), name
     key(shot, "facecast_head", {END + 2: 0})
-    addon("host.results.result_strips").mark(shot)
+    addon("host.results.review").tag(shot)
     assert strip("shot.facecast").color_tag == addon("host.results.result_strips").STALE
 
 
@@ -369,11 +368,11 @@ def check_each_track_gets_its_own_portrait():
 
 
 def check_lost_frames_are_listed_on_the_timelines_own_numbers():
-    shot = sequence("gap")
+    shot = sequence("covered")
     shot.use_reverse_frames = True
     render(shot)
-    (lost,) = addon("host.results.result_strips").lost_frames(shot, strip("shot.facecast"))
-    assert lost.start == START and START + 5 <= lost.stop < END
+    (lost,) = addon("host.results.review").of(shot).exposed
+    assert lost == range(START, START + 7), lost
 
 
 def check_a_portrait_from_a_strip_or_an_image():

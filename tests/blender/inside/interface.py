@@ -81,6 +81,9 @@ def check_a_panel_that_cannot_run_says_why():
 def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     shot = movie()
     names = [f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.spec.parameters").TABLE]
+    assert not {"face", "portrait_face", "reference"} & draw().keys(), "Auto must not show as 0"
+    shot.facecast.face = shot.facecast.portrait_face = shot.facecast.reference = 1
+    shot.facecast.same_faces = "2"
     assert set(names) <= draw().keys()
     watched = ("facecast_detail", "facecast_color_match", "facecast_feather")
     assert [draw()[name] for name in watched] == [False, False, True]
@@ -91,7 +94,7 @@ def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
 
 
 def check_the_panels_of_a_rendered_shot():
-    shot = sequence("gap")
+    shot = sequence("covered")
     trim(shot, START, START + 8)
     render(shot)
     for operator in (bpy.ops.facecast.find_faces, bpy.ops.facecast.refresh_jobs):

@@ -91,16 +91,16 @@ def check_odd_strip_names_stay_text():
         trim(shot, 20 * start, 20 * start + 2)
         key(shot, "blend_alpha", {0: 0.5, 30: 1})
         assert len(render(shot)) == 2
-        results = addon("host.strips.shots").results_of(shot)
+        results = addon("host.strips.links").results_of(shot)
         assert sorted(each.name.rpartition(".")[2] for each in results) == [
             "facecast",
             "hull",
             "mask",
             "occlusion",
         ]
-        (composite,) = addon("host.strips.shots").results_of(shot, "composite")
+        (composite,) = addon("host.strips.links").results_of(shot, "composite")
         assert (
-            addon("host.results.result_strips").folder_of(composite).parent
+            addon("host.results.rendered").shot_folder(composite).parent
             == Path(bpy.path.abspath("//facecast")).resolve()
         )
         assert addon("host.strips.keyframes").animated(composite) == {"blend_alpha"}
@@ -176,7 +176,8 @@ def check_opening_a_file_cancels_and_the_job_resumes_from_the_history():
 
 
 def check_an_export_through_blender_has_the_timelines_sound():
-    shot = movie("variable.mp4")
+    shot = movie()
+    shot.use_deinterlace = True
     trim(shot, START, START + 6)
     strips().new_sound("sound", str(CLIPS / "plain.mp4"), 1, START)
     render(shot)

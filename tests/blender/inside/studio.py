@@ -182,16 +182,19 @@ def mask_on_screen(name, frames):
 
 
 def render(each):
-    """Run the operator, and return the names of the composites that it wrote anew."""
+    """Run the operator, and return the names of the composites that it wrote anew. A link is not new."""
 
-    def stamps():
-        return {
-            path: path.stat().st_mtime_ns for path in Path(bpy.data.filepath).parent.glob("**/composite/*")
-        }
+    return written_by(lambda: bpy.ops.facecast.render(strip=each.name))
 
-    before = stamps()
-    assert bpy.ops.facecast.render(strip=each.name) == {"FINISHED"}
-    return sorted(path.name for path, stamp in stamps().items() if before.get(path) != stamp)
+
+def written_by(operator):
+    def files():
+        found = Path(bpy.data.filepath).parent.glob("**/composite/*")
+        return {(path.stat().st_ino, path.stat().st_mtime_ns): path.name for path in found}
+
+    before = files()
+    assert operator() == {"FINISHED"}
+    return sorted(name for file, name in files().items() if file not in before)
 
 
 def assert_only_the_face_changes(each, frames=None, *, direct=None, tolerance=0):
@@ -214,7 +217,7 @@ def assert_only_the_face_changes(each, frames=None, *, direct=None, tolerance=0)
 
 
 def folder_of(each):
-    return addon("host.results.result_strips").folder_of(strip(f"{each.name}.facecast"))
+    return addon("host.results.rendered").shot_folder(strip(f"{each.name}.facecast"))
 
 
 def finish(steps):

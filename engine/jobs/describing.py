@@ -1,0 +1,56 @@
+"""What shot.json says of a shot."""
+
+from .. import __version__
+from ..media import provenance
+from ..media.pictures import png
+from ..render.shot import Shot
+from ..spec.ranges import to_pairs
+from . import record
+from .cache import digest
+from .choices import Choices
+from .record import Record
+
+
+def describe(shot: Shot) -> Record:
+    """It covers the whole shot, so every chunk of a job arrives at the same one, and only the first need."""
+    job, footage = shot.job, shot.footage
+    fps = str(job.fps if job.fps and not footage.timed else footage.fps)
+    choices = Choices.of(shot.analysis).to_data()
+    this_job = digest(record.settings(job), shot.key, choices, fps, __version__)
+    for earlier in record.all_in(job.output):
+        if earlier.get("job") == this_job:
+            return earlier
+    return {
+        "format": record.FORMAT,
+        "facecast": __version__,
+        "digital_source_type": provenance.SOURCE_TYPE,
+        "settings": record.settings(job),
+        "inputs": shot.describe(),
+        "size": list(shot.size),
+        "fps": fps,
+        "pixel_aspect": str(colour_tags(shot).pixel_aspect),
+        "colour": colour_tags(shot).colour._asdict(),
+        "audio": footage.has_audio,
+        "cuts": shot.cuts,
+        "people": [
+            {"face": person.number, "replaced": person.replaced}
+            | {name: to_pairs(getattr(person, name)) for name in ("exposed", "blurred", "absent")}
+            for person in shot.people()
+        ],
+        "job": this_job,
+        "key": shot.key,
+        "choices": choices,
+        "frames": {
+            str(number): {"faces": shot.status(number), "signature": shot.signature(number)}
+            for number in shot.frames
+        },
+    }
+
+
+def colour_tags(shot: Shot) -> png.ColourTags:
+    footage = shot.footage
+    return (
+        png.PLAIN
+        if not shot.job.in_plate
+        else png.ColourTags(footage.colour, footage.profile, footage.pixel_aspect)
+    )

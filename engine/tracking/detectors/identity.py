@@ -1,0 +1,37 @@
+"""Who a face belongs to, by dlib's recognition network. It tells people apart, and never shapes a picture."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...imaging.geometry import Similarity
+from ...install import assets
+from .lite import model_input
+
+SIZE = 150
+LENGTH = 128
+ANCHORS = [263, 362, 33, 133, 2]
+"""The eyes' corners and the base of the nose."""
+ANCHORED_AT = np.array([(0.857, 0.214), (0.647, 0.229), (0.121, 0.213), (0.334, 0.227), (0.490, 0.628)])
+PADDING = 0.25
+"""With `ANCHORED_AT`, the framing that the network was trained on."""
+
+
+def aligned(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """The face in uint8 RGB `image`, as `describe` takes it."""
+    in_square = (ANCHORED_AT + PADDING) / (0.5 + PADDING) - 1
+    crop = Similarity.fit(in_square, landmarks[ANCHORS, :2])
+    return (255 * model_input(image, crop, SIZE)).round().astype(np.uint8)
+
+
+def describe(face: np.ndarray) -> np.ndarray:
+    """A vector that lies near those of the same person."""
+    return np.array(_network().compute_face_descriptor(face), np.float32)
+
+
+@cache
+def _network() -> Any:
+    import dlib
+
+    return dlib.face_recognition_model_v1(str(assets.fetch(assets.FACE_RECOGNITION)))

@@ -1,0 +1,151 @@
+"""The folders that a .blend's shots keep their frames in, and clearing out what no .blend shows."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...engine.errors import FacecastError
+from ...engine.jobs import folders
+from .. import compat
+from ..process import runtime
+from ..process.tasks import Status, Steps
+from ..strips import links, shots
+from ..strips.shots import Handle
+from . import rendered
+
+DEFAULT_OUTPUT = "//facecast/"
+
+
+class Unused(NamedTuple):
+    versions: int
+    size: int
+    painted: int
+    """The painted frames among them, which stay."""
+
+
+unused: Unused | None = None
+"""As last measured."""
+
+
+def folder(handle: Handle) -> Steps[Path]:
+    """Where the shot's frames go. An unsaved file has no folder of its own, so they go in the engine's."""
+    output = handle.get().facecast.output or DEFAULT_OUTPUT
+    if output.startswith("//") and not bpy.data.filepath:
+        path = Path((yield from runtime.request("home")), "unsaved", handle.shot).resolve()
+    else:
+        path = shots.absolute(output) / handle.shot
+    # After Save As to another folder, or a change of Output, what is already made comes along.
+    earlier = [*map(rendered.shot_folder, links.results_of(handle.get(), links.COMPOSITE))]
+    if earlier and earlier[0].name == path.name and earlier[0].is_dir() and not path.exists():
+        yield Status("Copying the shot's frames")
+        yield from runtime.request("copy_output", source=str(earlier[0]), target=str(path))
+    (path / folders.WORKING).mkdir(parents=True, exist_ok=True)
+    _enrol(path, bpy.data.filepath)
+    return path
+
+
+def enrol_file(blend: str) -> None:
+    """Tell each folder that this file shows its frames, so that a Clean Up from another spares them."""
+    composites = (strip for strip in _strips(bpy.data) if strip.facecast.link.role == links.COMPOSITE)
+    for path in {*map(rendered.shot_folder, composites)}:
+        with suppress(OSError):  # Nothing can be deleted from a folder that cannot be written to, either.
+            _enrol(path, blend)
+
+
+def clean_up(only_measure: bool = False) -> Steps[Unused]:
+    """Delete the versions and the shots' folders that neither this file nor any saved .blend shows."""
+    global unused
+    if not bpy.data.filepath:
+        raise FacecastError("The file has no folder of its own yet: save it first")
+    here = Path(bpy.data.filepath).resolve().parent
+    parents = {shots.absolute(strip.facecast.output or DEFAULT_OUTPUT) for strip in _strips(bpy.data)}
+    outputs = [
+        path
+        for parent in sorted(filter(Path.is_dir, parents | {shots.absolute(DEFAULT_OUTPUT)}))
+        for path in sorted(parent.iterdir())
+        # Any project may own a folder that lies elsewhere and names none of them.
+        if folders.is_pinned(path)
+        and (here in path.parents or here in {each.parent for each in _blends(path)})
+    ]
+    keep = set(_shown(bpy.data, here))
+    blends = {*here.glob("*.blend"), *(blend for output in outputs for blend in _blends(output))}
+    for blend in sorted(filter(Path.is_file, blends)) if outputs else ():
+        yield Status(f"Reading {blend.name}")
+        keep.update(_shown_by(blend))
+    # A shot that has no result yet may be half rendered.
+    for source in (strip for scene in bpy.data.scenes for strip in shots.shots_in(scene)):
+        if not links.results_of(source, links.COMPOSITE):
+            begun = (output for output in outputs if output.name == source.facecast.link.shot)
+            keep.update(version for output in begun for version in folders.versions(output))
+    arguments = {"outputs": [*map(str, outputs)], "keep": [*map(str, keep)], "only_measure": only_measure}
+    found = Unused(*(yield from runtime.request("clean", **arguments)))
+    unused = found if only_measure else Unused(0, 0, found.painted)
+    return found
+
+
+def measure() -> Steps[None]:
+    yield from clean_up(only_measure=True)
+
+
+def keep_paths_good(blend: str) -> None:
+    """Blender remaps its own relative paths for a Save As into another folder, but not an extension's."""
+    if not (blend and bpy.data.filepath) or Path(blend).parent == Path(bpy.data.filepath).parent:
+        return
+    for settings in (strip.facecast for strip in _strips(bpy.data) if strip.id_data.is_editable):
+        faces = [(face, "portrait") for face in (settings, *settings.more_faces)]
+        for owner, name in (*faces, (settings, "checkpoint"), (settings, "holdout")):
+            path = getattr(owner, name)
+            is_left_behind = (
+                path.startswith("//")
+                and not Path(bpy.path.abspath(path, start=str(Path(blend).parent))).exists()
+            )
+            if is_left_behind and shots.absolute(path).exists():
+                setattr(owner, name, str(shots.absolute(path)))
+
+
+def _enrol(output: Path, blend: str) -> None:
+    with (output / folders.WORKING / folders.BLENDS).open(
+        "a", encoding="utf-8", errors="surrogateescape"
+    ) as file:
+        if blend and (path := Path(blend).resolve()) not in _blends(output):
+            # Relative, so that it holds when the project's folder moves.
+            print(os.path.relpath(path, output) if path.drive == output.drive else path, file=file)
+
+
+def _blends(output: Path) -> list[Path]:
+    path = output / folders.WORKING / folders.BLENDS
+    lines = path.read_text("utf-8", "surrogateescape").splitlines() if path.is_file() else []
+    return [(output / line.replace("\\", "/")).resolve() for line in lines]
+
+
+def _strips(data: Any) -> Iterable[compat.Strip]:
+    return (strip for scene in data.scenes for strip in compat.all_strips(scene))
+
+
+def _shown(data: Any, base: Path) -> Iterator[Path]:
+    """The versions that any strip or image takes frames from, be it ours or the editor's own."""
+    directories = [strip.directory for strip in _strips(data) if strip.type == "IMAGE"]
+    files = [block.filepath for block in (*data.images, *data.movieclips)]
+    for path in (*directories, *files):
+        yield from Path(bpy.path.abspath(path, start=str(base))).resolve().parents[:2][path in files :][:1]
+
+
+def _shown_by(blend: Path) -> list[Path]:
+    try:
+        data: Any
+        with bpy.data.temp_data(filepath=str(blend.with_name("." + blend.name))) as data:
+            with data.libraries.load(str(blend)) as (stored, wanted):
+                wanted.scenes, wanted.images, wanted.movieclips = (
+                    stored.scenes,
+                    stored.images,
+                    stored.movieclips,
+                )
+            return list(_shown(data, blend.parent))
+    except (OSError, RuntimeError) as error:
+        raise FacecastError(
+            f"{blend} cannot be read, so nothing that it may show was deleted: repair it or move it away"
+        ) from error

@@ -1,0 +1,40 @@
+"""Going back to an earlier render, and deleting those that nothing shows."""
+
+from typing import Any
+
+from ..engine.jobs.folders import size_in_words
+from ..host.compat import Context
+from ..host.process.tasks import Steps
+from ..host.results import following, result_strips, review, storage
+from .base import ShotOperator, TaskOperator, chosen
+
+
+class Restore(ShotOperator):
+    """Show the render before this one. Press again to come back. The settings stay as they are"""
+
+    bl_idname = "facecast.restore"
+    bl_label = "Restore"
+
+    def execute(self, context: Context) -> Any:
+        source = chosen(context)
+        with following.undisturbed():
+            if not result_strips.restore(source):
+                self.report({"ERROR"}, f"{source.name} has no earlier render to restore")
+                return {"CANCELLED"}
+        review.refresh(source.id_data)
+        return {"FINISHED"}
+
+
+class CleanUp(TaskOperator):
+    """Delete for good the earlier renders and abandoned shots that no .blend shows. Painted frames stay"""
+
+    bl_idname = "facecast.clean_up"
+    bl_label = "Clean Up"
+
+    def steps(self, context: Context) -> Steps[str]:
+        versions, size, painted = yield from storage.clean_up()
+        kept = f", and kept {painted} painted frame(s)" if painted else ""
+        return f"Deleted {versions} earlier render(s), {size_in_words(size)}{kept}"
+
+
+CLASSES = (Restore, CleanUp)
