@@ -68,7 +68,7 @@ class Blender:
                 )
         begun = self.log.stat().st_size
         print(case, file=self.process.stdin, flush=True)
-        reply = self.process.stdout.readline()
+        reply = next((line for line in self.process.stdout if line.startswith("{")), "")  # Past its banner.
         printed = self.log.read_bytes()[begun:].decode(errors="replace")
         if not reply:
             pytest.fail(f"Blender ended with {self.process.wait()}:\n{printed[-3000:]}", pytrace=False)

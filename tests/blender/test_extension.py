@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 
 import blender_rig
 import pytest
@@ -46,3 +47,15 @@ def test_blenders_validator_accepts_the_zip(blender, extension):
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert "Success" in result.stdout
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    ("configuration", "view"),
+    [("ocio://studio-config-latest", "Un-tone-mapped"), (ROOT / "tests/blender/show.ocio", "Plain")],
+    ids=["aces", "show"],
+)
+def test_another_colour_configuration(version, configuration, view, extension, clips, tmp_path):
+    with closing(Blender(version, extension, clips, tmp_path)) as blender:
+        blender.environment |= {"OCIO": str(configuration), "STUDIO_VIEW": view}
+        blender.run("any_strip.check_colour_on_each_route")

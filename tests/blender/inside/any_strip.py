@@ -348,6 +348,27 @@ def check_exr_in_a_meta_keeps_its_highlights():
     assert_only_the_face_changes(meta, direct=False, tolerance=1)
 
 
+def check_colour_on_each_route():
+    """It also runs under other colour configurations."""
+    for place, file in enumerate(("plain.mp4", "10bit.mp4", "30fps.mp4")):
+        shot = movie(file, file, start=20 + 10 * place)
+        trim(shot, timing(shot).left, timing(shot).left + 2)
+        deep = file == "10bit.mp4"  # Blender 5 may take it for linear light, and then renders it itself.
+        assert_only_the_face_changes(shot, direct=None if deep else True, tolerance=2 * deep)
+    meta = with_portrait(meta_around(movie(name="inner", start=50)))
+    trim(meta, 50, 52)
+    assert_only_the_face_changes(meta, direct=False, tolerance=1)
+    check_animate_shows_the_portrait_fitted_to_the_frame()
+
+
+def check_a_wide_working_space():
+    if bpy.app.version < (5, 0):
+        raise SkipTest("This Blender has one working space")
+    bpy.ops.wm.set_working_color_space(working_space="ACEScg")
+    meta = with_portrait(meta_around(sequence("exr", "{}.exr", range(1, 3))))
+    assert_only_the_face_changes(meta, direct=False, tolerance=1)
+
+
 def check_a_meta_under_agx():
     scene().view_settings.view_transform = "AgX"
     colour(1, (0.1, 0.6, 0.2))

@@ -16,6 +16,7 @@ import numpy as np
 
 PACKAGE = "bl_ext.user_default.facecast"
 CLIPS = Path(os.environ["STUDIO_CLIPS"])
+PLAIN_VIEW = os.environ.get("STUDIO_VIEW", "Standard")
 SIZE = (192, 108)
 LENGTH = 10
 START = 5
@@ -46,7 +47,7 @@ def new_file(saved=True):
 def set_up(edit):
     edit.render.resolution_x, edit.render.resolution_y = SIZE
     edit.render.dither_intensity = 0
-    edit.view_settings.view_transform = "Standard"
+    edit.view_settings.view_transform = PLAIN_VIEW
     return edit.sequence_editor_create()
 
 
@@ -172,7 +173,7 @@ def changed(before, after, tolerance=0):
 def mask_on_screen(name, frames):
     """Where the mask strip is not black, through whatever lies over it, and a pixel more for resampling."""
     mask, view = strip(f"{name}.mask"), scene().view_settings
-    look, view.view_transform = view.view_transform, "Standard"
+    look, view.view_transform = view.view_transform, PLAIN_VIEW
     mask.mute, mask.blend_type, mask.color_multiply = False, "REPLACE", 20
     lit = timeline(frames)
     mask.color_multiply = 0
