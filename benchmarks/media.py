@@ -4,7 +4,7 @@
     python benchmarks/media.py read CLIP OTHER              every frame, for the plate and for the analysis
     python benchmarks/media.py plumbing CLIP                mattes and fingerprints
 
-OTHER is a folder that holds the other version as `facecast`: mkdir OTHER; ln -s CHECKOUT/engine OTHER/facecast
+OTHER holds the other version as `facecast`: mkdir OTHER; ln -s CHECKOUT/engine OTHER/facecast
 """
 
 import json
@@ -81,8 +81,8 @@ def compare(other: str, title: str, warm_up: list, requests: list[list]) -> None
     for column, kind in enumerate(("clock", "processor")):
         new, old = ([row[column] for row in taken[1:]] for taken in times)
         print(
-            f"  {kind:<10} mean {mean(new):.0f} ms against {mean(old):.0f}, {mean(new) / mean(old):.2f} of it; "
-            f"median {median(new):.0f} against {median(old):.0f}"
+            f"  {kind:<10} mean {mean(new):.0f} ms against {mean(old):.0f}, "
+            f"{mean(new) / mean(old):.2f} of it; median {median(new):.0f} against {median(old):.0f}"
         )
 
 

@@ -1,8 +1,10 @@
 """Writing files so that nothing is lost, and saying why when it fails. Standard library only."""
 
 import errno
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import FacecastError
@@ -15,6 +17,21 @@ REMEDIES = {
     errno.EACCES: "check its permissions",
     errno.EROFS: "choose a folder that can be written to",
 }
+HELD = (5, 32, 33)
+"""Windows' errors for a file that another program has open, as a virus scanner or a viewer briefly does."""
+WAITS = (0.01, 0.03, 0.1, 0.3, 1, 2, 4)
+
+
+def retried(action: Callable[..., object], *arguments: object) -> None:
+    """Rename or delete, waiting a few seconds if the file is held."""
+    for wait in (*WAITS, None):
+        try:
+            action(*arguments)
+            return
+        except PermissionError as error:
+            if wait is None or getattr(error, "winerror", None) not in HELD:
+                raise
+        time.sleep(wait)
 
 
 @contextmanager
@@ -22,14 +39,25 @@ def replacing(path: Path) -> Iterator[Path]:
     """A hidden file to write, which becomes `path` in one step if the block succeeds."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.unlink(missing_ok=True)
+        retried(partial.unlink, True)
         yield partial
-        partial.replace(path)
+        retried(partial.replace, path)
     except BaseException as error:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         if isinstance(error, OSError):
             error.filename = str(path)
         raise
+
+
+def check_writable(path: Path) -> None:
+    """Raise now what `replacing` would raise later."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (trial := path.with_name(f".{path.name}.{os.urandom(4).hex()[1:]}")).touch()
+    except OSError as error:
+        raise FacecastError(f"{path} cannot be written ({error.strerror}): choose another place") from error
+    retried(trial.unlink)
 
 
 @contextmanager

@@ -27,7 +27,17 @@ def add_parser(subparsers: Any) -> None:
     add("--video", metavar="FILE.mp4", help="also write a video, with the driving rate and sound")
     add("--fps", metavar="RATE", help="the video's rate when DRIVING is a folder (default: 24)")
     add_overwrite(parser)
-    parser.set_defaults(run=lambda args: run_and_report(job_from_arguments(args)))
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..jobs.run import rate_is_its_own
+    from ..media.opening import open_footage
+
+    job = job_from_arguments(args)
+    if job.fps and (footage := open_footage(job.driving)).timed and job.fps != footage.fps:
+        raise FacecastError(rate_is_its_own(job, footage))
+    run_and_report(job)
 
 
 def add_picture_options(parser: argparse.ArgumentParser) -> None:

@@ -93,8 +93,9 @@ def _run(client: "Client", job: Job, progress: history.Reporter) -> Summary:
     chunks = [replace(job, frames=frames[start : start + length]) for start in range(0, len(frames), length)]
     progress("Rendering", 0, len(frames))
     parts: list[Summary] = []
-    for _, part in as_completed(client.map(_render, chunks, pure=False), loop=client.loop, with_results=True):
-        parts.append(part)
+    # Asked for results, `as_completed` would give a cancelled task's error as its result.
+    for future in as_completed(client.map(_render, chunks, pure=False), loop=client.loop):
+        parts.append(future.result())
         progress("Rendering", sum(len(part.frames) for part in parts), len(frames))
     whole = client.submit(_finish, job, pure=False).result()
     progress.made(whole.result)

@@ -16,7 +16,8 @@ def describe(shot: Shot) -> Record:
     job, footage = shot.job, shot.footage
     fps = str(job.fps if job.fps and not footage.timed else footage.fps)
     choices = Choices.of(shot.analysis).to_data()
-    this_job = digest(record.settings(job), shot.key, choices, fps, __version__)
+    names = [name for name in map(footage.file_name, shot.frames) if name]
+    this_job = digest(record.settings(job), shot.key, choices, fps, names, __version__)
     for earlier in record.all_in(job.output):
         if earlier.get("job") == this_job:
             return earlier
@@ -42,6 +43,7 @@ def describe(shot: Shot) -> Record:
         "choices": choices,
         "frames": {
             str(number): {"faces": shot.status(number), "signature": shot.signature(number)}
+            | ({"file": name} if (name := footage.file_name(number)) else {})
             for number in shot.frames
         },
     }
@@ -52,5 +54,5 @@ def colour_tags(shot: Shot) -> png.ColourTags:
     return (
         png.PLAIN
         if not shot.job.in_plate
-        else png.ColourTags(footage.colour, footage.profile, footage.pixel_aspect)
+        else png.ColourTags(footage.colour, footage.profile, footage.pixel_aspect, footage.chromaticities)
     )

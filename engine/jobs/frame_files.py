@@ -33,7 +33,9 @@ def write(
     if frame.composite.dtype.kind == "f":
         with replacing((folder / COMPOSITE / name).with_suffix(".exr")) as partial:
             # Paint programs keep an EXR's header, so only the pixels can tell that it has been painted.
-            exr.write(partial, frame.composite, f"{signature} {_checksum(frame.composite)}")
+            exr.write(
+                partial, frame.composite, f"{signature} {_checksum(frame.composite)}", tags.chromaticities
+            )
     else:
         with replacing(folder / COMPOSITE / name) as partial:
             png.write(partial, frame.composite, signature, tags)

@@ -1,4 +1,4 @@
-"""This machine's record of its jobs, in SQLite. Standard library only."""
+"""This machine's record of its jobs, in SQLite."""
 
 import json
 import sqlite3
@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import FacecastError
 from ..install.assets import home
 from ..progress import Progress
 from ..spec.job import Job
 from ..spec.job_data import job_from_data, job_to_data
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS jobs (
@@ -137,7 +140,7 @@ class _Attempt:
 
     def end(self, state: str, error: str = "") -> None:
         self._save(state, error.encode(errors="replace").decode())
-        self._lock.close()
+        self._lock.release()
         with suppress(OSError):
             _lock_file(self._folder, self._number).unlink()
 
@@ -184,21 +187,17 @@ def _lock_file(folder: Path, number: int) -> Path:
     return folder / "running" / str(number)
 
 
-def _lock(path: Path, timeout: float) -> sqlite3.Connection:
-    """SQLite's is the standard library's one portable lock that ends with its process."""
-    lock = sqlite3.connect(path, timeout=timeout)
-    try:
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.Error:
-        lock.close()
-        raise
+def _lock(path: Path, timeout: float) -> "BaseFileLock":
+    """It ends with its process."""
+    from filelock import FileLock  # The worker imports this module before anything is installed.
+
+    (lock := FileLock(path, thread_local=False)).acquire(timeout)
     return lock
 
 
 def _is_running(folder: Path, number: int) -> bool:
     try:
-        _lock(_lock_file(folder, number), timeout=0).close()
-    except sqlite3.OperationalError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        _lock(_lock_file(folder, number), timeout=0).release()
+    except OSError as error:
+        return isinstance(error, TimeoutError)
     return False

@@ -1,5 +1,6 @@
 """Running a job: its frames, its video and its line in the history."""
 
+import logging
 from collections import deque
 from collections.abc import Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,7 +8,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files import explained
+from ..files import check_writable, explained
+from ..media.footage import Footage
 from ..media.opening import open_footage
 from ..media.pictures.stills import read_frame
 from ..progress import Progress, silent
@@ -67,8 +69,18 @@ def check(job: Job) -> None:
     output.check_footage(job, footage.fingerprint)
     if job.video:
         check_video(job, job.video, footage.fingerprint)
+        check_writable(job.video)
     if job.frames and not job.span:
         footage.check_frames(job.frames)
+    for note in footage.notes:
+        logging.getLogger("facecast").warning(note)
+    if job.fps and footage.timed and job.fps != footage.fps:
+        logging.getLogger("facecast").warning(rate_is_its_own(job, footage))
+
+
+def rate_is_its_own(job: Job, footage: Footage) -> str:
+    name, rate = job.driving.name, float(footage.fps)
+    return f"{name} has a rate of its own, {rate:g}: fps is only for a folder of frames"
 
 
 def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = None) -> Summary:

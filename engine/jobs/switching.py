@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import replacing
+from ..files import replacing, retried
 from . import folders, frame_files
 from .frame_files import SEQUENCES
 from .version import FINISHED
@@ -37,17 +37,18 @@ def finish(output: Path) -> None:
         (output / sequence).mkdir(exist_ok=True)
         for file in list((outgoing / sequence).glob("*")):
             if not frame_files.NAME.fullmatch(file.name) and file.suffix != ".partial":
-                file.rename(output / sequence / file.name)  # The user's own stay where they were put.
+                # The user's own stay where they were put.
+                retried(file.rename, output / sequence / file.name)
     for folder in (incoming / folders.WORKING, incoming):
         with suppress(OSError):
             folder.rmdir()
-    (output / JOURNAL).unlink()
+    retried((output / JOURNAL).unlink)
 
 
 def _move(source: Path, target: Path) -> None:
     for part in (part for part in PARTS if (source / part).exists()):
         (target / part).parent.mkdir(exist_ok=True)
-        (source / part).rename(target / part)
+        retried((source / part).rename, target / part)
 
 
 def _note(output: Path, names: list[str], emptied: bool) -> None:

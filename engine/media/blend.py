@@ -19,6 +19,7 @@ import cv2
 import numpy as np
 
 from ..errors import FacecastError
+from ..files import retried
 from .fingerprints import fingerprint_files
 from .footage import Footage
 from .pictures.stills import read_frame
@@ -71,7 +72,7 @@ class RenderedStrip(Footage):
         timeline = [frames.start + self._first - 1, frames.stop + self._first - 1, frames.step]
         command = json.loads(os.environ["FACECAST_BLENDER"])
         with (
-            tempfile.TemporaryDirectory(prefix="facecast-") as scratch,
+            tempfile.TemporaryDirectory(prefix="facecast-", ignore_cleanup_errors=True) as scratch,
             subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
@@ -92,7 +93,7 @@ class RenderedStrip(Footage):
                     with suppress(OSError):  # If it has ended, the next frame says why.
                         blender.stdin.write(b"\n")
                     image = read_frame(file)
-                    file.unlink()
+                    retried(file.unlink)
                     yield image
             finally:
                 blender.kill()

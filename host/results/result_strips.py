@@ -22,7 +22,7 @@ def new_strip(source: Strip, role: str, suffix: str, file: Path, channel: int, f
     # Given the real file, Blender would decode it here and now.
     strip = strips.new_image(f"{stem}.{suffix}", str(file.with_name("none")), channel, frame)
     strip.elements[0].filename, strip.select = file.name, False
-    for path, value in styling.encoding_of(file.name).items():
+    for path, value in styling.encoding_of(file.name, is_matte=role in MATTES).items():
         styling.assign(strip, path, value)
     link, theirs = strip.facecast.link, source.facecast.link
     link.shot, link.pair, link.owner, link.role = theirs.shot, theirs.pair, source.name, role

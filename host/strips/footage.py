@@ -6,6 +6,7 @@ import os
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 import bpy
 
 from ...engine.errors import FacecastError
+from ...engine.files import retried
 from .. import compat, rna
 from ..compat import Scene, Strip
 from ..process import runtime
@@ -202,14 +204,15 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
         # Another machine may be writing the same pair. The .blend comes last, so that it marks a whole one.
         partial = path.with_suffix(f".{os.urandom(4).hex()}")
         partial.write_text(json.dumps(recipe))
-        partial.replace(path.with_suffix(".json"))
+        retried(partial.replace, path.with_suffix(".json"))
         bpy.data.libraries.write(
             str(partial), {scene, subject.id_data}, path_remap="ABSOLUTE", fake_user=True
         )
-        partial.replace(path)
+        retried(partial.replace, path)
     path.touch()
     for old in scratch.glob("*.blend"):
         if old.stat().st_mtime < time.time() - SCRATCH_LIFE:
-            old.unlink(missing_ok=True)
-            old.with_suffix(".json").unlink(missing_ok=True)
+            with suppress(OSError):  # It is in use, or another machine has just deleted it.
+                old.unlink()
+                old.with_suffix(".json").unlink()
     return path

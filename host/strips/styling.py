@@ -66,10 +66,11 @@ def fitted(size: tuple[int, int], scene: compat.Scene) -> dict[str, Any]:
     return {path: scale if ".scale_" in path else _NEUTRAL[path] for path in FRAMING}
 
 
-def encoding_of(filename: str) -> dict[str, Any]:
+def encoding_of(filename: str, is_matte: bool = False) -> dict[str, Any]:
     """How Blender should read a frame that the engine wrote from a portrait or from Blender's own render."""
     linear = filename.endswith(".exr")
     values = (colour.float_space(), "PREMUL") if linear else (colour.byte_space(), "STRAIGHT")
+    values = (colour.data_space(), "STRAIGHT") if is_matte else values
     return dict(zip(ENCODING, values, strict=True))
 
 

@@ -61,3 +61,17 @@ def test_an_address_without_a_scheduler_is_named(job, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(FacecastError, match="No Dask scheduler answers"):
             cluster.run_on_cluster([job], f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_cancelled_chunk_is_a_fault_with_a_remedy(tmp_path, own_home, monkeypatch):
+    def cancelled(client, function, chunks, pure):
+        futures = [client.submit(len, "", pure=False, workers="nobody") for _ in chunks]
+        client.cancel(futures)
+        return futures
+
+    monkeypatch.setattr(cluster, "_analyse", lambda job: range(1, 17))
+    monkeypatch.setattr(distributed.Client, "map", cancelled)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **options) as machines:
+        (fault,) = cluster.run_on_cluster([small_job(tmp_path, 1)], machines.scheduler_address)
+    assert "The cluster dropped this job" in str(fault)

@@ -144,7 +144,7 @@ def test_open_hands_the_folder_to_the_desktop(job, tmp_path, monkeypatch):
     assert (tmp_path / "xdg-open.asked").read_text() == str(job.output)
 
 
-def test_the_standard_library_alone_tells_running_from_interrupted(job, own_home):
+def test_another_process_tells_running_from_interrupted(job, own_home):
     script = """
 import os, sys
 from pathlib import Path
@@ -158,8 +158,7 @@ os._exit(0)
     with history.recording(job, print):
         root = Path(__file__).parents[2]
         assert (
-            subprocess.check_output([sys.executable, "-S", "-c", script, own_home], cwd=root).strip()
-            == b"running"
+            subprocess.check_output([sys.executable, "-c", script, own_home], cwd=root).strip() == b"running"
         )
     assert [entry.state for entry in history.records()] == ["interrupted", "done"]
 

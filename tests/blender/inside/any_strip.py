@@ -19,6 +19,7 @@ from studio import (
     move,
     movie,
     names,
+    pixels,
     raises,
     render,
     scene,
@@ -348,6 +349,18 @@ def check_exr_in_a_meta_keeps_its_highlights():
     assert_only_the_face_changes(meta, direct=False, tolerance=1)
 
 
+def assert_the_mask_keeps_its_values(shot):
+    frames = range(timing(shot).left, timing(shot).left + 1)
+    white = colour(20, (1, 1, 1), frames)
+    white.blend_type = "REPLACE"
+    modifier = white.modifiers.new("Face", "MASK")
+    modifier.input_mask_type, modifier.input_mask_strip = "STRIP", strip(f"{shot.name}.mask")
+    stored = pixels(min(folder_of(shot).glob("mask/*.png")))[..., 0]
+    assert ((stored > 60) & (stored < 200)).any()
+    assert np.abs(timeline(frames)[0, ..., 3] - stored)[1:].max() <= 1
+    strips().remove(white)
+
+
 def check_colour_on_each_route():
     """It also runs under other colour configurations."""
     for place, file in enumerate(("plain.mp4", "10bit.mp4", "30fps.mp4")):
@@ -355,6 +368,7 @@ def check_colour_on_each_route():
         trim(shot, timing(shot).left, timing(shot).left + 2)
         deep = file == "10bit.mp4"  # Blender 5 may take it for linear light, and then renders it itself.
         assert_only_the_face_changes(shot, direct=None if deep else True, tolerance=2 * deep)
+    assert_the_mask_keeps_its_values(shot)
     meta = with_portrait(meta_around(movie(name="inner", start=50)))
     trim(meta, 50, 52)
     assert_only_the_face_changes(meta, direct=False, tolerance=1)
