@@ -23,7 +23,8 @@ def tune_process() -> None:
     # `media.limits` has a higher limit and a clearer message.
     Image.MAX_IMAGE_PIXELS = None
     # Each array operation lets go of the interpreter, and would wait 5 ms to get it back from a busy thread.
-    sys.setswitchinterval(0.0002)
+    # Windows counts this wait in whole milliseconds, and with none the threads would spin.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
     # Otherwise glibc returns each frame's memory, and faulting it in again takes a tenth of the time.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -1,5 +1,9 @@
+# mypy: disable-error-code="valid-type"
 """Installing and removing the engine and its models."""
 
+from bpy.props import EnumProperty
+
+from ..engine.models.checkpoints.catalogue import CATALOGUE
 from ..host.compat import Context
 from ..host.process import runtime
 from ..host.process.tasks import Steps
@@ -44,9 +48,26 @@ class DownloadModel(TaskOperator):
     bl_idname = "facecast.download_model"
     bl_label = "Download FOMM"
 
+    checkpoint: EnumProperty(
+        name="Checkpoint",
+        items=[(entry.name, entry.name, entry.summary) for entry in CATALOGUE if entry.addresses],
+        options={"SKIP_SAVE"},
+    )
+
     def steps(self, context: Context) -> Steps[str]:
-        yield from runtime.download_model()
+        yield from runtime.download_model(self.checkpoint)
         return "FOMM is now the model for new shots"
 
 
-CLASSES = (SetUp, RemoveRuntime, Check, DownloadModel)
+class AcceptModel(TaskOperator):
+    """Use a download that holds only FOMM's tensors, though it is not a copy that Facecast knows"""
+
+    bl_idname = "facecast.accept_model"
+    bl_label = "Accept Download"
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield from runtime.accept_model()
+        return "FOMM is now the model for new shots"
+
+
+CLASSES = (SetUp, RemoveRuntime, Check, DownloadModel, AcceptModel)

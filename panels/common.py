@@ -93,6 +93,12 @@ def download_model(layout: Layout, context: Context) -> None:
     row.operator(
         "facecast.download_model", text=f"Download FOMM ({runtime.FOMM.megabytes} MB)", icon="IMPORT"
     )
+    row.operator_menu_enum("facecast.download_model", "checkpoint", text="Other")
+    if runtime.unverified:
+        paragraph(
+            layout, context, "A download holds FOMM's tensors, but its hash is not a known one.", "ERROR"
+        )
+        layout.operator("facecast.accept_model")
     paragraph(layout, context, runtime.FOMM.licence)
     if not bpy.app.online_access:
         allow_online(layout, context)

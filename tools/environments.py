@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from engine.install import installer  # noqa: E402
+from engine.install import installer, machine  # noqa: E402
 from engine.progress import silent  # noqa: E402
 
 BPY = {"4.5": ("3.11", "bpy==4.5.18"), "5.2": ("3.13", "bpy==5.2.6")}
@@ -35,7 +35,7 @@ def engine(extra: str = "") -> Path:
     python = create(ROOT / ".venv", *sorted(installer.PYTHON_VERSIONS))
     print("Installing the engine into .venv", flush=True)
     if subprocess.run([python, "-m", "pip", "show", "torch"], capture_output=True).returncode:
-        installer.pip_torch(python, ["install"], installer.has_nvidia_gpu(), silent)
+        installer.pip_torch(python, ["install"], machine.torch_build(machine.nvidia_card()), silent)
     call(python, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]" if extra else ".")
     return python
 

@@ -11,10 +11,12 @@ from typing import Any
 
 from .. import __version__
 from ..errors import FacecastError
-from ..install import assets
+from ..install import assets, machine
+from ..install.installer import PROBLEM
 from ..jobs import history
+from ..spec.models import MODELS
+from ..tuning import tune_process
 
-PROBLEM = "Problem: "
 LIBRARIES = (
     "numpy",
     "av",
@@ -30,21 +32,36 @@ LIBRARIES = (
 
 
 def add_parser(subparsers: Any) -> None:
-    subparsers.add_parser("doctor", help="check this installation").set_defaults(run=run)
+    parser = subparsers.add_parser("doctor", help="check this installation")
+    parser.add_argument(
+        "--benchmark",
+        nargs="*",
+        choices=MODELS,
+        metavar="MODEL",
+        help="also time a small render on each device, and compare their pictures (default: every model)",
+    )
+    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     facts = report()
     for name, fact in facts.items():
-        print(f"{name:<12}{fact}")
+        print(f"{name:<12}{fact}", flush=True)
     if faulty := [name for name, fact in facts.items() if fact.startswith(PROBLEM)]:
         raise FacecastError(f"{', '.join(faulty)} will not work: see above")
+    if args.benchmark is not None:
+        from .benchmark import measure
+
+        tune_process()
+        for name, fact in measure(args.benchmark):
+            print(f"{name:<12}{fact}", flush=True)
 
 
 def report() -> dict[str, str]:
     """A line on each part, found without going online. A broken part's line starts with `PROBLEM`."""
     facts = {"Facecast": __version__, "Python": f"{platform.python_version()}, {sys.executable}"}
     checks = {
+        "System": _system,
         "Libraries": _libraries,
         "PyTorch": _torch,
         "Device": _device,
@@ -63,6 +80,16 @@ def report() -> dict[str, str]:
     return facts
 
 
+def _system() -> str:
+    """A machine that set-up refuses may still have libraries that its owner built."""
+    try:
+        _libraries()
+    except ImportError:
+        machine.check_supported()
+    card = machine.nvidia_card()
+    return platform.platform() + (f", {card.name} with driver {card.driver}" if card else "")
+
+
 def _libraries() -> str:
     for name in LIBRARIES:
         importlib.import_module(name)
@@ -76,18 +103,10 @@ def _torch() -> str:
 
 
 def _device() -> str:
-    import torch
+    from ..install import device, verdicts
 
-    from ..install.device import pick_device
-
-    device = pick_device("auto")
-    torch.ones(1, device=device).sum().item()
-    if device.type == "cuda":
-        card = torch.cuda.get_device_properties(device)
-        return f"cuda: {card.name}, {card.total_memory / 2**30:.0f} GB"
-    if device.type == "cpu" and shutil.which("nvidia-smi"):
-        return "cpu; an NVIDIA driver is here, but this PyTorch cannot use its card: install a CUDA build"
-    return device.type
+    unused = f"No GPU is used, as {why}" if (why := device.why_no_cuda()) else ""
+    return ". ".join(filter(None, [device.describe(device.pick_device("auto")), unused, *verdicts.reasons()]))
 
 
 def _ffmpeg() -> str:

@@ -25,6 +25,9 @@ def add_parser(subparsers: Any) -> None:
     )
     download.set_defaults(run=_download)
 
+    accept = actions.add_parser("accept", help="use a download whose hash is not a known one")
+    accept.set_defaults(run=_accept)
+
     actions.add_parser("verify", help="check every installed checkpoint").set_defaults(run=_verify)
 
     install = actions.add_parser("import", help="check a checkpoint file and copy it in")
@@ -52,16 +55,27 @@ def _list(args: argparse.Namespace) -> None:
         for path in store.installed(model):
             if path not in published:
                 print(f"Imported for {model}: {path}")
+    for path in store.unverified():
+        print(f"Waiting for `facecast models accept`: {path}")
 
 
 def _download(args: argparse.Namespace) -> None:
-    from ..models.checkpoints import store
+    from ..models.checkpoints.fetching import download
 
     entry = BY_NAME[args.name]
     print(f"{entry.filename}, {entry.megabytes} MB. Licence: {entry.licence}", flush=True)
     with progress_bar() as progress:
-        path = store.download(entry, progress)
+        path = download(entry, progress)
     print(path)
+
+
+def _accept(args: argparse.Namespace) -> None:
+    from ..models.checkpoints import store
+
+    if not store.unverified():
+        raise FacecastError("No download is waiting: run `facecast models download`")
+    for path in store.unverified():
+        print(store.accept(path))
 
 
 def _verify(args: argparse.Namespace) -> None:

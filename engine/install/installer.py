@@ -3,6 +3,7 @@
 Standard library only: it runs in Blender's Python, or the machine's, before anything is installed.
 """
 
+import json
 import os
 import re
 import shutil
@@ -10,19 +11,23 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import FacecastError
-from ..progress import Progress
+from ..files import replacing
+from ..progress import Progress, silent
+from . import machine
 
 ROOT = Path(__file__).parents[2]
 """The extension's folder."""
 WHEELS = ROOT / "wheels"
 PYTHON_VERSIONS = ("3.13", "3.12", "3.11")
-CUDA = "cu130"
-RECEIPT = "facecast.txt"
+RECEIPT = "facecast.json"
+PROBLEM = "Problem: "
+"""What the doctor's line on a broken part starts with."""
+PYPI_BUILDS = {"linux": "cu130", "win32": "cpu", "darwin": "cpu"}
 WINDOWS_FOLDER = "facecast/env"
 """Under LOCALAPPDATA. In Blender's folder, torch's longest paths would pass the limit of 260 characters."""
 
@@ -35,11 +40,53 @@ def interpreter(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
+def pins() -> list[str]:
+    """The versions that the tests run on, of all that set-up installs and of more."""
+    return project()["optional-dependencies"]["dev"]
+
+
 def is_ready(environment: Path) -> bool:
-    """Whether an installation finished there, for the dependencies that the engine has now."""
-    receipt = environment / RECEIPT
-    finished = interpreter(environment).exists() and receipt.exists()
-    return finished and receipt.read_text().splitlines() == project()["dependencies"]
+    """Whether this release has rendered a frame there, and its Python still runs or `relink` can mend it."""
+    receipt = _receipt(environment)
+    is_current = receipt.get("libraries") == project()["dependencies"] + pins()
+    return is_current and (_is_linked(environment) or receipt["python"] == _own_version())
+
+
+def relink(environment: Path) -> None:
+    """An environment borrows its Python from the Blender that made it, which an update moves or replaces."""
+    if _is_linked(environment) or _receipt(environment).get("python") != _own_version():
+        return
+    for link in environment.glob("bin/python*"):
+        link.unlink()
+    run_step("Python", [sys.executable, "-m", "venv", "--without-pip", environment], silent)
+    _write_receipt(environment, _receipt(environment) | {"base": _stamp(sys.executable)})
+
+
+def _own_version() -> str:
+    return "{}.{}".format(*sys.version_info)
+
+
+def _receipt(environment: Path) -> dict:
+    try:
+        return json.loads((environment / RECEIPT).read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def _write_receipt(environment: Path, receipt: dict) -> None:
+    with replacing(environment / RECEIPT) as partial:
+        partial.write_text(json.dumps(receipt))
+
+
+def _stamp(python: str | Path) -> list:
+    """An update in place keeps the path."""
+    path = Path(python)
+    return [str(path), path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else []
+
+
+def _is_linked(environment: Path) -> bool:
+    base = _receipt(environment).get("base")
+    return bool(base and base == _stamp(base[0]) and interpreter(environment).exists())
 
 
 def has_wheels() -> bool:
@@ -58,58 +105,65 @@ def find_python(version: str) -> Path | None:
     return None
 
 
-def torch_sources(platform: str, cuda: bool) -> list[list[str]]:
-    """Arguments for pip that each name the right torch, in the order in which to try them.
+def torch_sources(platform: str, build: str) -> list[list[str]]:
+    """Arguments for pip that each name this build of torch, in the order in which to try them.
 
-    PyPI's torch is a CUDA build on Linux and a CPU build on Windows. The others carry a local version,
-    which pip can never satisfy with the wrong build.
+    PyPI has one build for each system. The others carry a local version, which no other build satisfies.
     """
-    pin = next(line for line in project()["optional-dependencies"]["dev"] if line.startswith("torch=="))
-    if platform == "darwin" or cuda == (platform == "linux"):
+    pin = next(line for line in pins() if line.startswith("torch=="))
+    if build == PYPI_BUILDS[platform]:
         return [[pin]]
-    build = CUDA if cuda else "cpu"
     index = os.environ.get("FACECAST_TORCH_INDEX", "https://download.pytorch.org/whl")
     return [[f"{pin}+{build}"], [f"{pin}+{build}", "--extra-index-url", f"{index}/{build}"]]
 
 
-def has_nvidia_gpu() -> bool:
-    tool = shutil.which("nvidia-smi")
-    return tool is not None and subprocess.run([tool, "-L"], capture_output=True).stdout.startswith(b"GPU")
+def pip(stage: str, python: Path, arguments: Sequence[str | Path], progress: Progress) -> None:
+    """Run `pip install` or `pip download`, held to the tested versions."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (constraints := Path(scratch, "pins.txt")).write_text("\n".join(pins()))
+        run_step(stage, [python, "-m", "pip", *arguments, "--constraint", constraints], progress)
 
 
-def pip_torch(python: Path, action: Sequence[str], cuda: bool, progress: Progress) -> None:
-    """Run a pip `action`, such as ["install"], on the torch build that suits."""
-    *preferred, last = torch_sources(sys.platform, cuda)
+def pip_torch(python: Path, action: Sequence[str], build: str, progress: Progress) -> None:
+    """Run a pip `action`, such as ["install"], on a build of torch."""
+    *preferred, last = torch_sources(sys.platform, build)
     for source in preferred:
         with suppress(FacecastError):
-            return run_step("PyTorch", [python, "-m", "pip", *action, *source], progress)
-    return run_step("PyTorch", [python, "-m", "pip", *action, *last], progress)
+            return pip("PyTorch", python, [*action, *source], progress)
+    return pip("PyTorch", python, [*action, *last], progress)
 
 
 def install(environment: Path, progress: Progress) -> None:
-    """Build the environment, on this Python or, if torch cannot be had for it, on another one."""
+    """Build the environment, or bring it up to date. It is ready only once it has rendered."""
+    machine.check_supported()
+    relink(environment)
+    torch = [machine.torch_build(machine.nvidia_card()), *torch_sources(sys.platform, "cpu")[0]]
+    receipt = _receipt(environment)
+    # After a failure, the cause may be in what is there. Otherwise torch's gigabytes can stay.
+    if not (_is_linked(environment) and receipt.get("torch") == torch and receipt.get("libraries")):
+        receipt = _create(environment, torch[0], progress) | {"torch": torch}
+    _write_receipt(environment, receipt | {"libraries": None})
+    python, dependencies = interpreter(environment), project()["dependencies"]
+    pip("the libraries", python, [*_install_action(), *dependencies], progress)
+    prelude = "import sys; sys.path.insert(0, sys.argv[1]); "
+    fetch = "from engine.install import assets as a; [*map(a.fetch, a.FOR_SET_UP)]"
+    run_step("the face tracker", [python, "-I", "-c", prelude + fetch, ROOT], progress)
+    render = "from engine.cli import main; sys.exit(main(['doctor', '--benchmark', 'mesh']))"
+    run_step("the engine", [python, "-I", "-c", prelude + render, ROOT], progress, "Trying")
+    _write_receipt(environment, receipt | {"libraries": dependencies + pins()})
+
+
+def _create(environment: Path, build: str, progress: Progress) -> dict:
+    """An environment with torch, on this Python or, if torch cannot be had for it, on another one."""
     failures = []
-    for base in _base_pythons():
+    for version in dict.fromkeys((_own_version(), *PYTHON_VERSIONS)):
         try:
-            python = _with_torch(base, environment, progress)
-            break
+            if base := find_python(version):
+                _with_torch(base, environment, build, progress)
+                return {"python": version, "base": _stamp(base)}
         except FacecastError as failure:
             failures.append(failure)
-    else:
-        raise (
-            failures[0] if failures else FacecastError("This Python has no venv module: install python3-venv")
-        )
-    dependencies = project()["dependencies"]
-    run_step("the libraries", [python, "-m", "pip", *_install_action(), *dependencies], progress)
-    fetch = f"import sys; sys.path.insert(0, sys.argv[1]); from {__package__} import assets as a; "
-    fetch += "[*map(a.fetch, a.TRACKER_MODELS)]"
-    run_step("the face tracker", [python, "-I", "-c", fetch, ROOT], progress)
-    (environment / RECEIPT).write_text("\n".join(dependencies))
-
-
-def _base_pythons() -> Iterator[Path]:
-    own = "{}.{}".format(*sys.version_info)
-    return filter(None, map(find_python, dict.fromkeys((own, *PYTHON_VERSIONS))))
+    raise failures[0] if failures else FacecastError("This Python has no venv module: install python3-venv")
 
 
 def _install_action() -> list[str]:
@@ -117,18 +171,17 @@ def _install_action() -> list[str]:
     return ["install", "--only-binary=:all:", "--no-compile", *source]
 
 
-def _with_torch(base: Path, environment: Path, progress: Progress) -> Path:
+def _with_torch(base: Path, environment: Path, build: str, progress: Progress) -> None:
     python = interpreter(environment)
     run_step("Python", [base, "-m", "venv", "--clear", environment], progress)
     if has_wheels():
-        run_step("PyTorch", [python, "-m", "pip", *_install_action(), *WHEELS.glob("torch-*.whl")], progress)
+        pip("PyTorch", python, [*_install_action(), *WHEELS.glob("torch-*.whl")], progress)
     else:
-        run_step("pip", [python, "-m", "pip", "install", "pip>=24.1"], progress)  # For --progress-bar=raw.
-        pip_torch(python, _install_action(), has_nvidia_gpu(), progress)
-    return python
+        pip("pip", python, ["install", "pip>=24.1"], progress)  # For --progress-bar=raw.
+        pip_torch(python, _install_action(), build, progress)
 
 
-def run_step(stage: str, command: Sequence[str | Path], progress: Progress) -> None:
+def run_step(stage: str, command: Sequence[str | Path], progress: Progress, verb: str = "Installing") -> None:
     """Run a command, reporting the megabytes of pip's current download. A cancel kills it."""
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("wb") as sink:
@@ -140,13 +193,24 @@ def run_step(stage: str, command: Sequence[str | Path], progress: Progress) -> N
                 if sizes:
                     progress(f"Downloading {stage}, MB", int(sizes[1]) >> 20, int(sizes[2]) >> 20)
                 else:
-                    progress(f"Installing {stage}", 0, 0)
+                    progress(f"{verb} {stage}", 0, 0)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.25)
         finally:
             process.kill()
             process.wait()
         if process.returncode:
-            lines = log.read_text(errors="replace").strip().splitlines() or ["no output"]
-            cause = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
-            raise FacecastError(f"Could not install {stage} ({cause}): check the network and try again")
+            raise FacecastError(f"Could not install {stage} {_explained(log.read_text(errors='replace'))}")
+
+
+def _explained(log: str) -> str:
+    """The cause of a step's failure, and a remedy if the cause has none."""
+    lines = log.strip().splitlines() or ["no output"]
+    if problem := next((line.partition(PROBLEM)[2] for line in lines if PROBLEM in line), None):
+        return f"({problem})"
+    cause = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
+    if re.search(r"Retrying|ConnectionError|SSLError|timed out", log):
+        return f"({cause}): check the network and try again"
+    if "No matching distribution" in cause:
+        return f"({cause}): pip's index has no build for this system and Python"
+    return f"({cause})"

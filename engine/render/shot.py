@@ -22,6 +22,7 @@ from ..media.opening import open_footage
 from ..models.interface import load_model
 from ..progress import Progress, silent
 from ..spec.job import Face, Job
+from ..spec.models import MODELS
 from ..spec.parameters import FIXED
 from . import blurring, coverage
 from .anamorphic import as_seen, squeezed
@@ -33,8 +34,9 @@ BY_FRAME = ("face", "same_faces", "when_lost")
 
 
 class Shot:
-    def __init__(self, job: Job, progress: Progress = silent) -> None:
-        self._progress = progress
+    def __init__(self, job: Job, progress: Progress = silent, trusting: bool = False) -> None:
+        """A `trusting` shot takes the job's device without a trial."""
+        self._progress, self._trusting = progress, trusting
         self._inputs: object = None
         self._setup: object = None
         self.update(job)
@@ -63,11 +65,14 @@ class Shot:
             background.submit(importlib.import_module, "torch")
             portraits = [_read_portrait(job, face) for face in job.faces]
             self._holdouts = [self._open_holdout(job, face) for face in job.faces]
+            if is_network := MODELS[job.model].is_network:
+                job = self._on_trusted_device(job, portraits[0])
             self._model = load_model(job)
             self._analysis = self._analysis or shot_analysis(job, self.footage, self._progress)
         self.analysis = self._analysis
         from .building import build_layers, picture_revision
 
+        job = job if is_network else self._on_trusted_device(job, portraits[0])
         self._layers = build_layers(job, portraits, self.footage, self._analysis, self._model, self._progress)
         self.cuts = self.analysis.cuts_in(self.frames)
         self._still = portraits[0].canvas if not job.in_plate else None
@@ -92,6 +97,13 @@ class Shot:
                 for face in job.faces
             ],
         )
+
+    def _on_trusted_device(self, job: Job, portrait: Portrait) -> Job:
+        from .trial import on_trusted_device
+
+        if self._trusting:
+            return job
+        return on_trusted_device(job, portrait, partial(Shot, trusting=True), self._progress)
 
     def _open_holdout(self, job: Job, face: Face) -> Reader | None:
         path = _holdout(face)

@@ -45,10 +45,21 @@ class Commands:
         return report()
 
     def download(self, name: str) -> None:
-        from ..models.checkpoints import store
         from ..models.checkpoints.catalogue import CATALOGUE
+        from ..models.checkpoints.fetching import download
 
-        store.download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
+        download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
+
+    def unverified_downloads(self) -> list[str]:
+        from ..models.checkpoints import store
+
+        return [path.name for path in store.unverified()]
+
+    def accept_downloads(self) -> None:
+        from ..models.checkpoints import store
+
+        for path in store.unverified():
+            store.accept(path)
 
     def is_installed(self, model: str) -> bool:
         from ..models.checkpoints import store

@@ -27,6 +27,8 @@ OFFLINE = "Online access is off: allow it in Preferences > System, or start Blen
 facts: dict[str, str] = {}
 """The engine's latest report on its device, versions and models."""
 lacks_fomm = False
+unverified: list[str] = []
+"""Downloads that wait for the user to accept them."""
 _worker: Worker | None = None
 
 
@@ -62,6 +64,8 @@ def request(command: str, **arguments: Any) -> Steps[Any]:
     """Ask the engine, whose worker stays warm for the next request."""
     if not is_ready():
         raise FacecastError(NOT_SET_UP)
+    if not own_python():
+        installer.relink(environment_folder())
     python = own_python() or str(installer.interpreter(environment_folder()))
     return (yield from _ask(python, command, arguments))
 
@@ -79,27 +83,45 @@ def remove() -> Steps[None]:
     stop()
 
 
-def download_model() -> Steps[None]:
+def download_model(name: str = FOMM.name) -> Steps[None]:
     if not bpy.app.online_access:
         raise FacecastError(OFFLINE)
-    yield from request("download", name=FOMM.name)
+    yield from request("download", name=name)
+    yield from _use_fomm()
+
+
+def accept_model() -> Steps[None]:
+    yield from request("accept_downloads")
+    yield from _use_fomm()
+
+
+def _use_fomm() -> Steps[None]:
     preferences().model = FOMM.model
     context: Any = bpy.context
     context.preferences.is_dirty = True
-    yield from check()
+    yield from refresh()
 
 
 def check() -> Steps[None]:
+    yield from refresh()
+    for name, fact in facts.items():
+        if fact.startswith(installer.PROBLEM):
+            raise FacecastError(f"The engine does not work. {name}: {fact.removeprefix(installer.PROBLEM)}")
+
+
+def refresh() -> Steps[None]:
     yield Status("Checking the engine")
     report = yield from request("doctor")
     facts.clear()
     facts.update(report)
-    yield from check_models()
+    if not any(fact.startswith(installer.PROBLEM) for fact in facts.values()):
+        yield from check_models()
 
 
 def check_models() -> Steps[None]:
     global lacks_fomm
     lacks_fomm = not (yield from request("is_installed", model=FOMM.model))
+    unverified[:] = yield from request("unverified_downloads")
 
 
 def stop() -> None:

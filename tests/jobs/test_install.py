@@ -1,10 +1,15 @@
-"""The engine as pip installs it, away from the checkout. Its dependencies are lent by this environment."""
+"""The engine as pip installs it, away from the checkout.
 
+Its dependencies are lent by this environment. With FACECAST_TEST_DEPENDENCIES=1 it gets its own, in minutes.
+"""
+
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -46,13 +51,18 @@ def files(package):
 
 
 @pytest.mark.parametrize("requirement", [wheel, git_url])
-def test_an_install_is_complete_and_runs_the_demo(tmp_path, source, requirement):
+def test_an_install_is_complete_and_runs_the_demo(tmp_path, source, requirement, monkeypatch):
     venv.create(tmp_path / "env", symlinks=sys.platform != "win32")
     paths = sysconfig.get_paths("venv", {"base": tmp_path / "env", "platbase": tmp_path / "env"})
-    call(*PIP, "--python", tmp_path / "env", "install", "--no-deps", "--no-compile", requirement(source))
-    # Python reads no .pth file in a folder that is added this way, so the editable install stays unseen.
-    Path(paths["purelib"], "lent.pth").write_text(sysconfig.get_path("purelib"))
+    install = [*PIP, "--python", tmp_path / "env", "install", "--no-compile", requirement(source)]
+    if os.environ.get("FACECAST_TEST_DEPENDENCIES"):
+        call(*install, f"torch=={metadata.version('torch').partition('+')[0]}")
+    else:
+        call(*install, "--no-deps")
+        # Python reads no .pth file in a folder that is added this way, so the editable install stays unseen.
+        Path(paths["purelib"], "lent.pth").write_text(sysconfig.get_path("purelib"))
 
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     assert files(Path(paths["purelib"], "facecast")) == files(source / "engine")
     call(Path(paths["scripts"], "facecast"), "demo", "--span", "150-152", cwd=tmp_path)
     assert open_footage(tmp_path / "facecast-demo/demo.mp4").count == 3

@@ -48,14 +48,14 @@ def crops():
     ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
 def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("facecast.install.device.works", {"cuda": cuda, "mps": mps}.get)
     assert pick_device("auto").type == chosen
     assert pick_device("cpu") == CPU
 
 
 def test_a_missing_device_is_explained(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr("facecast.install.device.works", lambda name: False)
+    monkeypatch.setattr("facecast.install.device.why_no_cuda", lambda: None)
     with pytest.raises(FacecastError, match=r"NVIDIA.*choose auto or cpu"):
         pick_device("cuda")
 
@@ -129,22 +129,25 @@ def test_output_that_is_never_finite_is_an_error(crops, part, key):
         animate(running(Fomm(Weights(parts, {}), "diverged")), crops)
 
 
-def holding(frames):
+def holding(frames, error=torch.OutOfMemoryError):
     def hook(module, inputs):
         if len(inputs[0]) > frames:
-            raise torch.OutOfMemoryError
+            raise error
 
     return hook
 
 
-def test_batches_are_halved_until_they_fit(crops):
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError, RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")]
+)
+def test_batches_are_halved_until_they_fit(crops, error):
     model = tiny()
     network = running(model)
     whole = animate(network, crops)
-    model.generator.dense_motion_network.hourglass.register_forward_pre_hook(holding(1))
+    model.generator.dense_motion_network.hourglass.register_forward_pre_hook(holding(1, error))
     torch.testing.assert_close(animate(network, crops).image, whole.image, rtol=0, atol=1e-4)
     assert network.batch_size == 1
-    model.generator.dense_motion_network.hourglass.register_forward_pre_hook(holding(0))
+    model.generator.dense_motion_network.hourglass.register_forward_pre_hook(holding(0, error))
     with pytest.raises(FacecastError, match="choose the device cpu"):
         animate(network, crops)
 

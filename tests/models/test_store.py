@@ -14,7 +14,8 @@ from checkpoints import tiny_fomm
 from facecast.cli import main
 from facecast.cli import models as command
 from facecast.errors import FacecastError
-from facecast.models.checkpoints import catalogue, store
+from facecast.models.checkpoints import catalogue, fetching, store
+from facecast.models.checkpoints.fetching import download
 from facecast.models.checkpoints.loading import load_network
 
 
@@ -66,6 +67,7 @@ def publish(server, tmp_path, monkeypatch):
         )
         for module in (store, command):
             monkeypatch.setattr(module, "CATALOGUE", (entry,))
+        monkeypatch.setattr(fetching, "CATALOGUE", (entry, catalogue.CATALOGUE[1]))
         monkeypatch.setattr(command, "BY_NAME", {entry.name: entry})
         return entry
 
@@ -100,10 +102,10 @@ def test_a_broken_download_is_finished_later(publish, server, path):
     entry = publish(path)
     server.break_at = 1000
     with pytest.raises(FacecastError, match=r"connection broke.*try again"):
-        store.download(entry)
+        download(entry)
     assert store.installed("fomm") == []
     server.break_at, reports = None, []
-    assert store.download(entry, lambda *report: reports.append(report)).read_bytes() == server.content
+    assert download(entry, lambda *report: reports.append(report)).read_bytes() == server.content
     assert server.ranges == [None, "bytes=1000-"]
     assert reports[-1] == ("Downloading vox-cpk.pth.tar", len(server.content), len(server.content))
 
@@ -114,24 +116,50 @@ def test_a_download_cancelled_at_its_last_byte_is_kept(publish, server):
 
     entry = publish("/file")
     with pytest.raises(KeyboardInterrupt):
-        store.download(entry, cancel)
-    assert store.download(entry).read_bytes() == server.content
+        download(entry, cancel)
+    assert download(entry).read_bytes() == server.content
     assert server.ranges == [None, f"bytes={len(server.content)}-"]
 
 
 def test_dead_links_and_web_pages_give_way_to_the_next_mirror(publish, server):
-    with pytest.raises(FacecastError, match=r"Not Found; the server sent another file.*models import"):
-        store.download(publish("/gone", "/page"))
+    with pytest.raises(
+        FacecastError, match=r"Not Found; the server sent another file.*download vox-adv.*models import"
+    ):
+        download(publish("/gone", "/page"))
     assert store.installed("fomm") == []
-    assert store.download(publish("/gone", "/page", "/file")).read_bytes() == server.content
+    assert download(publish("/gone", "/page", "/file")).read_bytes() == server.content
+
+
+def test_an_unknown_copy_of_the_right_tensors_waits_to_be_accepted(publish, server, models):
+    publish("/page", "/file")
+    server.content += b"\0"
+    for _ in range(2):
+        status, printed = models("download")
+        assert status == 1 and "its hash is not one that Facecast knows" in printed
+    assert (store.installed("fomm"), len(server.ranges)) == ([], 2)
+    assert "Waiting for `facecast models accept`" in models("list")[1]
+    assert models("accept")[0] == 0
+    assert store.default_checkpoint("fomm").read_bytes() == server.content
+    assert load_network("fomm", None, torch.device("cpu")).label.endswith("vox-cpk.pth.tar)")
+    assert models("verify")[0] == 0 and models("accept")[0] == 1
+
+
+@pytest.mark.parametrize("content", [{"kp_detector": {}, "generator": {}}, {"generator": Path("code")}])
+def test_an_unknown_file_of_another_kind_is_not_kept(publish, server, tmp_path, content):
+    entry = publish("/file")
+    torch.save(content, tmp_path / "other.pth")
+    server.content = (tmp_path / "other.pth").read_bytes()
+    with pytest.raises(FacecastError, match="the server sent another file"):
+        download(entry)
+    assert store.unverified() == []
 
 
 def test_nothing_is_fetched_offline_or_without_an_address(publish, server, monkeypatch):
     with pytest.raises(FacecastError, match="no direct download"):
-        store.download(publish())
+        download(publish())
     monkeypatch.setenv("FACECAST_OFFLINE", "1")
     with pytest.raises(FacecastError, match="allow online access"):
-        store.download(publish("/file"))
+        download(publish("/file"))
     assert server.ranges == []
 
 

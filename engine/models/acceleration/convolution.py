@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...install.device import weight_layout
+
 
 def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available()
@@ -29,7 +31,8 @@ class Direct(nn.Module):
     ) -> None:
         super().__init__()
         self.onednn = has_onednn(weight.device)
-        self.weight = weight.data if self.onednn else weight.contiguous(memory_format=torch.channels_last)
+        layout = weight_layout(weight.device)
+        self.weight = weight.data if self.onednn else weight.contiguous(memory_format=layout)
         self.bias = bias
         self.padding, self.stride, self.groups = [padding] * 2, [stride] * 2, groups
 

@@ -22,6 +22,7 @@ class Replayed:
     def __init__(self, function: Function) -> None:
         self._function = function
         self._recordings: dict[tuple[torch.Size, ...], Recording] = {}
+        self._stream = torch.cuda.Stream()  # Graphs share a pool's memory only if they share a stream.
 
     @torch.inference_mode()  # whatever the caller's mode, or inputs recorded in it could not be refilled
     def __call__(self, *tensors: Tensor) -> list[Tensor]:
@@ -36,7 +37,7 @@ class Replayed:
 
     def _record(self, inputs: list[Tensor]) -> Recording:
         # cuDNN sets itself up on first use, which cannot be recorded.
-        side = torch.cuda.Stream()
+        side = self._stream
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             for _ in range(WARM_UP_RUNS):

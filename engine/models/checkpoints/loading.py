@@ -10,10 +10,10 @@ from torch import nn
 
 from ...errors import FacecastError
 from ...install.assets import sha256
+from ..acceleration.checking import checked_runtime
 from ..fomm.detector import Detector
 from ..keypoint.generator import Generator
 from ..keypoint.network import Network
-from ..keypoint.runtime import Runtime
 from . import store
 from .sizes import detector_config, generator_config, read_upstream_config
 from .weights import Weights, read_weights
@@ -78,7 +78,7 @@ def load_network(model: str, checkpoint: Path | None, device: torch.device) -> N
     with ThreadPoolExecutor(1) as pool:
         digest = pool.submit(_digest, path)
         loaded = load_model(model, path)
-        return Runtime(loaded.kp_detector, loaded.generator, loaded.label, digest.result(), device)
+        return checked_runtime(loaded, digest.result(), device)
 
 
 def _digest(path: Path) -> str:

@@ -1,24 +1,14 @@
-"""The checkpoints on this machine: downloading, verifying and importing them. Nothing here needs torch."""
+"""The checkpoints on this machine: listing, verifying and importing them. Nothing here needs torch."""
 
 import filecmp
 import hashlib
-import http.client
-import os
 import shutil
-import urllib.error
-import urllib.request
-from http import HTTPStatus
 from pathlib import Path
 
-from filelock import FileLock
-
 from ...errors import FacecastError
+from ...files import retried
 from ...install.assets import home
-from ...progress import Progress, silent
 from .catalogue import CATALOGUE, Checkpoint
-
-CHUNK = 1 << 20
-TIMEOUT_SECONDS = 30
 
 
 def folder(model: str) -> Path:
@@ -61,18 +51,6 @@ def matches(entry: Checkpoint, path: Path) -> bool:
     )
 
 
-def download(entry: Checkpoint, progress: Progress = silent) -> Path:
-    """A verified copy. An interrupted download goes on from where it stopped."""
-    target = location(entry)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(_hidden(target, "lock")):
-        if not target.exists():
-            _fetch_verified(entry, progress).replace(target)
-        elif not matches(entry, target):
-            raise FacecastError(f"{target} is not the published file: move it away, then download again")
-    return target
-
-
 def install(path: Path, model: str, config: Path | None = None) -> Path:
     """Copy a checkpoint in, with its YAML if it has one. A published file gets its published name."""
     known = next((entry for entry in CATALOGUE if entry.model == model and matches(entry, path)), None)
@@ -83,56 +61,30 @@ def install(path: Path, model: str, config: Path | None = None) -> Path:
     config = config or config_beside(path)
     for source, copy in ((config, config_beside(target)), (path, target)):
         if source.is_file():
-            Path(shutil.copyfile(source, _hidden(copy, "copy"))).replace(copy)
+            retried(Path(shutil.copyfile(source, hidden(copy, "copy"))).replace, copy)
     return target
 
 
-def _hidden(target: Path, suffix: str) -> Path:
+def unverified_folder(model: str) -> Path:
+    """For downloads with an unknown hash, which are never used until the user accepts them."""
+    return folder(model) / ".unverified"
+
+
+def unverified() -> list[Path]:
+    return sorted(
+        path for model in {entry.model for entry in CATALOGUE} for path in unverified_folder(model).glob("*")
+    )
+
+
+def accept(path: Path) -> Path:
+    retried(path.replace, target := path.parents[1] / path.name)
+    return target
+
+
+def hidden(target: Path, suffix: str) -> Path:
     return target.with_name(f".{target.name}.{suffix}")
 
 
 def _digest(path: Path, algorithm: str) -> str:
     with path.open("rb") as file:
         return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"
-
-
-def _fetch_verified(entry: Checkpoint, progress: Progress) -> Path:
-    by_hand = f"get it from {entry.page} and run `facecast models import FILE`"
-    if not entry.addresses:
-        raise FacecastError(f"{entry.filename} has no direct download: {by_hand}")
-    if os.environ.get("FACECAST_OFFLINE"):
-        raise FacecastError(f"{entry.filename} is not installed: allow online access, or {by_hand}")
-    # Mirrors may hold different copies, so each has a partial file of its own.
-    partials = [_hidden(location(entry), f"part{index}") for index in range(len(entry.addresses))]
-    causes = []
-    for address, partial in zip(entry.addresses, partials, strict=True):
-        try:
-            _fetch(address, partial, f"Downloading {entry.filename}", progress)
-        except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
-            causes.append(str(getattr(error, "reason", error)))
-            continue
-        if matches(entry, partial):
-            for other in set(partials) - {partial}:
-                other.unlink(missing_ok=True)
-            return partial
-        partial.unlink()
-        causes.append("the server sent another file")
-    raise FacecastError(f"Could not download {entry.filename} ({'; '.join(causes)}): try again, or {by_hand}")
-
-
-def _fetch(address: str, partial: Path, stage: str, progress: Progress) -> None:
-    kept = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(address, headers={"Range": f"bytes={kept}-"} if kept else {})
-    try:
-        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
-    except urllib.error.HTTPError as error:
-        if kept and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return  # nothing is left to fetch
-        raise
-    with response, partial.open("ab" if response.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
-        total = file.tell() + (response.length or 0)
-        while chunk := response.read(CHUNK):
-            file.write(chunk)
-            progress(stage, file.tell(), max(total, file.tell()))
-        if file.tell() < total:
-            raise ConnectionError("the connection broke")

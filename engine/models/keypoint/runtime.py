@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...errors import FacecastError
+from ...install.device import is_out_of_memory
 from ..acceleration.graphs import Function, Replayed
 from ..acceleration.rewrite import accelerate
 from .dense_motion import Field
@@ -26,7 +27,13 @@ class Runtime:
     """Takes the estimator and the generator for its own, and rewrites them for speed."""
 
     def __init__(
-        self, estimator: Any, generator: Generator, label: str, sha256: str, device: torch.device
+        self,
+        estimator: Any,
+        generator: Generator,
+        label: str,
+        sha256: str,
+        device: torch.device,
+        rewrite: bool = True,
     ) -> None:
         self.label = label
         self.sha256 = sha256
@@ -38,12 +45,17 @@ class Runtime:
         """Whether the generator's convolutions run in half precision. Keypoints and flows never do."""
         self._estimator, self._generator = estimator, generator
         try:
-            accelerate(estimator.to(device))
-            accelerate(generator.to(device))
-        except torch.OutOfMemoryError as error:
+            for network in (estimator, generator):
+                network.to(device).eval().requires_grad_(False)
+                if rewrite:
+                    accelerate(network)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise self._out_of_memory() from error
         self.batch_size = _batch_size(generator.config, device)
         self._most_frames = sys.maxsize
+        self._records = rewrite and device.type == "cuda"
         self._graphs: dict[Function, Replayed] = {}
 
     @torch.no_grad()
@@ -92,8 +104,8 @@ class Runtime:
         return Prediction(image, field.flow, field.occlusion)
 
     def _launch(self, function: Function, *tensors: Tensor) -> Sequence[Tensor]:
-        if self.device.type == "cuda":
-            function = self._graphs.setdefault(function, Replayed(function))
+        if self._records:
+            function = self._graphs[function] = self._graphs.get(function) or Replayed(function)
         return function(*tensors)
 
     def _in_batches(self, run: Callable[[slice], Sequence[Tensor]], count: int) -> list[Tensor]:
@@ -102,7 +114,9 @@ class Runtime:
             step = min(count, self._most_frames)
             try:
                 batches = [run(slice(start, start + step)) for start in range(0, count, step)]
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if step == 1:
                     raise self._out_of_memory() from error
                 self._most_frames = step // 2

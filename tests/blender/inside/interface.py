@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 import bpy
-from studio import CLIPS, START, addon, colour, movie, render, select, sequence, trim
+from studio import CLIPS, START, addon, colour, movie, raises, render, select, sequence, trim
 
 FUNCTIONS = bpy.types.UILayout.bl_rna.functions
 ICONS = FUNCTIONS["label"].parameters["icon"].enum_items
@@ -134,3 +134,20 @@ def check_downloading_fomm_makes_it_the_model_for_new_shots():
     finally:
         bpy.context.preferences.system.use_online_access = False
         runtime.preferences().model = "mesh"
+
+
+def check_a_broken_engine_is_never_called_ready():
+    runtime = addon("host.process.runtime")
+
+    def engine(*_):
+        yield
+        return {"Libraries": "Problem: DLL load failed: install Facecast again"}
+
+    bpy.context.preferences.system.use_online_access = True
+    try:
+        for operator in (bpy.ops.facecast.setup, bpy.ops.facecast.check):
+            with mock.patch.object(runtime, "_ask", engine), raises("not work. Libraries: DLL load"):
+                operator()
+    finally:
+        bpy.context.preferences.system.use_online_access = False
+        runtime.facts.clear()
