@@ -90,7 +90,10 @@ def _movie_numbers(handle: Handle, offsets: Sequence[int]) -> Steps[Driving | No
     # Blender shows an HDR still half as bright as the same values in a movie.
     if facts["deep"] and colour.SCALES_HDR_MOVIES and strip.colorspace_settings.name != colour.byte_space():
         return None
-    indices = _plain_indices(strip, offsets) or (yield from _asked_indices(handle, offsets))
+    if not (indices := _plain_indices(strip, offsets)):
+        if strip.stream_index:  # A script can measure only a movie's first stream.
+            return None
+        indices = yield from _asked_indices(handle, offsets)
     numbers = (yield from runtime.request("probe", path=str(path), indices=indices))["numbers"]
     return Driving(path, numbers) if all(numbers) else None
 

@@ -14,6 +14,7 @@ from footage_kit import H264, bars, decode, encode, everything, ffmpeg, numbered
 MPEG2 = ["-c:v", "mpeg2video", "-q:v", "2", "-bf", "2"]
 HEVC = ["-c:v", "libx265", "-pix_fmt", "yuv420p", "-x265-params", "keyint=12:log-level=none"]
 VP9 = ["-c:v", "libvpx-vp9", "-deadline", "realtime", "-g", "12"]
+CONSTANT_BITS = ["-b:v", "2M", "-minrate", "2M", "-maxrate", "2M", "-bufsize", "100k"]
 
 
 def joined(path, *parts):
@@ -156,6 +157,42 @@ def test_damaged_frames_are_named_and_the_rest_are_right(tmp_path, name, options
     assert footage.count == 96 and 20 < first <= last < first + 40
     for part in (range(last + 1, 97), range(1, first)):
         assert np.array_equal(list(footage.read(part)), expected[part.start - 1 : part.stop - 1])
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", H264), ("a.mkv", H264), ("a.mov", MPEG2)])
+def test_damage_inside_one_picture_reaches_those_shown_before_it(tmp_path, name, options):
+    frames = textured(24) ^ np.random.default_rng(0).integers(0, 32, (24, 32, 64, 3), np.uint8)
+    whole = open_footage(encode(tmp_path / name, frames, *options, "-g", "12", "-b_strategy", "0"))
+    data, packet = bytearray(whole.path.read_bytes()), whole.index.packets[1]
+    assert whole.index.positions[1] > 2
+    data[packet["pos"] + 30 : packet["pos"] + packet["size"] - 30] = bytes(packet["size"] - 60)
+    (path := tmp_path / f"holed-{name}").write_bytes(data)
+    with pytest.raises(FacecastError, match="damaged in frames [12]-1"):
+        list(open_footage(path).read(range(1, 3)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("cbr.ts", ["-c:v", "libx264", *CONSTANT_BITS, "-nal-hrd", "cbr"]),
+        ("cbr.mpg", ["-c:v", "mpeg2video", *CONSTANT_BITS]),
+        (
+            "avc-intra.mxf",
+            ["-s", "1280x720", "-pix_fmt", "yuv422p10le", "-c:v", "libx264", "-avcintra-class", "100"],
+        ),
+        ("dnxhr.mov", ["-s", "256x128", "-pix_fmt", "yuv422p", "-c:v", "dnxhd", "-profile:v", "dnxhr_lb"]),
+        *((f"{codec}.avi", ["-c:v", codec]) for codec in ("rawvideo", "v210", "huffyuv", "utvideo")),
+        (
+            "gaps.mkv",
+            [*H264, "-vf", "select='not(eq(n,2))'", "-fps_mode", "passthrough", "-c:a", "pcm_s16le"],
+        ),
+    ],
+)
+def test_black_silence_and_padding_are_not_damage(tmp_path, name, options):
+    silence = ["-f", "lavfi", "-i", "anullsrc=d=0.3"] * (name == "gaps.mkv")
+    path = encode(tmp_path / name, np.zeros((6, 32, 64, 3), np.uint8), *options, rate="50", inputs=silence)
+    frames = everything(open_footage(path))
+    assert len(frames) == 6 and frames.max() <= np.iinfo(frames.dtype).max // 100
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv", "ts"])

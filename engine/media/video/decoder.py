@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 
 from .index import Index
 from .packets import NONE, open_video
@@ -86,7 +87,9 @@ class Decoder:
 
     def _start(self, packets: Iterator[av.Packet], number: int, first: int) -> None:
         """Decode from packet `first`, where `packets` begin at `number`."""
-        self._pictures, self._fed = self._decode(islice(packets, first - number, None), first), first
+        pictures, self._fed = self._decode(islice(packets, first - number, None), first), first
+        # HEVC reports no concealment, and may have nothing but B-frames.
+        self._pictures = pictures if self._codec.name == "hevc" else _vouched(pictures)
         self._recent.clear()
 
     def _decode(self, packets: Iterator[av.Packet], first: int) -> Iterator[Decoded]:
@@ -120,6 +123,17 @@ class Decoder:
                     yield Decoded(position, None if position < damaged_until else frame)
             if ends:
                 codec.flush_buffers()
+
+
+def _vouched(pictures: Iterator[Decoded]) -> Iterator[Decoded]:
+    """B-frames come out before a picture that they are made from, and are damaged if it is."""
+    held: list[Decoded] = []
+    for picture in pictures:
+        held.append(picture)
+        if picture.frame is None or picture.frame.pict_type != PictureType.B:
+            yield from held if picture.frame else (Decoded(position, None) for position, _ in held)
+            held = []
+    yield from held
 
 
 _idle: deque[Decoder] = deque(maxlen=2)

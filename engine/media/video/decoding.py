@@ -81,7 +81,7 @@ class Video(Footage):
             last = next((n for n in range(number, self.count) if at(n + 1)), self.count)
             raise FacecastError(
                 f"{self.path} is damaged in frames {number}-{last}: "
-                "copy or export it again, or leave them out of the shot"
+                "copy or export it again, or use a part well clear of them"
             )
         if not frame.interlaced_frame:
             return frame

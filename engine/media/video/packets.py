@@ -46,6 +46,8 @@ def is_joinable(container: InputContainer) -> bool:
 def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> np.ndarray:
     rows, end, longest_other, reached = [], 0.0, 0, 0
     begins: dict[int, int] = {}
+    # These hold a run of zeros only as padding, and their decoders may read through one without a word.
+    escapes_zeros = stream.cctx.name in ("h264", "hevc") and "Intra" not in (stream.cctx.profile or "")
     for packet in (packet for packet in container.demux() if packet.size):
         pts, dts, pos = (NONE if value is None else value for value in (packet.pts, packet.dts, packet.pos))
         end = max(end, (max(pts, dts) + (packet.duration or 0)) * float(packet.time_base))
@@ -54,18 +56,19 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> np.nd
         if packet.stream_index != stream.index:
             longest_other = max(longest_other, packet.size)
             continue
-        data = b"".join([packet, *packet.iter_sidedata()])  # A WebM's alpha is side data.
-        # HEVC never holds a run of zeros, and its decoder would not notice one.
-        zeroed = ZEROS in data if stream.cctx.name == "hevc" else data.startswith(ZEROS[: packet.size])
+        crc = crc32(data := bytes(packet))
+        for side_data in packet.iter_sidedata():  # A WebM's alpha is there.
+            crc = crc32(bytes(side_data), crc)
+        zeroed = data.startswith(ZEROS[: packet.size]) or (escapes_zeros and ZEROS in data.rstrip(b"\0"))
         bad = ZEROED if zeroed and stream.cctx.codec.lossy else BROKEN_COUNT * packet.is_corrupt
-        rows.append((pts, dts, pos, packet.size, crc32(data), packet.is_keyframe, packet.is_discard, bad))
+        rows.append((pts, dts, pos, packet.size, crc, packet.is_keyframe, packet.is_discard, bad))
     packets, size, kind = np.array(rows, PACKET), path.stat().st_size, container.format.name
     stated = stream.frames * float(stream.time_base) if kind == "avi" else 0
     if kind.startswith(("matroska", "mxf")) and container.duration_estimation_method == "stream":
         stated = (container.duration or 0) / av.time_base
     entries = stream.index_entries
     if not rows or end < stated - SHORTFALL or (len(entries) and entries[-1].pos + entries[-1].size > size):
-        raise FacecastError(f"{path} is cut short: copy or export it again")
+        raise FacecastError(f"{path} is cut short, or its end is damaged: copy or export it again")
     # A stream that begins after the opening is not listed, and leaves the rest of the file unread.
     follows = any(begins.get(other.index, 0) > packets["pos"].max() for other in container.streams.video)
     if is_joinable(container) and (follows or reached + PADDING < size):
