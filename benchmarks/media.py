@@ -119,7 +119,8 @@ def plumbing(clip: str) -> None:
         box, whole = np.s_[300:800, 700:1100], np.zeros((1080, 1920), np.uint8)
         whole[box] = cv2.GaussianBlur(cv2.circle(whole[box].copy(), (200, 250), 170, 255, -1), (0, 0), 9)
         ours = best(lambda: png.write_matte(path, whole[box], box, (1920, 1080), ""))
-        print(f"A 1080p matte: {ours:.2f} ms; by OpenCV {best(lambda: cv2.imwrite(str(path), whole)):.2f} ms")
+        library = best(lambda: cv2.imwrite(str(path), whole))
+        print(f"A 1080p matte: {ours:.2f} ms; by OpenCV {library:.2f} ms")
         megabytes, fingerprints.LARGE = Path(clip).stat().st_size / 1e6, 0
         first, again = best(lambda: Index(Path(clip)), 1), best(lambda: Index(Path(clip)), 3)
         print(f"Indexing {megabytes:.0f} MB of video: {first:.0f} ms, and {again:.0f} ms from then on")

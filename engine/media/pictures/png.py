@@ -2,9 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterable
 from fractions import Fraction
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +38,7 @@ PLAIN = ColourTags()
 
 
 def write(path: Path, image: np.ndarray, stamp: str, tags: ColourTags = PLAIN) -> None:
-    """Write (H, W, 3 or 4) uint8 or uint16."""
+    """Write (H, W, 1, 3 or 4) uint8 or uint16."""
     height, width, channels = image.shape
     rows = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
     compressor = isal_zlib.compressobj(1)
@@ -54,12 +52,18 @@ def write(path: Path, image: np.ndarray, stamp: str, tags: ColourTags = PLAIN) -
         np.subtract(current, rows[top - 1 : top - 1 + len(current)], out=filtered[:, 1:])
         pieces.append(compressor.compress(filtered.data))
     pieces.append(compressor.flush())
-    header = _header((width, height), 8 * image.itemsize, channels, stamp, tags.pixel_aspect)
+    header = MAGIC + _chunk(
+        b"IHDR", struct.pack(">IIBB3x", width, height, 8 * image.itemsize, COLOUR_TYPES[channels])
+    )
+    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
+    if tags.pixel_aspect != 1:
+        header += _chunk(b"pHYs", struct.pack(">IIx", *tags.pixel_aspect.as_integer_ratio()[::-1]))
     if tags.colour != SRGB:
         header += _chunk(b"cICP", bytes([*tags.colour, 0, 1]))
     if tags.profile:
         header += _chunk(b"iCCP", b"plate\0\0" + isal_zlib.compress(tags.profile))
-    _save(path, header, pieces)
+    with path.open("wb") as file:
+        file.writelines([header, _chunk(b"IDAT", b"".join(pieces)), _END])
 
 
 def write_matte(
@@ -71,16 +75,9 @@ def write_matte(
     pixel_aspect: Fraction = Fraction(1),
 ) -> None:
     """Write a grey frame of `size` (width, height) that is the uint8 `matte` in `box` and 0 elsewhere."""
-    width, height = size
-    top = box[0].indices(height)[0] if matte.size else 0
-    band = np.zeros((len(matte) if matte.size else 0, 1 + width), np.uint8)
-    if matte.size:
-        band[:, 1:][:, box[1]] = matte
-    above, below = top * (1 + width), (height - top - len(band)) * (1 + width)
-    checksum = _adler_after_zeros(isal_zlib.adler32(band.data, _adler_after_zeros(1, above)), below)
-    last_block = b"\x03\x00"
-    pieces = [b"\x78\x01", *_zeros(above), _deflate(band.data), *_zeros(below), last_block]
-    _save(path, _header(size, 8, 1, stamp, pixel_aspect), [*pieces, struct.pack(">I", checksum)])
+    whole = np.zeros((size[1], size[0], 1), np.uint8)
+    whole[box] = matte[..., None]
+    write(path, whole, stamp, ColourTags(pixel_aspect=pixel_aspect))
 
 
 def read_stamp(path: Path) -> str | None:
@@ -106,39 +103,6 @@ def read_colour_codes(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _header(size: tuple[int, int], bits: int, channels: int, stamp: str, pixel_aspect: Fraction) -> bytes:
-    header = MAGIC + _chunk(b"IHDR", struct.pack(">IIBB3x", *size, bits, COLOUR_TYPES[channels]))
-    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
-    if pixel_aspect != 1:
-        header += _chunk(b"pHYs", struct.pack(">IIx", pixel_aspect.denominator, pixel_aspect.numerator))
-    return header
-
-
 def _chunk(kind: bytes, data: bytes) -> bytes:
     checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
     return b"".join([struct.pack(">I4s", len(data), kind), data, struct.pack(">I", checksum)])
-
-
-def _save(path: Path, header: bytes, deflated: Iterable[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines([header, _chunk(b"IDAT", b"".join(deflated)), _END])
-
-
-def _deflate(data: bytes | memoryview) -> bytes:
-    """Deflate blocks that stand alone, so that they can be joined to others."""
-    compressor = isal_zlib.compressobj(1, wbits=-15)
-    return compressor.compress(data) + compressor.flush(isal_zlib.Z_FULL_FLUSH)
-
-
-def _zeros(count: int) -> list[bytes]:
-    return [_zero_block(1 << bit) for bit in range(count.bit_length()) if count >> bit & 1]
-
-
-@lru_cache
-def _zero_block(count: int) -> bytes:
-    return _deflate(bytes(count))
-
-
-def _adler_after_zeros(checksum: int, count: int) -> int:
-    high, low = divmod(checksum, 1 << 16)
-    return (high + low * count) % 65521 << 16 | low
