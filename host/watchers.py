@@ -98,9 +98,8 @@ def _after_change(scene: Any, *_: Any) -> None:
 def _before_load(*_: Any) -> None:
     tasks.cancel_all()
     preview.end()
-    for module in (faces, following, review):
+    for module in (faces, following, review, storage):
         module.forget()
-    storage.unused = None
     tasks.forget_refreshes()
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..spec.ranges import joined, overlap
+from .cuts import DISSOLVE_REACH
 from .people import number_people
 from .scan import Scan, scan
 from .tracklets import Tracklet
@@ -36,6 +37,9 @@ class Analysis:
     @cached_property
     def cuts(self) -> list[int]:
         return sorted({cut for scan in self.scans for cut in scan.cuts})
+
+    def dissolves_near(self, frame: int) -> bool:
+        return any(abs(frame - mixed) <= DISSOLVE_REACH for scan in self.scans for mixed in scan.dissolves)
 
     def tracklets_of(self, face: int) -> list[Tracklet]:
         return self.people[face - 1]

@@ -1,4 +1,6 @@
-"""Telling a cut from a pan, a flash, a fade or a passer-by."""
+"""Telling a cut or a dissolve from a pan, a flash or a passer-by."""
+
+from collections import deque
 
 import cv2
 import numpy as np
@@ -10,6 +12,12 @@ MIN_CHANGE = 0.4
 """In deviations of the picture. Between unrelated shots it was 0.52 and up."""
 MIN_AREA = 0.3
 JUMP = 2.0
+DISSOLVE_REACH = 12
+"""A dissolve is judged by the frames so far to each side of its middle."""
+MIN_DISSOLVE_CHANGE = 0.3
+"""Less than for a cut, since a long dissolve is only partly done within that reach."""
+MAX_UNMIXED = 0.3
+"""How much of that change may be left over when the middle frame is taken for a mix of the two."""
 
 
 class CutDetector:
@@ -19,6 +27,7 @@ class CutDetector:
         self._thumbnail: np.ndarray | None = None
         self._recent_change = 0.0
         self._cuts_in_a_row = 0
+        self._recent: deque[np.ndarray] = deque(maxlen=2 * DISSOLVE_REACH + 1)
 
     def starts_scene(self, image: np.ndarray) -> bool:
         """Call with each uint8 frame in turn. The first starts a scene."""
@@ -28,6 +37,7 @@ class CutDetector:
             cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32),
         )
         self._thumbnail = now
+        self._recent.append(now)
         if before is None:
             return True
         change = _pattern_change(before, now)
@@ -40,6 +50,25 @@ class CutDetector:
             # A fading peak, not a mean, so that the move after repeated frames is no surprise.
             self._recent_change = max(change, 0.8 * self._recent_change)
         return is_cut
+
+    def has_dissolved(self) -> bool:
+        """Whether the frame `DISSOLVE_REACH` before the latest is a mix of two different pictures."""
+        if len(self._recent) != self._recent.maxlen:
+            return False
+        before, middle, now = self._recent[0], self._recent[DISSOLVE_REACH], self._recent[-1]
+        change, so_far = (now - before).ravel(), (middle - before).ravel()
+        share = so_far @ change / (change @ change + 1)
+        unmixed = np.linalg.norm(so_far - share * change)
+        if abs(share - 0.5) > 0.25 or unmixed > MAX_UNMIXED * np.linalg.norm(change):
+            return False
+        # A slow move looks like a mix too, but keeps the detail that a mix loses.
+        mixed = _detail((1 - share) * before + share * now)
+        moved = (1 - share) * _detail(before) + share * _detail(now)
+        return _detail(middle) < (mixed + moved) / 2 and _pattern_change(before, now) > MIN_DISSOLVE_CHANGE
+
+
+def _detail(thumbnail: np.ndarray) -> float:
+    return float(np.square(cv2.Laplacian(thumbnail.astype(np.float32), -1)).mean())
 
 
 def _pattern_change(before: np.ndarray, now: np.ndarray) -> float:

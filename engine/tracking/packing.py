@@ -24,6 +24,7 @@ def pack(scan: Scan) -> dict[str, Any]:
     return {
         "frames": (scan.frames.start, scan.frames.stop),
         "cuts": np.array(scan.cuts, int),
+        "dissolves": np.array(scan.dissolves, int),
         "hand_frames": scan.hand_frames,
         "hands": scan.hands,
         "tracklets": np.array(
@@ -48,7 +49,9 @@ def unpack(path: Path) -> Scan:
             identity = Identity(identities[index], looks)
             tracklets.append(Tracklet(first, _Stored(path, index), steps[rows], places[rows], identity))
         frames, cuts = range(*arrays["frames"]), arrays["cuts"].tolist()
-        return Scan(frames, cuts, tracklets, arrays["hand_frames"], arrays["hands"])
+        return Scan(
+            frames, cuts, arrays["dissolves"].tolist(), tracklets, arrays["hand_frames"], arrays["hands"]
+        )
 
 
 class _Stored:

@@ -1,5 +1,6 @@
 """Recognising a face as it is followed, and noticing when a dissolve makes it someone else's."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ MAX_TURN = 35.0
 SURPRISE = 0.4
 """A step between descriptions that calls for the looks between them."""
 SOMEONE_ELSE = 0.52
-"""Between the means before and after a change of person. Within one person it was 0.45 at most."""
+"""Between the means before and after a change of person. Only a grimace took one person so far."""
 SETTLED = 0.25
 """The most that descriptions stray from their mean while a face is in plain view."""
 WITNESSES = 3
@@ -51,8 +52,8 @@ class Recogniser:
                 self._catch_up()
                 self._due, self._interval = frame + self._interval, min(2 * self._interval, INTERVAL)
 
-    def finish(self, frames: range) -> list[tuple[range, Identity]]:
-        """The tracklet's `frames`, divided where the person changes."""
+    def finish(self, frames: range, dissolves: Sequence[int]) -> list[tuple[range, Identity]]:
+        """The tracklet's `frames`, divided where the person changes. `dissolves` are those of the picture."""
         self._catch_up()
         if not self._described:
             assert self._poor
@@ -60,7 +61,7 @@ class Recogniser:
         numbers = np.array(sorted(self._described))
         vectors = np.array([self._described[number] for number in numbers])
         parts, start, begun = [], 0, frames.start
-        while change := self._next_change(numbers, vectors, start):
+        while change := self._next_change(numbers, vectors, start, dissolves):
             last, first, frame = change
             parts.append((range(begun, frame), Identity(vectors[start:last].mean(0), last - start)))
             start, begun = first, frame
@@ -77,7 +78,7 @@ class Recogniser:
         self._waiting.clear()
 
     def _next_change(
-        self, numbers: np.ndarray, vectors: np.ndarray, start: int
+        self, numbers: np.ndarray, vectors: np.ndarray, start: int, dissolves: Sequence[int]
     ) -> tuple[int, int, int] | None:
         """Where one person's descriptions stop and the next's start, and the frame between the two."""
         for first in range(start + WITNESSES, len(vectors) - WITNESSES + 1):
@@ -87,6 +88,11 @@ class Recogniser:
                 begins, ends = numbers[last - 1], numbers[first]
                 if ends - begins > LONGEST_DISSOLVE or any(begins < frame < ends for frame in self._covered):
                     break
+                # So can a grimace. But nobody turns into someone else except at once, or in a dissolve.
+                step = np.linalg.norm(vectors[first] - vectors[last - 1])
+                is_sudden = ends - begins <= 2 * GLANCE and step > SOMEONE_ELSE
+                if not (is_sudden or any(begins <= frame <= ends for frame in dissolves)):
+                    continue
                 before = _settled(vectors[last - WITNESSES : last])
                 if before is not None and np.linalg.norm(after - before) > SOMEONE_ELSE:
                     between = vectors[last - 1 : first + 1]

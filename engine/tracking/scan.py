@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from ..progress import Progress, silent
-from .cuts import CutDetector
+from .cuts import DISSOLVE_REACH, CutDetector
 from .follow import Frame, follow_faces, follow_hands
-from .tracklets import Tracklet, TrackletBuilder, takes_up
+from .tracklets import Tracklet, TrackletBuilder, is_at_edge, takes_up
 
-REVISION = 1
+REVISION = 2
 """Raise it with any change to what a scan finds, so that stored ones are made again."""
 MIN_TRACKLET = 3
 """What is seen for fewer frames than this in a row is a false alarm."""
@@ -22,6 +22,8 @@ class Scan:
     frames: range
     cuts: list[int]
     """The first frame of every scene but the first."""
+    dissolves: list[int]
+    """The frames that are a mix of the pictures before and after them."""
     tracklets: list[Tracklet]
     hand_frames: np.ndarray
     hands: np.ndarray
@@ -39,10 +41,15 @@ def scan(
 
     `read` may hold one more frame than `frames` at either end, which shows whether there is a cut there.
     """
-    detector = CutDetector()
-    stream = (
-        Frame(number, image, detector.starts_scene(image)) for number, image in zip(read, images, strict=True)
-    )
+    detector, dissolves = CutDetector(), []
+
+    def examined(number: int, image: np.ndarray) -> Frame:
+        after_cut = detector.starts_scene(image)
+        if detector.has_dissolved():
+            dissolves.append(number - DISSOLVE_REACH)
+        return Frame(number, image, after_cut)
+
+    stream = (examined(number, image) for number, image in zip(read, images, strict=True))
     previous = next(stream)
     height, width = previous.image.shape[:2]
     enlargement = max(size) / max(width, height)
@@ -55,7 +62,7 @@ def scan(
         if frame.after_cut and frame.number != read.start:
             cuts.append(frame.number)
         for ended in sorted(builders.keys() - frame.faces.keys()):
-            followed.append(builders.pop(ended).finish(enlargement, frames))
+            followed.append(builders.pop(ended).finish(enlargement, frames, dissolves))
         for number, landmarks in frame.faces.items():
             builder = builders.setdefault(number, TrackletBuilder(frame.number))
             builder.add(frame.image, previous.image, landmarks, list(frame.hands.values()))
@@ -64,7 +71,7 @@ def scan(
             hands += frame.hands.values()
             progress("Analysing", frame.number - frames.start + 1, len(frames))
         previous = frame
-    followed += [builder.finish(enlargement, frames) for builder in builders.values()]
+    followed += [builder.finish(enlargement, frames, dissolves) for builder in builders.values()]
 
     tracklets = [
         tracklet
@@ -74,13 +81,13 @@ def scan(
         or read.stop > tracklet.frames.stop == frames.stop
     ]
     tracklets.sort(key=lambda tracklet: tracklet.first)
-    dissolves = {tracklet.first for parts in followed for tracklet in parts[1:]}
+    recast = {tracklet.first for parts in followed for tracklet in parts[1:]}
     joints = np.array(hands, np.float32).reshape(-1, 21, 2) * np.float32(enlargement)
-    cuts = sorted({*cuts, *_cuts_by_faces(tracklets, dissolves)})
-    return Scan(frames, cuts, tracklets, np.array(hand_frames, int), joints)
+    cuts = sorted({*cuts, *_cuts_by_faces(tracklets, recast, size)})
+    return Scan(frames, cuts, dissolves, tracklets, np.array(hand_frames, int), joints)
 
 
-def _cuts_by_faces(tracklets: list[Tracklet], dissolves: set[int]) -> Iterable[int]:
+def _cuts_by_faces(tracklets: list[Tracklet], recast: set[int], size: tuple[int, int]) -> Iterable[int]:
     """The cuts that the picture hides: every face stops at once, and starts elsewhere or as someone else."""
     ending: dict[int, list[Tracklet]] = {}
     for tracklet in tracklets:
@@ -88,5 +95,6 @@ def _cuts_by_faces(tracklets: list[Tracklet], dissolves: set[int]) -> Iterable[i
     for frame in ending.keys() & {tracklet.first for tracklet in tracklets}:
         present = [tracklet for tracklet in tracklets if frame in tracklet.frames]
         carries_on = any(takes_up(before, after) for before in ending[frame] for after in present)
-        if all(tracklet.first == frame for tracklet in present) and (frame in dissolves or not carries_on):
+        carries_on |= all(is_at_edge(before.places[-1], size) for before in ending[frame])  # A fast pan.
+        if all(tracklet.first == frame for tracklet in present) and (frame in recast or not carries_on):
             yield frame

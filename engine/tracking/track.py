@@ -12,8 +12,9 @@ from ..errors import FacecastError
 from ..face.pose import shape_of
 from ..spec.parameters import AUTO
 from .analysis import Analysis
+from .cuts import DISSOLVE_REACH
 from .segment import CROP_WIDTHS, PROFILE, TrackSegment, upright
-from .tracklets import WIDTH, Tracklet, X, Y
+from .tracklets import WIDTH, Tracklet, is_at_edge
 from .usual import unwrapped, usual_atlas
 
 __all__ = ["CROP_WIDTHS", "PROFILE", "Appearance", "Track", "upright"]
@@ -21,8 +22,6 @@ __all__ = ["CROP_WIDTHS", "PROFILE", "Appearance", "Track", "upright"]
 MAX_GAP = 6
 """The most frames in a row that are bridged."""
 ATLAS_FRAMES = 16
-EDGE = 0.5
-"""In face widths. A face that is lost with its centre this near the picture's edge has left the picture."""
 
 
 @dataclass(eq=False)
@@ -128,7 +127,7 @@ class Track:
     def whereabouts(self, frame: int) -> list[tuple[np.ndarray, int]]:
         """The face's place; or where it was last and next seen, with how many frames away that is.
 
-        It is empty if the person is out of view: not in this scene, or gone by the picture's edge.
+        It is empty if the person is out of view: not in this scene, dissolved away or gone by an edge.
         """
         if (appearance := self._in_scene(frame)) is None:
             return []
@@ -136,17 +135,17 @@ class Track:
             return [(appearance.segment_at(frame).place(frame), 0)]
         last = [(each, each.frames[-1]) for each in appearance.segments if each.frames.stop <= frame][-1:]
         following = [(each, each.frames[0]) for each in appearance.segments if each.frames.start > frame][:1]
-        ends = [(segment.place(seen), abs(seen - frame)) for segment, seen in last + following]
-        return [(place, age) for place, age in ends if not self._at_edge(place)]
+        return [
+            (segment.place(seen), abs(seen - frame))
+            for segment, seen in last + following
+            if not is_at_edge(segment.place(seen), self._size)
+            and (abs(seen - frame) <= DISSOLVE_REACH or not appearance.analysis.dissolves_near(seen))
+        ]
 
     def _in_scene(self, frame: int) -> Appearance | None:
         return (
             self.appearance_at(frame) if self._starts and frame in self.appearance_at(frame).scene else None
         )
-
-    def _at_edge(self, place: np.ndarray) -> bool:
-        width, height = self._size
-        return min(place[X], width - place[X], place[Y], height - place[Y]) < EDGE * place[WIDTH]
 
 
 def _check_apart(tracklets: Sequence[Tracklet], numbers: Collection[int]) -> None:

@@ -16,6 +16,8 @@ from .recognition import Identity, Recogniser
 FLOW_SIZE = 128
 HAND_REACH = 0.55
 """In face widths from its centre. A joint this near may hide part of the face."""
+EDGE = 0.5
+"""In face widths. A face that is lost with its centre this near the picture's edge has left the picture."""
 X, Y, WIDTH, TURN, ROLL = range(5)
 """The columns of `Tracklet.places`: pixels, then degrees from the camera, then radians."""
 
@@ -63,18 +65,24 @@ class TrackletBuilder:
         self._recogniser.add(self._first + len(self._landmarks), image, landmarks, turn, covered)
         self._landmarks.append(landmarks)
 
-    def finish(self, enlargement: float, within: range) -> list[Tracklet]:
+    def finish(self, enlargement: float, within: range, dissolves: Sequence[int]) -> list[Tracklet]:
         """One for each person. `enlargement` takes the analysed frames' pixels to the footage's."""
         landmarks = np.array(self._landmarks) * np.float32(enlargement)
         steps, places = np.array(self._steps, complex) * (1, enlargement), np.array(self._places, np.float32)
         places[:, :TURN] *= enlargement
         places[:, TURN] = np.convolve(np.pad(places[:, TURN], 1, "edge"), (0.25, 0.5, 0.25), "valid")
         tracklets = []
-        for frames, identity in self._recogniser.finish(range(self._first, self._first + len(places))):
+        for frames, identity in self._recogniser.finish(
+            range(self._first, self._first + len(places)), dissolves
+        ):
             if kept := overlap(frames, within):
                 rows = slice(kept.start - self._first, kept.stop - self._first)
                 tracklets.append(Tracklet(kept.start, landmarks[rows], steps[rows], places[rows], identity))
         return tracklets
+
+
+def is_at_edge(place: np.ndarray, size: tuple[int, int]) -> bool:
+    return bool(min(place[X], size[0] - place[X], place[Y], size[1] - place[Y]) < EDGE * place[WIDTH])
 
 
 def takes_up(before: Tracklet, after: Tracklet) -> bool:

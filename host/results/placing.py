@@ -62,6 +62,7 @@ def lined_up(result: Strip, source: Strip, first: int, keeps_files: bool = False
         result.channel = channel
     else:
         result.channel = channels.just_above(source, edges)
+    _update_effects(result)
     links.remember(result, first=first, at=position(source), name=result.name, cut=None)
 
 
@@ -69,7 +70,7 @@ def take_effects(source: Strip, composites: list[Strip]) -> None:
     """Make a composite the input of whatever takes the source, and keep such effects above it."""
     for effect, name in shots.effects_on(source):
         if composites and not shots.is_shot(effect):
-            setattr(effect, name, _nearest(composites, effect, name))
+            _connect(effect, name, _nearest(composites, effect, name))
     for composite in composites:
         shown, container = compat.timing(composite).shown, compat.container_of(composite)
         for effect, _ in shots.effects_on(composite):
@@ -86,7 +87,20 @@ def share_transitions(composites: list[Strip]) -> None:
                 len(shots.inputs_of(effect)) == 2
                 and (nearest := _nearest(composites, effect, name)) != composite
             ):
-                setattr(effect, name, nearest)
+                _connect(effect, name, nearest)
+
+
+def _connect(effect: Strip, name: str, composite: Strip) -> None:
+    setattr(effect, name, composite)
+    # Blender notes an effect's inputs anew only when a strip is renamed, and fits it to them only on a trim.
+    effect.name = effect.name
+    compat.trim(composite, compat.timing(composite).shown)
+    _update_effects(composite)
+
+
+def _update_effects(result: Strip) -> None:
+    for effect, _ in shots.effects_on(result):
+        effect.invalidate_cache("RAW")
 
 
 def _nearest(composites: list[Strip], effect: Strip, name: str) -> Strip:

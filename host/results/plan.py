@@ -112,21 +112,26 @@ def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
     # The reference frame may lie outside the cut.
     span = covering([*_ends(offsets), *([] if reference == AUTO else [reference - 1])])
     is_keyed = animated and bool(_keyed_names(strip))
-    context = overlap(widened(offsets, CONTEXT * is_keyed), range(time.length))
-    sampled, analysed = (covering([*_ends(frames), *_ends(context)]) for frames in (offsets, span))
-    keyed = (yield from _keyed(handle, sampled)) if is_keyed else {}
+    context = widened(offsets, CONTEXT * is_keyed)
+    sampled, analysed = (
+        covering([*_ends(frames), *_ends(overlap(context, range(time.length)))]) for frames in (offsets, span)
+    )
+    keyed = (yield from _keyed(handle, context)) if is_keyed else {}
     driving = yield from footage.direct(handle, analysed)
 
     def rows(frames: range) -> slice:
         return slice(frames.start - analysed.start, frames.stop - analysed.start)
 
+    inside = slice(sampled.start - context.start, sampled.stop - context.start)
     drawn_holdout = footage.holdout_owner(handle.get()) is not None
-    direct = driving is not None and _fits(driving.numbers, rows(sampled), keyed.values(), drawn_holdout)
+    direct = driving is not None and _fits(
+        driving.numbers, rows(sampled), (values[inside] for values in keyed.values()), drawn_holdout
+    )
     if driving is None or not direct:
         driving = footage.through_blender(handle.get(), analysed, folder)
     numbers = driving.numbers[rows(offsets)]
 
-    shared = {name: _curve(driving.numbers[rows(sampled)], values) for name, values in keyed.items()}
+    shared = {name: _curve(driving.numbers[rows(sampled)], values, inside) for name, values in keyed.items()}
     if drawn_holdout:
         framing = yield from _sampled(handle, styling.PLACEMENT, analysed)
         origin = compat.timing(handle.get()).origin
@@ -208,6 +213,11 @@ def _fits(numbers: list[int], inside: slice, keyed: Iterable[list[float]], in_st
     return all(len(set(zip(shown, values, strict=True))) == len(set(shown)) for values in keyed)
 
 
-def _curve(numbers: list[int], values: list[float]) -> Value | Curve:
+def _curve(numbers: list[int], values: list[float], inside: slice) -> Value | Curve:
+    """`numbers` go with the values `inside`. The others lie beyond the content, as after a hard cut."""
+    if numbers == [*covering(numbers)]:
+        numbers = list(range(numbers[0] - inside.start, numbers[0] - inside.start + len(values)))
+    else:
+        values = values[inside]
     frames, keys = zip(*sorted(set(zip(numbers, values, strict=True))), strict=True)
     return Curve(frames, keys)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .. import compat
 from ..compat import Strip
-from ..strips import channels, hiding, keyframes, links, shots, styling
+from ..strips import channels, hiding, keyframes, links, picture, shots, styling
 from ..strips.links import COMPOSITE
 from . import placing, rendered, restyling
 from .rendered import Rendered
@@ -40,7 +40,11 @@ def apply(source: Strip, made: Rendered, folder: Path) -> None:
                 links.remember(strip, earlier=None)
             if before and before.version != made.version:
                 links.remember(strip, earlier=before.to_data())
-            if before and rendered.shot_folder(strip) == folder:
+            if (
+                before
+                and rendered.shot_folder(strip) == folder
+                and all(map(Path.is_file, picture.files(strip)))
+            ):
                 made = made.after(before)
             _load(strip, source, made, folder)
     update_masks(source)

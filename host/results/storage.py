@@ -29,6 +29,14 @@ class Unused(NamedTuple):
 
 unused: Unused | None = None
 """As last measured."""
+_last_at: dict[str, Path] = {}
+"""Each shot's folder. An undo past a Save As leaves the strips with relative paths that lead nowhere."""
+
+
+def forget() -> None:
+    global unused
+    unused = None
+    _last_at.clear()
 
 
 def folder(handle: Handle) -> Steps[Path]:
@@ -39,12 +47,15 @@ def folder(handle: Handle) -> Steps[Path]:
     else:
         path = shots.absolute(output) / handle.shot
     # After Save As to another folder, or a change of Output, what is already made comes along.
-    earlier = [*map(rendered.shot_folder, links.results_of(handle.get(), links.COMPOSITE))]
-    if earlier and earlier[0].name == path.name and earlier[0].is_dir() and not path.exists():
+    composites = links.results_of(handle.get(), links.COMPOSITE)
+    places = [*map(rendered.shot_folder, composites), _last_at.get(handle.shot, path)] if composites else []
+    earlier = [place for place in places if place.name == path.name and place.is_dir()]
+    if earlier and not path.exists():
         yield Status("Copying the shot's frames")
         yield from runtime.request("copy_output", source=str(earlier[0]), target=str(path))
     (path / folders.WORKING).mkdir(parents=True, exist_ok=True)
     _enrol(path, bpy.data.filepath)
+    _last_at[handle.shot] = path
     return path
 
 
@@ -130,8 +141,8 @@ def _shown(data: Any, base: Path) -> Iterator[Path]:
     """The versions that any strip or image takes frames from, be it ours or the editor's own."""
     directories = [strip.directory for strip in _strips(data) if strip.type == "IMAGE"]
     files = [block.filepath for block in (*data.images, *data.movieclips)]
-    for path in (*directories, *files):
-        yield from Path(bpy.path.abspath(path, start=str(base))).resolve().parents[:2][path in files :][:1]
+    yield from (Path(bpy.path.abspath(path, start=str(base))).resolve().parent for path in directories)
+    yield from (Path(bpy.path.abspath(path, start=str(base))).resolve().parent.parent for path in files)
 
 
 def _shown_by(blend: Path) -> list[Path]:

@@ -16,12 +16,14 @@ from facecast.install import installer
 from facecast.media.opening import open_footage
 from facecast.media.pictures import exr
 from PIL import Image, ImageCms
+from stage import actor, astronaut, save, scene
 
 ROOT = Path(__file__).parents[2]
 INSIDE = Path(__file__).parent / "inside"
 VERSIONS = os.environ.get("FACECAST_TEST_BPY", "4.5 5.2").split()
 """Each names an environment `.venvs/bpy-VERSION`."""
 WIDTH, HEIGHT, LENGTH = 192, 108, 10
+TAKE = 48
 FIRST_CLEAR_FRAME = 261
 """From here on, no hand covers the face in the sample clip."""
 
@@ -129,6 +131,12 @@ def make_clips(folder, sample_clip, sample_portrait):
         covered[10:100, 96:172] = cv2.blur(frame[10:100, 96:172], (35, 35))
         Image.fromarray(covered if number > 5 else frame).save(folder / f"covered/{number}.png")
 
+    # A second, nearer person comes in on frame 15.
+    (folder / "entrance").mkdir()
+    for number in range(1, 21):
+        placed = [(actor(76), 4, 16), (astronaut(100), 92, 4)][: 1 + (number >= 15)]
+        save(folder / f"entrance/{number}.png", scene(*placed, size=(WIDTH, HEIGHT)))
+
     def encode(name, *options, rate=24, pixels="yuv420p"):
         source = ["-framerate", rate, "-i", folder / "frames/%d.png"]
         ffmpeg(*source, *options, "-c:v", "libx264", "-crf", 12, "-pix_fmt", pixels, folder / name)
@@ -139,6 +147,11 @@ def make_clips(folder, sample_clip, sample_portrait):
 
     encode("plain.mp4", "-f", "lavfi", "-i", f"sine=duration={LENGTH / 24}")
     encode("30fps.mp4", rate=30)
+    # A take with room to cut in, and a stand-in for it that no result could be mistaken for.
+    window = f"trim=start_frame={FIRST_CLEAR_FRAME}:end_frame={FIRST_CLEAR_FRAME + TAKE},setpts=N/24/TB"
+    small = ["-an", "-r", 24, "-pix_fmt", "yuv420p", "-crf", 12, "-g", 8]
+    ffmpeg("-i", sample_clip, "-vf", f"{window},scale={WIDTH}:{HEIGHT}", *small, folder / "take.mp4")
+    ffmpeg("-i", folder / "take.mp4", "-vf", "negate", *small, folder / "negative.mp4")
     encode("60fps.mp4", rate=60)
     encode("ntsc.mp4", rate="24000/1001")
     encode(

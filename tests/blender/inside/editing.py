@@ -28,6 +28,7 @@ from studio import (
     select,
     sequence,
     sequencer,
+    split,
     strip,
     strips,
     timeline,
@@ -59,12 +60,6 @@ def ramp(shot, name, low, high):
 
 def is_stale(shot):
     return addon("host.results.review").of(shot).is_due
-
-
-def split(frame, *chosen):
-    select(*chosen)
-    with sequencer():
-        bpy.ops.sequencer.split(frame=frame, side="BOTH")
 
 
 def check_opacity_keyed_on_a_reversed_scaled_strip():

@@ -166,6 +166,26 @@ def timeline(frames):
     return np.stack([pixels(folder / f"{frame}.tga") for frame in frames])
 
 
+def shows_the_source(frames):
+    """The frames on which take.mp4 itself shows: those that change when it is swapped for another."""
+    takes = [each for each in addon("host.compat").all_strips(scene()) if each.type == "MOVIE"]
+    real, paths = timeline(frames), [each.filepath for each in takes]
+    for each in takes:
+        each.filepath = str(CLIPS / "negative.mp4")
+    swapped = timeline(frames)
+    for each, path in zip(takes, paths, strict=True):
+        each.filepath = path
+    differences = changed(real, swapped)
+    differences[:, 0, -1] = False  # Blender 4.5 leaves the top right pixel of any mask uninitialised.
+    return [frame for frame, differs in zip(frames, differences, strict=True) if differs.any()]
+
+
+def split(frame, *chosen, kind="SOFT"):
+    select(*chosen)
+    with sequencer():
+        bpy.ops.sequencer.split(frame=frame, side="BOTH", type=kind)
+
+
 def changed(before, after, tolerance=0):
     return np.abs(before - after).max(axis=-1) > tolerance
 
