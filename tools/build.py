@@ -17,7 +17,7 @@ from engine.progress import silent
 CONTENTS = (
     *("__init__.py", "blender_manifest.toml", "pyproject.toml", "LICENSE", "README.md", "docs/*.md"),
     *(f"{folder}/**/*.py" for folder in ("engine", "host", "operators", "panels")),
-    *(f"engine/**/*.{kind}" for kind in ("safetensors", "npy")),
+    *(f"engine/**/*.{kind}" for kind in ("safetensors", "npy", "npz")),
 )
 LONGEST_NAME = 120
 """Windows allows 260 characters in a path, and Blender's extension folder can take the rest."""

@@ -6,7 +6,7 @@ own resolution. `planes` holds the NumPy work that comes before both.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,22 +17,23 @@ from ..imaging.tensors import resize, sample
 from ..imaging.transfer import upload_batch, upload_each, upload_pixels
 from ..spec.job import Face
 from ..spec.modes import Mode
-from .inputs import ActorAtlases, FrameInputs, Mattes
+from .inputs import FrameInputs, Mattes
 from .planes import DRAFT_SIZE, BlendPlanes, DraftPlanes, FinishPlanes, draft_planes, finish_planes
 from .portrait.prepared import PreparedPortrait
 from .region import Region, plate_region
+from .scene import scene_stages
 from .stages import grain
 from .stages.alpha_blending import Blended, alpha_blend, store
 from .stages.colour_correction import colour_correction
 from .stages.deflicker import deflicker, refinement
 from .stages.features import show_cutout
-from .stages.foreground import Foreground
 from .stages.occlusion_mask import combined_mask, occlusion_mask
+from .stages.palette import apply_palette
 from .stages.poisson_blending import poisson_correction, rim_colours
-from .stages.relight import Light, Relighter
+from .stages.relight import Light
 from .tone import Tone
 
-REVISION = 2
+REVISION = 3
 """Raise it with any change to the picture, so that finished frames are made again."""
 
 
@@ -72,13 +73,7 @@ class Compositor:
     def __init__(self, face: Face, mode: Mode, portrait: PreparedPortrait, device: torch.device) -> None:
         self._face, self._mode, self._portrait, self._device = face, mode, portrait, device
         self._source = portrait.source
-        self._scene = lru_cache(2)(self._set_up_scene)
-
-    def _set_up_scene(self, actor: ActorAtlases) -> tuple[Foreground, Relighter]:
-        relighter = Relighter(
-            self._portrait.atlas, self._portrait.known, actor.at_rest, self._mode.in_plate, self._device
-        )
-        return Foreground(actor.usual, self._device), relighter
+        self._scene = lru_cache(2)(partial(scene_stages, portrait, in_plate=mode.in_plate, device=device))
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
         """All that needs no device. None if the face is off the picture."""
@@ -88,8 +83,13 @@ class Compositor:
         edges = (
             grain.edge_width(inputs.plate, inputs.actor.landmarks) if inputs.actor and region.hull else 0.0
         )
-        finish = finish_planes(inputs, region, self._source) if is_output else None
-        return Prepared(inputs, region, edges, draft_planes(inputs, region, self._source), finish)
+        draft = draft_planes(inputs, region, self._source)
+        finish = (
+            finish_planes(inputs, region, self._source, self._portrait.eyeballs, draft.actor)
+            if is_output
+            else None
+        )
+        return Prepared(inputs, region, edges, draft, finish)
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The frames are of one scene."""
@@ -100,11 +100,15 @@ class Compositor:
         places = self._source.places(batch.warp, *DRAFT_SIZE)
         face = generated = self._source.draw(batch.warp, places, self._portrait.draft_spacing)
         if actor and batch.actor:
-            foreground, relighter = self._scene(actor.atlases)
-            in_front = values["keep_occluders"] * foreground.find(*batch.actor)
-            light = relighter.measure(
-                batch.actor.colours, batch.actor.seen * (1 - in_front), values["relight"]
+            foreground, creases, relighter = self._scene(actor.atlas)
+            colours, lightness, seen, evidence = batch.actor
+            in_front = values["keep_occluders"] * foreground.find(colours, seen, evidence)
+            seen = seen * (1 - in_front)
+            lines = creases.measure(lightness, seen, batch.shares.actor)
+            taken = creases.on_portrait(
+                lines, values["relight"] * values["expression"].clamp(max=1), batch.shares.portrait
             )
+            light = relighter.measure(colours, seen, lines, taken, values["relight"])
             face = light.tone(self._source.atlas_places(places))(face)
         if batch.blend:
             blend = self._blend(face, batch.blend, batch.warp.occlusion, in_front, values)
@@ -172,6 +176,8 @@ class Compositor:
         places = self._source.places(planes.warp, *size)
         spacing = inputs.generated.spacing / region.view.scale
         face = self._source.draw(planes.warp, places, spacing, values["detail"], softening)
+        for box, eyeball in planes.eyeballs:
+            face[..., *box].lerp_(*eyeball.split(3, 1))
 
         atlas_places = (
             self._source.atlas_places(self._source.places(planes.warp, *planes.warp.offsets.shape[2:]))
@@ -183,9 +189,11 @@ class Compositor:
         if draft.blend:
             face = grain.motion_blur(face, streak).add_(grain.plate_grain(under), alpha=values["grain"])
         if actor and draft.light and draft.in_front is not None:
-            relighter = self._scene(actor.atlases)[1]
+            relighter = self._scene(actor.atlas).relighter
             for cutout in planes.cutouts:
                 show_cutout(face, cutout, relighter, draft.light, None if draft.blend else draft.in_front)
+        if planes.palette is not None:
+            face = apply_palette(face, planes.palette)
 
         if draft.blend:
             mattes = resize(draft.blend.mattes, *size).clone()

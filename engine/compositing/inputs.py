@@ -8,15 +8,15 @@ import numpy as np
 
 from ..imaging.grid import Box
 from ..models.interface import Generated
+from ..motion.likeness import Shares
 
 
 @dataclass(eq=False)
-class ActorAtlases:
-    """The actor in one scene, as float32 RGB atlases."""
+class ActorAtlas:
+    """One for each scene of an actor's, by which the scenes are told apart."""
 
     usual: np.ndarray
-    at_rest: np.ndarray
-    """With the reference frame's expression."""
+    """Their usual face, as a fine float32 RGB atlas."""
 
 
 class Actor(NamedTuple):
@@ -28,7 +28,7 @@ class Actor(NamedTuple):
     hands: np.ndarray
     """(N, 21, 2)"""
     is_bridged: bool
-    atlases: ActorAtlases
+    atlas: ActorAtlas
 
 
 class FrameInputs(NamedTuple):
@@ -36,6 +36,7 @@ class FrameInputs(NamedTuple):
     plate: np.ndarray
     values: Mapping[str, float]
     """The keyable parameters."""
+    shares: Shares
     generated: Generated
     actor: Actor | None
     """None for a subject that is not a face."""

@@ -1,20 +1,26 @@
 """The NumPy work of one frame, which threads do ahead of the chain. Planes are (C, H, W) float32."""
 
-from typing import Generic, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple
 
 import cv2
 import numpy as np
 
 from ..face import atlas
-from ..imaging.grid import Grid
+from ..imaging.grid import Box, Grid
+from ..imaging.letterbox import picture_box
 from ..imaging.pixels import as_floats, planes
 from ..imaging.transfer import Array
+from ..motion.likeness import Shares
 from .inputs import Actor, FrameInputs
+from .portrait.eyeballs import Eyeball
 from .portrait.source import Source, Warp
 from .region import Region
-from .stages.features import Cutout, cutouts
+from .stages.creases import fine_lightness
+from .stages.features import Cutout, cutouts, own_eyeballs
 from .stages.foreground import HAND_EVIDENCE, LOST_EVIDENCE, hand_shapes, holdout_matte
 from .stages.hull_mask import PAPER_PIXEL, hull_mask
+from .stages.palette import fit_palette
 
 DRAFT_SIZE = (128, 96)
 """The height and width of every draft: about 90 samples across an upright face.
@@ -23,13 +29,15 @@ Even halved four times, each image of a batch starts on a 64-byte boundary, and 
 """
 WARP_WIDTH = 224
 """Samples across the face at which the finish works out its motion and tone, before they are enlarged."""
-DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson")
+DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 
 
 class ActorPlanes(NamedTuple, Generic[Array]):
     """The actor's face on one frame, as atlases."""
 
     colours: Array
+    lightness: Array
+    """A fine atlas of logs."""
     seen: Array
     """0 where the face is turned away, out of frame or held out."""
     evidence: Array
@@ -54,7 +62,8 @@ class BlendPlanes(NamedTuple, Generic[Array]):
 
 class DraftPlanes(NamedTuple, Generic[Array]):
     values: dict[str, Array]
-    """Each (1, 1, 1)."""
+    shares: Any
+    """`Shares`. They and the values are each (1, 1, 1)."""
     warp: Warp[Array]
     unwrapping: Array | None
     """(2, SIZE, SIZE): where each atlas pixel of the generated face is on the draft's grid."""
@@ -64,7 +73,9 @@ class DraftPlanes(NamedTuple, Generic[Array]):
 
 class FinishPlanes(NamedTuple, Generic[Array]):
     warp: Warp[Array]
+    eyeballs: list[tuple[Box, Array]]
     cutouts: list[Cutout[Array]]
+    palette: Array | None
     holdout: Array | None
     """At the plate's resolution, where its edges are sharp."""
 
@@ -75,6 +86,7 @@ def draft_planes(inputs: FrameInputs, region: Region, source: Source) -> DraftPl
     blend = None if region.hull is None else _blend_planes(inputs, region)
     return DraftPlanes(
         {name: np.full((1, 1, 1), values[name]) for name in DRAFT_VALUES},
+        Shares(*np.reshape(inputs.shares, (2, 1, 1, 1))),
         source.warp(inputs.generated, view),
         None if landmarks is None else atlas.spread(view.to_unit(landmarks)),
         inputs.actor and _actor_planes(inputs, inputs.actor),
@@ -82,22 +94,40 @@ def draft_planes(inputs: FrameInputs, region: Region, source: Source) -> DraftPl
     )
 
 
-def finish_planes(inputs: FrameInputs, region: Region, source: Source) -> FinishPlanes[np.ndarray]:
+def finish_planes(
+    inputs: FrameInputs,
+    region: Region,
+    source: Source,
+    eyeballs: Sequence[Eyeball],
+    actor: ActorPlanes[np.ndarray] | None,
+) -> FinishPlanes[np.ndarray]:
     return FinishPlanes(
         source.warp(inputs.generated, region.view.reduced(max(region.width / WARP_WIDTH, 1))),
+        list(own_eyeballs(inputs.generated, region, eyeballs)),
         list(cutouts(inputs, region)),
+        fit_palette(actor.colours.transpose(1, 2, 0), actor.seen[0], inputs.values["relight"])
+        if actor and region.hull
+        else None,
         None if inputs.holdout is None else holdout_matte(inputs.holdout, inputs.plate, region.grid)[None],
     )
 
 
 def _actor_planes(inputs: FrameInputs, actor: Actor) -> ActorPlanes[np.ndarray]:
-    unwrapping = atlas.Unwrapping(actor.landmarks)
-    seen = atlas.visibility(actor.landmarks, *inputs.plate.shape[1::-1])
+    unwrapping = atlas.Unwrapping(actor.landmarks, atlas.FINE_SIZE)
+    fine, seen = (
+        as_floats(unwrapping(inputs.plate)[..., :3]),
+        atlas.visibility(actor.landmarks, picture_box(inputs.plate, actor.landmarks)),
+    )
     if inputs.holdout is not None:
-        seen *= 1 - unwrapping.from_crop(holdout_matte(inputs.holdout, inputs.plate, unwrapping.grid))
-    hands = unwrapping.from_crop(hand_shapes(actor.hands, unwrapping.grid))
-    evidence = HAND_EVIDENCE * hands + LOST_EVIDENCE * actor.is_bridged
-    return ActorPlanes(planes(as_floats(unwrapping(inputs.plate)[..., :3])), seen[None], evidence[None])
+        seen *= 1 - atlas.coarser(
+            unwrapping.from_crop(holdout_matte(inputs.holdout, inputs.plate, unwrapping.grid))
+        )
+    evidence = np.full_like(seen, LOST_EVIDENCE * actor.is_bridged)
+    if len(actor.hands):
+        evidence += HAND_EVIDENCE * atlas.coarser(
+            unwrapping.from_crop(hand_shapes(actor.hands, unwrapping.grid))
+        )
+    return ActorPlanes(planes(atlas.coarser(fine)), fine_lightness(fine), seen[None], evidence[None])
 
 
 def _blend_planes(inputs: FrameInputs, region: Region) -> BlendPlanes[np.ndarray]:

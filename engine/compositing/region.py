@@ -6,7 +6,8 @@ import numpy as np
 
 from ..imaging.geometry import Similarity, as_complex
 from ..imaging.grid import Box, Grid
-from ..imaging.raster import box_around
+from ..imaging.letterbox import picture_box
+from ..imaging.raster import box_around, overlap
 from ..motion.alignment import nudge
 from ..tracking.track import CROP_WIDTHS
 from .inputs import FrameInputs
@@ -42,5 +43,7 @@ def plate_region(inputs: FrameInputs, by_landmarks: bool) -> Region | None:
         else keypoint_hull(inputs.generated.keypoints, inputs.values, face_width)
     )
     box = box_around(*hull.reach(), width, height)
+    if box and inputs.actor:
+        box = overlap(box, picture_box(inputs.plate, inputs.actor.landmarks))
     placement = nudge(inputs.values, as_complex(hull.outline).mean(), face_width) @ inputs.generated.alignment
     return box and Region(box, face_width, placement, hull)

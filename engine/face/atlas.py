@@ -9,17 +9,18 @@ import cv2
 import numpy as np
 
 from ..imaging.geometry import cut_out, smoothstep, unit_square
-from ..imaging.grid import Grid, affine
+from ..imaging.grid import Box, Grid, affine
 from ..imaging.raster import fill_outline, interpolate_triangles
-from .pose import face_crop, far_to_near, mean_face, ring_triangles, rings
+from .pose import face_crop, far_to_near, head_pose, mean_face, ring_triangles, rings
 from .topology import MESH_POINTS, closed_triangles
 
-SIZE = 128
+SIZE, FINE_SIZE = 128, 256
+"""Light and masks are kept at the first, and creases at the second."""
 WIDTHS = 1.4
 """The square's side in face widths."""
 MARGIN = (1.25, 2.2)
 """The sizes of the loops that carry the mesh on beyond its outline."""
-CROP_SIZE, CROP_WIDTHS = 192, 1.8
+CROP_WIDTHS = 1.8
 
 
 def _with_margin(landmarks: np.ndarray) -> np.ndarray:
@@ -39,32 +40,32 @@ def layout() -> np.ndarray:
 
 
 @cache
-def _barycentrics() -> tuple[np.ndarray, np.ndarray]:
+def _barycentrics(size: int) -> tuple[np.ndarray, np.ndarray]:
     """For each atlas pixel, its triangle's three vertices and their weights."""
     triangles = _triangles(mean_face())
     numbers = np.broadcast_to(np.arange(len(triangles))[:, None, None], (len(triangles), 3, 1))
     values = np.concatenate([numbers, np.broadcast_to(np.eye(3), (len(triangles), 3, 3))], 2)
-    corners = unit_square(SIZE)(_with_margin(layout()))[triangles]
-    planes = interpolate_triangles(corners, values, np.zeros((4, SIZE, SIZE), np.float32))
+    corners = unit_square(size)(_with_margin(layout()))[triangles]
+    planes = interpolate_triangles(corners, values, np.zeros((4, size, size), np.float32))
     return triangles[planes[0].round().astype(np.intp)].transpose(2, 0, 1).copy(), planes[1:]
 
 
-def spread(values: np.ndarray) -> np.ndarray:
-    """(C, SIZE, SIZE) from a value at each landmark; given positions, where each atlas pixel lies."""
-    vertices, weights = _barycentrics()
+def spread(values: np.ndarray, size: int = SIZE) -> np.ndarray:
+    """(C, size, size) from a value at each landmark; given positions, where each atlas pixel lies."""
+    vertices, weights = _barycentrics(size)
     return (_with_margin(values).T.astype(np.float32).take(vertices, 1) * weights).sum(1)
 
 
 class Unwrapping:
     """Takes pictures of one face to the atlas, by way of a crop, which keeps a large face from aliasing."""
 
-    def __init__(self, landmarks: np.ndarray) -> None:
-        self._crop = face_crop(landmarks, CROP_WIDTHS)
-        self.grid = Grid(affine(unit_square(CROP_SIZE) @ self._crop.inverse()), CROP_SIZE, CROP_SIZE)
-        self._places = spread(self.grid.place(landmarks[:, :2]) - 0.5)
+    def __init__(self, landmarks: np.ndarray, size: int = SIZE) -> None:
+        self._crop, side = face_crop(landmarks, CROP_WIDTHS), 3 * size // 2
+        self.grid = Grid(affine(unit_square(side) @ self._crop.inverse()), side, side)
+        self._places = spread(self.grid.place(landmarks[:, :2]) - 0.5, size)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        return self.from_crop(cut_out(image, self._crop, CROP_SIZE))
+        return self.from_crop(cut_out(image, self._crop, self.grid.width))
 
     def from_crop(self, crop: np.ndarray) -> np.ndarray:
         """The atlas of a picture on `grid`."""
@@ -72,9 +73,14 @@ class Unwrapping:
         return cv2.remap(crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def unwrap(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """(SIZE, SIZE, C): the face in `image`."""
-    return Unwrapping(landmarks)(image)
+def unwrap(image: np.ndarray, landmarks: np.ndarray, size: int = SIZE) -> np.ndarray:
+    """(size, size, C): the face in `image`."""
+    return Unwrapping(landmarks, size)(image)
+
+
+def coarser(image: np.ndarray) -> np.ndarray:
+    """An atlas of `SIZE`, from a fine one."""
+    return cv2.resize(image, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
 def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -92,16 +98,17 @@ def stretch(landmarks: np.ndarray) -> np.ndarray:
     return cv2.Sobel(across, -1, 1, 0, ksize=5, scale=1 / 128, borderType=cv2.BORDER_REPLICATE)
 
 
-def visibility(landmarks: np.ndarray, width: int, height: int) -> np.ndarray:
+def visibility(landmarks: np.ndarray, picture: Box) -> np.ndarray:
     """(SIZE, SIZE) in 0..1: 0 where the face is turned away from the camera or outside the picture."""
-    x, y = spread(landmarks[:, :2])
-    return smoothstep(stretch(landmarks), 0.1, 0.35) * ((x > 0) & (x < width) & (y > 0) & (y < height))
+    (x, y), (rows, columns) = spread(landmarks[:, :2]), picture
+    inside = (x > columns.start) & (x < columns.stop) & (y > rows.start) & (y < rows.stop)
+    return smoothstep(stretch(landmarks), 0.1, 0.35) * inside
 
 
-def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0) -> np.ndarray:
-    """(SIZE, SIZE) in 0..1: inside any of these loops of landmarks, grown and softened by face widths."""
-    pixels, width = unit_square(SIZE)(layout()), SIZE / WIDTHS
-    inside = (np.max([fill_outline(pixels[outline], SIZE, SIZE) for outline in outlines], 0) > 0.3).astype(
+def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0, size: int = SIZE) -> np.ndarray:
+    """(size, size) in 0..1: inside any of these loops of landmarks, grown and softened by face widths."""
+    pixels, width = unit_square(size)(layout()), size / WIDTHS
+    inside = (np.max([fill_outline(pixels[outline], size, size) for outline in outlines], 0) > 0.3).astype(
         np.uint8
     )
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
@@ -109,3 +116,20 @@ def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0) -> np.
         np.float32
     )
     return cv2.GaussianBlur(mask, (0, 0), soften * width) if soften else mask
+
+
+class Wrapping:
+    """Lays atlases over a face in a picture."""
+
+    def __init__(self, landmarks: np.ndarray, grid: Grid, size: int = SIZE) -> None:
+        """`grid` is over the picture that the `landmarks` are in."""
+        coarse = grid.reduced(max(head_pose(landmarks).scale * grid.scale / size, 1))
+        self._places = (locate(coarse.place(landmarks), coarse.height, coarse.width) + 1) * size / 2 - 0.5
+        self._size = grid.width, grid.height
+
+    def __call__(self, unwrapped: np.ndarray) -> np.ndarray:
+        x, y = self._places
+        wrapped = cv2.remap(
+            unwrapped.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        return cv2.resize(wrapped, self._size)

@@ -13,6 +13,7 @@ from ..imaging.raster import box_around
 from ..media.pictures.stills import read_still
 from ..spec.parameters import AUTO
 from ..tracking.detectors.faces import find_faces
+from . import atlas
 from .pose import head_pose, silhouetted
 
 
@@ -26,6 +27,12 @@ class Portrait:
     @classmethod
     def read(cls, path: Path, face: int = AUTO) -> "Portrait":
         return cls(path, read_still(path), face)
+
+    def with_pixels(self, pixels: np.ndarray) -> "Portrait":
+        """The same faces in the same places, in other colours."""
+        changed = Portrait(self.path, pixels, self.face)
+        changed.faces = self.faces
+        return changed
 
     @property
     def size(self) -> tuple[int, int]:
@@ -80,6 +87,11 @@ class Portrait:
         if self.face == AUTO:
             return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))
         return silhouetted(self.faces[self.face - 1])
+
+    @cached_property
+    def fine_atlas(self) -> np.ndarray:
+        """float32 RGB in 0..1."""
+        return as_floats(atlas.unwrap(self.colours, self.landmarks, atlas.FINE_SIZE))
 
     @property
     def face_width(self) -> float:

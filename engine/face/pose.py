@@ -10,7 +10,7 @@ import numpy as np
 
 from ..imaging.geometry import Pose, Similarity, as_complex, as_points
 from ..imaging.raster import convex_hull
-from .topology import MESH_POINTS, OUTLINE, RIGID, ribbon
+from .topology import MESH_POINTS, OUTLINE, RIGID, ribbon, skin_triangles
 
 LEFT_TEMPLE, RIGHT_TEMPLE = 234, 454
 MEAN_FACE = Path(__file__).parent / "mean_face.npy"
@@ -24,13 +24,23 @@ def mean_face() -> np.ndarray:
 
 @cache
 def _opposites() -> np.ndarray:
-    face = mean_face()
-    return np.linalg.norm(face[:, None] - face * (-1, 1, 1), axis=2).argmin(1)
+    face, triangles = mean_face(), skin_triangles()
+    # The two lips lie together, so each landmark is known by its neighbours' place too.
+    around = np.zeros_like(face)
+    np.add.at(around, triangles, face[triangles].mean(1, keepdims=True))
+    places = np.hstack([face, around / np.bincount(triangles.ravel())[:, None]])
+    reflected = places * np.tile((-1, 1, 1), 2)
+    return (np.square(reflected).sum(1) - 2 * places @ reflected.T).argmin(1)
+
+
+def mirrored(shape: np.ndarray) -> np.ndarray:
+    """(468, 3)"""
+    return shape[_opposites()] * (-1, 1, 1)
 
 
 def symmetric(shape: np.ndarray) -> np.ndarray:
     """(468, 3): the mean of a shape and its mirror image."""
-    return (shape[:MESH_POINTS] + shape[_opposites()] * (-1, 1, 1)) / 2
+    return (shape[:MESH_POINTS] + mirrored(shape)) / 2
 
 
 def head_pose(landmarks: np.ndarray) -> Pose:

@@ -21,6 +21,14 @@ def bare_skin() -> np.ndarray:
 
 
 @cache
+def forehead() -> np.ndarray:
+    """1 above the brows and the frown between them."""
+    tops = unit_square(atlas.SIZE)(atlas.layout())[np.concatenate([BROWS[0, :4], BROWS[1, 3::-1]])]
+    above = np.interp(np.arange(atlas.SIZE), *tops.T) - np.arange(atlas.SIZE)[:, None]
+    return smoothstep(above * atlas.WIDTHS / atlas.SIZE, 0.015, 0.06).astype(np.float32)
+
+
+@cache
 def _heights() -> np.ndarray:
     """(SIZE, 1): 1 above the eyes, falling to 0 at the nose, below which dark means a beard."""
     rows = unit_square(atlas.SIZE)(atlas.layout())[:, 1]

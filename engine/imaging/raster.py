@@ -64,3 +64,10 @@ def box_around(points: np.ndarray, margin: float, width: int, height: int) -> tu
     ends = [np.floor(points[:, :2].min(0) - margin), np.ceil(points[:, :2].max(0) + margin)]
     (left, top), (right, bottom) = np.clip(ends, 0, (width, height)).astype(int).tolist()
     return (slice(top, bottom), slice(left, right)) if top < bottom and left < right else None
+
+
+def overlap(one: tuple[slice, slice], other: tuple[slice, slice]) -> tuple[slice, slice] | None:
+    rows, columns = (
+        slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
+    )
+    return (rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None

@@ -48,8 +48,12 @@ class Generated(NamedTuple):
     image: GeneratedImage | None = None
     needs_mouth: float = 0.0
     """1 if the inside of the mouth must come from the actor, 0 if the model drew it."""
-    needs_eyes: tuple[float, float] = (0.0, 0.0)
-    """The same for the left and right eye."""
+    needs_eyeballs: float = 0.0
+    """The same for what shows between the lids."""
+    redraws_eyeballs: float = 0.0
+    """How far the portrait's own eyeballs must be drawn anew, for irises and lids at `landmarks`."""
+    needs_lids: tuple[float, float] = (0.0, 0.0)
+    """`needs_mouth` for the whole of the left and of the right eye."""
 
 
 class Animator(Protocol):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..compositing import chain
 from ..compositing.chain import Compositor
+from ..compositing.portrait.at_rest import at_rest, portrait_shading
 from ..compositing.portrait.prepared import PreparedPortrait
 from ..errors import FacecastError
 from ..face.portrait import Portrait
@@ -49,10 +50,13 @@ def build_layers(
         performance = VideoPerformance(
             as_seen(footage), analysis, track, shot_frames(job, footage), face.option("reference")
         )
+        shading = portrait_shading(portrait) if performance.is_face else None
+        if shading and mode.in_plate:
+            portrait = at_rest(portrait, shading)
         animator = model.animator(
             Subject(face, portrait, performance, mode.in_plate, keypoint_cache, progress)
         )
-        prepared = PreparedPortrait(portrait, performance.is_face, mode.in_plate, animator, device)
+        prepared = PreparedPortrait(portrait, shading, mode.in_plate, animator, device)
         layers.append(
             Layer(face, mode, analysis, track, animator, Compositor(face, mode, prepared, device), device)
         )

@@ -9,14 +9,15 @@ import numpy as np
 import torch
 
 from ..compositing.chain import Compositor, Draft, Prepared
-from ..compositing.inputs import FINISHING, Actor, ActorAtlases, FrameInputs, Mattes
+from ..compositing.inputs import FINISHING, Actor, ActorAtlas, FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
 from ..models.interface import Animator, Generated, MotionRequest
+from ..motion.likeness import expression_shares
 from ..spec.job import Face
 from ..spec.modes import Mode
 from ..spec.ranges import overlap
 from ..tracking.analysis import Analysis
-from ..tracking.track import Appearance, Track
+from ..tracking.track import Track
 from . import coverage
 
 
@@ -34,7 +35,7 @@ class Layer:
         """Without a `track`, the subject is the whole picture and is there on every frame."""
         self.face, self.track, self.animator, self.device = face, track, animator, device
         self._analysis, self._in_plate, self._compositor = analysis, mode.in_plate, compositor
-        self._atlases = lru_cache(4)(self._study)
+        self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas()))
 
     def strength(self, frame: int) -> float:
         return coverage.strength(self.track, self.face, self._in_plate, frame)
@@ -106,16 +107,17 @@ class Layer:
                 segment.velocity(frame),
                 self._analysis.hands_at(frame),
                 frame in segment.bridged,
-                self._atlases(self.track.appearance_at(frame), self.animator.reference(frame)),
+                self._atlas(self.track.appearance_at(frame)),
             )
-        return FrameInputs(frame, plate, values, generated, actor, holdout)
+        shares = expression_shares(self.face, values["likeness"], self._in_plate)
+        return FrameInputs(frame, plate, values, shares, generated, actor, holdout)
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
         return self._compositor.prepare(inputs, is_output)
 
     @torch.inference_mode()
     def draft(self, frames: Sequence[Prepared]) -> dict[int, Draft]:
-        scenes = groupby(frames, lambda frame: frame.inputs.actor and frame.inputs.actor.atlases)
+        scenes = groupby(frames, lambda frame: frame.inputs.actor and frame.inputs.actor.atlas)
         drafts = (draft for _, alike in scenes for draft in self._compositor.draft([*alike]))
         return {draft.frame.inputs.number: draft for draft in drafts}
 
@@ -136,9 +138,3 @@ class Layer:
         for name in ("opacity",) if self._in_plate else ("head", "expression"):
             values[name] *= self.strength(frame)
         return values
-
-    def _study(self, appearance: Appearance, reference: int) -> ActorAtlases:
-        assert self.track
-        return ActorAtlases(
-            appearance.atlas(), appearance.atlas(self.track.segment_at(reference).landmarks(reference))
-        )

@@ -11,6 +11,8 @@ class Mode:
     in_plate: bool = True
     """Whether the face goes into the footage. If not, it goes back into its own portrait."""
     corrects_colour: bool = False
+    has_portrait: bool = True
+    """If not, the face is the actor's own."""
 
 
 # fmt: off
@@ -19,6 +21,7 @@ TABLE = (
     Mode("motion-transfer", "Motion Transfer",
          "Put the portrait's face in the shot, in the actor's skin colour", corrects_colour=True),
     Mode("animate", "Animate", "Make the portrait itself perform, at its own size", in_plate=False),
+    Mode("retouch", "Retouch", "Direct the actor's own face, with no portrait", has_portrait=False),
 )
 # fmt: on
 

@@ -38,10 +38,17 @@ class Parameter:
 
 
 UNIT = (0.0, 1.0)
+SIGNED = (-1.0, 1.0)
 SIGMA = (0.0, 32.0)
 NUMBER = (AUTO, 10_000_000)
 IN_PLATE = attrgetter("in_plate")
+DIRECTED = attrgetter("takes_direction")
 NETWORK = attrgetter("is_network")
+
+
+def _whole_head(mode: Mode) -> bool:
+    return not mode.in_plate
+
 
 # fmt: off
 TABLE = (
@@ -56,6 +63,8 @@ TABLE = (
               "Strength of the head's rigid motion", (0.0, 2.0)),
     Parameter("expression", "Expression", "Motion", 1.0,
               "Strength of the expression", (0.0, 2.0)),
+    Parameter("likeness", "Likeness", "Motion", 0.5,
+              "Trade the actor's standing expression, at 0, for the portrait's own, at 1", UNIT),
     Parameter("ema_alpha", "Responsiveness", "Motion", 0.6,
               "Weight of the current frame in the motion; 1 is no smoothing", (0.05, 1.0)),
     Parameter("smoothing", "Smoothing", "Motion", "centred",
@@ -78,6 +87,38 @@ TABLE = (
               "Resize the new face", (0.5, 2.0), modes=IN_PLATE),
     Parameter("rotation", "Rotation", "Motion", 0.0,
               "Turn the new face anticlockwise, in degrees", (-45.0, 45.0), modes=IN_PLATE),
+
+    Parameter("blink", "Blink", "Direct", 0.0,
+              "Shut both eyes, at 1, or hold them open through a blink, at -1", SIGNED, models=DIRECTED),
+    Parameter("wink", "Wink", "Direct", 0.0,
+              "Shut the eye on the picture's left, at -1, or on its right, at 1", SIGNED, models=DIRECTED),
+    Parameter("gaze_x", "Gaze X", "Direct", 0.0,
+              "Move the eyes to the picture's right", SIGNED, models=DIRECTED),
+    Parameter("gaze_y", "Gaze Y", "Direct", 0.0,
+              "Move the eyes up", SIGNED, models=DIRECTED),
+    Parameter("brows", "Brows", "Direct", 0.0,
+              "Raise the brows, or lower them in a frown", SIGNED, models=DIRECTED),
+    Parameter("smile", "Smile", "Direct", 0.0,
+              "Smile, or turn the mouth down", SIGNED, models=DIRECTED),
+    Parameter("jaw", "Jaw", "Direct", 0.0,
+              "Open the mouth, or close it", SIGNED, models=DIRECTED),
+    Parameter("pucker", "Pucker", "Direct", 0.0,
+              "Round the lips, or spread them", SIGNED, models=DIRECTED),
+    Parameter("yaw", "Yaw", "Direct", 0.0,
+              "Turn the head to the picture's right, in degrees", (-30.0, 30.0),
+              modes=_whole_head, models=DIRECTED),
+    Parameter("pitch", "Pitch", "Direct", 0.0,
+              "Tip the head up, in degrees", (-30.0, 30.0), modes=_whole_head, models=DIRECTED),
+    Parameter("roll", "Roll", "Direct", 0.0,
+              "Tilt the head anticlockwise, in degrees", (-45.0, 45.0), modes=_whole_head, models=DIRECTED),
+    Parameter("idle", "Idle Motion", "Direct", 1.0,
+              "Strength of the blinks and head movements that come with a voice", (0.0, 2.0),
+              modes=_whole_head, models=DIRECTED),
+    Parameter("performance_parts", "Parts", "Direct", "all",
+              "What another take performs: the whole face, the mouth or the eyes",
+              choices=("all", "mouth", "eyes"), models=DIRECTED),
+    Parameter("baked", "Baked", "Direct", False,
+              "The controls state the performance outright, and do not add to it", models=DIRECTED),
 
     Parameter("hull", "Hull", "Mask", "landmarks",
               "Outline the face by its landmarks, or by the model's keypoints",

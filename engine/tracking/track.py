@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import FacecastError
-from ..face.pose import shape_of
 from ..spec.parameters import AUTO
 from .analysis import Analysis
 from .cuts import DISSOLVE_REACH
@@ -64,14 +63,10 @@ class Appearance:
             if frame == seen[0] or self._is_measured(frame)
         ]
 
-    def atlas(self, like: np.ndarray | None = None) -> np.ndarray:
-        """The actor's usual atlas; or that of the frames nearest in expression to the landmarks `like`."""
-        samples = list(_samples(self))
-        if like is not None:
-            wanted = shape_of(like)
-            samples.sort(key=lambda at: np.square(self.segment_at(at[0]).shape(at[0]) - wanted)[:, :2].sum())
-            samples = samples[:3]
-        return usual_atlas(np.array([texture for _, texture in samples]))
+    @lru_cache(4)  # noqa: B019 (only the scenes being rendered keep theirs)
+    def atlas(self) -> np.ndarray:
+        """The actor's usual face."""
+        return usual_atlas(np.array([texture for _, texture in self.read_samples()]))
 
     def _is_measured(self, frame: int) -> bool:
         return frame in self and frame not in self.segment_at(frame).bridged
@@ -79,10 +74,6 @@ class Appearance:
     def _unwrapped(self, frame: int, image: np.ndarray) -> np.ndarray:
         reduction = max(image.shape[:2]) / max(self.analysis.size)
         return unwrapped(image, self.segment_at(frame).landmarks(frame) * reduction)
-
-
-_samples = lru_cache(4)(Appearance.read_samples)
-"""They come from the footage, and only the scenes being rendered keep theirs."""
 
 
 class Track:

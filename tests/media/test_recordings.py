@@ -167,7 +167,7 @@ def test_damage_inside_one_picture_reaches_those_shown_before_it(tmp_path, name,
     assert whole.index.positions[1] > 2
     data[packet["pos"] + 30 : packet["pos"] + packet["size"] - 30] = bytes(packet["size"] - 60)
     (path := tmp_path / f"holed-{name}").write_bytes(data)
-    with pytest.raises(FacecastError, match="damaged in frames [12]-1"):
+    with pytest.raises(FacecastError, match=r"damaged in frames [12]-1"):
         list(open_footage(path).read(range(1, 3)))
 
 

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from facecast.face.measures import eye_opening
 from facecast.face.pose import head_pose, shape_of
 from facecast.face.topology import IRISES, LOWER_LIP, UPPER_LIDS, UPPER_LIP
 from facecast.imaging.geometry import Similarity, as_complex, cut_out
 from facecast.models.keypoint import model as keypoint_model
 from facecast.models.keypoint.network import Motion, Prediction
-from facecast.models.mesh.expression import eye_opening
 from facecast.render.shot import Shot
 from facecast.tracking.detectors.faces import find_faces
 from stage import SMILING, actor, astronaut, change, clip_frames, frames_of, job, matte, save, shoot

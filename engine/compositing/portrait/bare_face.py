@@ -7,14 +7,18 @@ import numpy as np
 
 from ...face import atlas
 from ...face.portrait import Portrait
-from ...face.skin import bare_skin, grown, stray_hair
-from ...face.topology import BROWS, EYE_SOCKETS, LIPS, OUTLINE
+from ...face.skin import bare_skin, forehead, grown, stray_hair
+from ...face.topology import BROWS, EYE_SOCKETS, EYES, LIPS, OUTLINE
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Grid
 from ...imaging.pixels import as_floats, fill_in
+from ..tone import BLACK
 
 MAX_FACE_WIDTH = 2048
 """More portrait than this is never shown in a shot."""
+WISPS = 0.2
+BLOTCH = (0.015, 0.12)
+"""Sigmas in face widths. Finer marks are pores, lines and moles."""
 LIGHT = 0.07
 """The sigma, in face widths, above which the far side keeps its own light when it borrows from the near."""
 
@@ -35,20 +39,10 @@ def bare_face(portrait: Portrait) -> BareFace:
     grid = Grid.over(portrait.face_box, max(portrait.face_width / MAX_FACE_WIDTH, 1))
     size, landmarks = (grid.width, grid.height), grid.place(portrait.landmarks)
     pixels = as_floats(cv2.resize(portrait.colours[portrait.face_box], size, interpolation=cv2.INTER_AREA))
-    coarse = grid.reduced(portrait.face_width * grid.scale / atlas.SIZE)
-    x, y = (
-        atlas.locate(coarse.place(portrait.landmarks), coarse.height, coarse.width) + 1
-    ) * atlas.SIZE / 2 - 0.5
-
-    def on_portrait(unwrapped: np.ndarray) -> np.ndarray:
-        return cv2.resize(
-            cv2.remap(unwrapped.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE),
-            size,
-        )
-
+    on_portrait = atlas.Wrapping(portrait.landmarks, grid)
     colours = atlas.unwrap(pixels, landmarks)
     own = _own(portrait, colours)
-    borrowed = _foreshortened(portrait) * own[:, ::-1]
+    borrowed = np.maximum(_foreshortened(portrait), _under_hair(colours)) * own[:, ::-1]
     opposite = on_portrait(atlas.spread(landmarks[:, :2] - 0.5)[..., ::-1].transpose(1, 2, 0))
     mirrored = cv2.remap(pixels, opposite[..., 0], opposite[..., 1], cv2.INTER_LINEAR) * on_portrait(
         _light_ratio(colours, own)
@@ -57,6 +51,7 @@ def bare_face(portrait: Portrait) -> BareFace:
     pixels = cv2.blendLinear(mirrored, pixels, share, 1 - share)
 
     known = np.maximum(own, borrowed)
+    pixels *= on_portrait(np.exp(-_blotches(atlas.unwrap(pixels, landmarks), known)))
     skin = fill_in(pixels, on_portrait(smoothstep(known * bare_skin(), 0.6, 1)))
     pixels = cv2.blendLinear(pixels, skin, on_portrait(known), on_portrait(1 - known))
     return BareFace(pixels, grid, on_portrait(own * (1 - borrowed)), atlas.unwrap(pixels, landmarks), known)
@@ -64,7 +59,7 @@ def bare_face(portrait: Portrait) -> BareFace:
 
 def _own(portrait: Portrait, colours: np.ndarray) -> np.ndarray:
     """An atlas: 1 on the face itself, 0 on its hair, its background and its hidden side."""
-    hidden = atlas.visibility(portrait.landmarks, *portrait.size) < 0.3
+    hidden = atlas.visibility(portrait.landmarks, portrait.whole) < 0.3
     hair = stray_hair(colours)
     foreign = [
         hair,
@@ -75,6 +70,25 @@ def _own(portrait: Portrait, colours: np.ndarray) -> np.ndarray:
         foreign.append(atlas.unwrap(portrait.alpha, portrait.landmarks) < 0.5)
     features = atlas.region(*BROWS, *EYE_SOCKETS, LIPS, soften=0.008)
     return np.maximum(1 - grown(np.max(foreign, 0), 0.06), features * (1 - grown(hair, 0.03)))
+
+
+def _under_hair(colours: np.ndarray) -> np.ndarray:
+    """An atlas: 1 where hair covers one side only, widened to take in thin wisps and their shadows."""
+    hair = grown(cv2.erode(stray_hair(colours) * atlas.region(OUTLINE, grow=-0.06), np.ones((3, 3))), WISPS)
+    return smoothstep(hair - hair[:, ::-1], 0, 0.4) * (1 - atlas.region(*EYES, grow=0.02, soften=0.015))
+
+
+def _blotches(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """An atlas of log gains: the shine and the hair's shadows on the forehead, which are not likeness."""
+    logs, weight = np.log(colours + BLACK), (bare_skin() * known)[..., None]
+    pixels = atlas.SIZE / atlas.WIDTHS
+
+    def mean(sigma: float) -> np.ndarray:
+        support = cv2.GaussianBlur(weight, (0, 0), sigma * pixels)[..., None]
+        return cv2.GaussianBlur(logs * weight, (0, 0), sigma * pixels) / (support + 1e-4)
+
+    zone = forehead() * smoothstep(known, 0, 0.2)
+    return (mean(BLOTCH[0]) - mean(BLOTCH[1])).clip(-0.5, 0.5) * zone[..., None]
 
 
 def _foreshortened(portrait: Portrait) -> np.ndarray:

@@ -1,11 +1,14 @@
 """All that the chain needs of a portrait, worked out once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...errors import FacecastError
 from ...face import atlas
+from ...face.iris import iris_colour
 from ...face.portrait import Portrait
 from ...face.pose import head_pose, turn_away
 from ...face.skin import stray_hair
@@ -19,9 +22,12 @@ from ...models.interface import Animator
 from ...tracking.track import PROFILE
 from ..planes import DRAFT_SIZE
 from ..region import Region
-from ..stages.grain import edge_width
+from ..stages.grain import MAX_SIDE, edge_width
+from ..stages.relight import Appearance
 from .backdrop import Backdrop
 from .bare_face import bare_face
+from .eyeballs import Eyeball
+from .neutraliser import Shading
 from .source import Source
 
 
@@ -30,22 +36,35 @@ class PreparedPortrait:
     """The part of the portrait that moves, if the portrait is the output."""
     channels = 3
     """How many of the output's are changed."""
-    atlas: np.ndarray
+    eyeballs: Sequence[Eyeball] = ()
+    appearance: Appearance
     known: np.ndarray
-    """An atlas: 1 where `atlas` shows the face itself."""
+    """An atlas: 1 where `appearance` shows the face itself."""
 
     def __init__(
-        self, portrait: Portrait, has_face: bool, in_plate: bool, animator: Animator, device: torch.device
+        self,
+        portrait: Portrait,
+        shading: Shading | None,
+        in_plate: bool,
+        animator: Animator,
+        device: torch.device,
     ) -> None:
+        """`shading` is what the portrait had as photographed; None for a subject that is not a face."""
+        has_face = shading is not None
+        if shading:
+            self.shading = shading
+            self.eyeballs = [Eyeball(portrait.colours, portrait.landmarks, side) for side in (0, 1)]
+            iris = iris_colour(portrait.fine_atlas)
         landmarks, self._backdrop = portrait.landmarks if has_face else None, None
         if in_plate and has_face:
             if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
                 raise FacecastError(
                     f"The face in {portrait.path} is in profile: choose one that shows both eyes"
                 )
-            pixels, grid, original, self.atlas, self.known = bare_face(portrait)
+            pixels, grid, original, colours, self.known = bare_face(portrait)
+            self.appearance = Appearance(colours, iris)
             self.source = Source(pixels, grid, landmarks, animator.resolution, device, original)
-            self.edge_width = edge_width(portrait.rgb, portrait.landmarks) / portrait.face_width
+            self.edge_width = edge_width(portrait.rgb, portrait.landmarks, 3 * MAX_SIDE) / portrait.face_width
             self.draft_spacing = portrait.face_width / DRAFT_SIZE[1]
             return
         box = (not in_plate and box_around(animator.extent, 0, *portrait.size)) or portrait.whole
@@ -53,8 +72,8 @@ class PreparedPortrait:
         self.source = Source(as_floats(portrait.colours[box]), grid, landmarks, animator.resolution, device)
         self.draft_spacing = grid.width / DRAFT_SIZE[1]
         if has_face:
-            self.atlas = as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks))
-            self.known = 1 - stray_hair(self.atlas)
+            self.appearance = Appearance(as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks)), iris)
+            self.known = 1 - stray_hair(self.appearance.colours)
             self._outline = upload(atlas.region(OUTLINE)[None, None], device)
         if not in_plate:
             self.region = Region(box, portrait.face_width if has_face else 0.0)

@@ -1,6 +1,7 @@
-"""Letting the actor's own eyes and mouth show through."""
+"""Letting the actor's own eyes and mouth show through the new face."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from typing import Generic, NamedTuple
 
 import cv2
@@ -9,37 +10,50 @@ import torch
 from torch import Tensor
 
 from ...face import atlas
-from ...face.topology import EYE_SOCKETS, LIPS, MOUTH
-from ...imaging.geometry import Similarity, as_complex, as_points
-from ...imaging.grid import Box, Grid
+from ...face.iris import Iris, coloured_ring
+from ...face.topology import EYE_SOCKETS, EYES, LIPS, MOUTH
+from ...imaging.geometry import Similarity, as_complex, as_points, smoothstep
+from ...imaging.grid import Box, Grid, affine, transform
 from ...imaging.pixels import as_floats, planes
 from ...imaging.raster import box_around, fill_outline
 from ...imaging.tensors import sample, weighted_mean
 from ...imaging.transfer import Array
 from ...models.interface import Generated
 from ..inputs import FrameInputs
+from ..portrait.eyeballs import Eyeball
 from ..region import Region
 from ..tone import lit, logs
 from .hull_mask import shrunk
 from .relight import Light, Relighter
 
-SEAM = 0.022
-"""In face widths."""
+SEAM = 0.018
+"""The least thickness of the line between the lips, in face widths."""
+LID_EDGE = 0.004
+"""Its softness, as a sigma in face widths."""
+HIDDEN_MOUTH = 0.25
+"""The brightness, against the lips', of a mouth that the actor covers."""
+
+
+class Kind(Enum):
+    SKIN = auto()
+    MOUTH = auto()
+    EYEBALL = auto()
 
 
 class Feature(NamedTuple):
+    kind: Kind
     outline: np.ndarray
     strength: float
     softness: float
     """A sigma in face widths."""
-    is_skin: bool
     size: float = 1.0
     """Against its outline, so that the soft edge lies beyond the feature."""
 
 
 class Cutout(NamedTuple, Generic[Array]):
-    """A feature of the actor's, carried onto the new face by one affine map, which cannot bend teeth."""
+    """A feature of the actor's. A similarity carries it, so that teeth and irises keep their shape."""
 
+    kind: Kind
     box: Box
     """Within the region."""
     pixels: Array
@@ -47,57 +61,89 @@ class Cutout(NamedTuple, Generic[Array]):
     spots: Array
     """(2, 1, N): its outline in the atlas."""
     strength: float
-    is_skin: bool
+    iris: Array | None
 
 
 def cutouts(inputs: FrameInputs, region: Region) -> Iterator[Cutout[np.ndarray]]:
     if inputs.actor is None or inputs.generated.landmarks is None:
         return
-    view = region.view
+    view, actor = region.view, inputs.actor.landmarks[:, :2]
     landmarks = view.place(inputs.generated.landmarks)
-    for feature in _features(inputs.generated, inputs.values):
-        outline, sigma = (
-            shrunk(landmarks[feature.outline], feature.size),
-            max(feature.softness * region.width, 0.5),
-        )
-        if not feature.is_skin:
+    for kind, points, strength, softness, size in _features(inputs.generated, inputs.values):
+        outline, sigma = shrunk(landmarks[points], size), max(softness * region.width, 0.5)
+        if kind is Kind.MOUTH:
             outline = _with_seam(outline, SEAM * region.width)
-        if feature.strength > 0 and (box := box_around(outline, 3 * sigma, view.width, view.height)):
-            grid = Grid.over(box)
-            to_plate = _affine_between(
-                landmarks[feature.outline], inputs.actor.landmarks[feature.outline, :2]
-            )
+        if strength > 0 and (box := box_around(outline, 3 * sigma, view.width, view.height)):
+            grid, to_plate = Grid.over(box), affine(Similarity.fit(landmarks[points], actor[points]))
             pixels = as_floats(grid.resample(inputs.plate, to_plate)[..., :3])
             cover = cv2.GaussianBlur(
                 fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma
             )
-            spots = atlas.layout()[feature.outline].T[:, None]
-            yield Cutout(box, planes(pixels), cover[None], spots, feature.strength, feature.is_skin)
+            iris = None
+            if kind is Kind.EYEBALL:
+                placed = transform(grid.matrix @ np.linalg.inv(to_plate), actor)
+                iris = _iris_matte(pixels, cover, Iris.of(placed, int(points[0] == EYES[1, 0])))[None]
+            spots = atlas.layout()[points].T[:, None]
+            yield Cutout(kind, box, planes(pixels), cover[None], spots, strength, iris)
+
+
+def own_eyeballs(
+    generated: Generated, region: Region, eyeballs: Sequence[Eyeball]
+) -> Iterator[tuple[Box, np.ndarray]]:
+    """The portrait's eyes, as RGBA planes, where they are drawn anew and the actor's do not cover them."""
+    if generated.landmarks is None or not generated.redraws_eyeballs or generated.needs_eyeballs == 1:
+        return
+    view, sigma = region.view, max(LID_EDGE * region.width, 0.4)
+    landmarks = view.place(generated.landmarks)
+    for eye, eyeball in zip(EYES, eyeballs, strict=True):
+        if box := box_around(landmarks[eye], 3 * sigma, view.width, view.height):
+            grid = Grid.over(box)
+            placed, size = grid.place(landmarks), (grid.height, grid.width)
+            opening = cv2.GaussianBlur(fill_outline(placed[eye], *size), (0, 0), sigma)
+            cover = generated.redraws_eyeballs * smoothstep(opening, 0.3, 1)
+            yield box, planes(np.dstack([eyeball.draw(placed, *size), cover]))
 
 
 def _features(generated: Generated, values: Mapping[str, float]) -> Iterator[Feature]:
-    yield Feature(MOUTH, generated.needs_mouth, 0.004, False)
-    yield Feature(LIPS, values["keep_mouth"], 0.012, True, 1.2)
-    for socket, needed in zip(EYE_SOCKETS, generated.needs_eyes, strict=True):
-        yield Feature(socket, max(needed, values["keep_eyes"]), 0.016, True)
+    yield Feature(Kind.MOUTH, MOUTH, generated.needs_mouth, 0.005)
+    yield Feature(Kind.SKIN, LIPS, values["keep_mouth"], 0.012, 1.2)
+    for eye, socket, needed in zip(EYES, EYE_SOCKETS, generated.needs_lids, strict=True):
+        yield Feature(Kind.EYEBALL, eye, generated.needs_eyeballs, LID_EDGE, 1.08)
+        yield Feature(Kind.SKIN, socket, max(needed, values["keep_eyes"]), 0.016)
+
+
+def _iris_matte(pixels: np.ndarray, opening: np.ndarray, iris: Iris) -> np.ndarray:
+    """The tracked ring, less the white and the catchlights, which are far lighter than the iris."""
+    ring, lightness = coloured_ring(iris.distances(*opening.shape)), pixels.mean(2)
+    seen = lightness[ring * opening > 0.5]
+    if not seen.size:
+        return 0 * ring
+    own, white = np.median(seen), np.percentile(lightness[opening > 0.5], 90)
+    return ring * smoothstep(
+        lightness, own + 0.8 * max(white - own, 0.05), own + 0.3 * max(white - own, 0.05)
+    )
 
 
 def show_cutout(
     face: Tensor, cutout: Cutout[Tensor], relighter: Relighter, light: Light, in_front: Tensor | None
 ) -> None:
-    """Paint it over `face`. Skin takes the colour of the skin around it, and a mouth the face's light.
+    """Paint it over `face`. Skin takes the colour of the skin around it, and an iris the portrait's.
 
     `in_front` is an atlas of what covers the actor but is not in the output. There skin is left out, and a
     mouth is dark.
     """
     under, pixels, cover = face[..., *cutout.box], cutout.pixels, cutout.cover
     hidden = 0.0 if in_front is None else sample(in_front, cutout.spots).mean().mul(3).clamp(max=1)
-    if cutout.is_skin:
+    if cutout.kind is Kind.SKIN:
         rim = cover * (1 - cover)
         pixels = lit(pixels, logs(weighted_mean(under, rim).clamp(min=0)) - logs(weighted_mean(pixels, rim)))
         cover = cover * (1 - hidden)
-    else:
-        pixels = torch.lerp(relighter.mouth(light, pixels), 0.25 * under.mean((2, 3), keepdim=True), hidden)
+    elif cutout.kind is Kind.MOUTH:
+        pixels = relighter.mouth(light, pixels)
+        if in_front is not None:
+            pixels = torch.lerp(pixels, HIDDEN_MOUTH * under.mean((2, 3), keepdim=True), hidden)
+    elif cutout.iris is not None:
+        pixels = torch.addcmul(pixels, cutout.iris, light.iris_change)
     under.lerp_(pixels, cutout.strength * cover)
 
 
@@ -108,14 +154,3 @@ def _with_seam(mouth: np.ndarray, thickness: float) -> np.ndarray:
     gap = ((points[corner + corner // 2] - points[corner // 2]) / down).real
     bulge = np.sin(np.arange(len(points)) * np.pi / corner)
     return as_points(points - down * max(thickness - gap, 0) / 2 * np.clip(2 * bulge, -1, 1))
-
-
-def _affine_between(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """(3, 3) by least squares, leaning on the similarity where the points, like shut lips, lie on a line."""
-    similar = Similarity.fit(source, target).matrix()[:, :2]
-    before, after = source - source.mean(0), target - target.mean(0)
-    stiffness = 0.01 * np.square(before).sum() + 1e-9
-    linear = (after.T @ before + stiffness * similar) @ np.linalg.inv(
-        before.T @ before + stiffness * np.eye(2)
-    )
-    return np.vstack([np.column_stack([linear, target.mean(0) - linear @ source.mean(0)]), (0, 0, 1)])

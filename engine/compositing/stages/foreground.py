@@ -4,17 +4,16 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ...face import atlas
 from ...face.skin import fringe
 from ...face.topology import EYES, LIPS
 from ...imaging.grid import Grid
 from ...imaging.pixels import as_floats, planes
-from ...imaging.tensors import ramp, resize
+from ...imaging.tensors import ramp
 from ...imaging.transfer import upload_each
 from ...tracking.detectors.hands import FINGERS, PALM, WRIST
-from .occluder_net import SIZE, load_occluder_net
+from .occluder_net import load_occluder_net
 
 HAND_EVIDENCE = 5.0
 """Added to the network's logits under a tracked hand. It is no proof: the hand may be behind the head."""
@@ -32,20 +31,16 @@ class Foreground:
         self._net = load_occluder_net(device)
         doubt = FEATURE_DOUBT * atlas.region(*EYES, LIPS, grow=0.04, soften=0.02)
         colours, self._doubt, self._hair = upload_each([*map(planes, (usual, doubt, fringe(usual)))], device)
-        self._usual = _for_net(colours)
+        self._usual = colours
 
     def find(self, actor: Tensor, seen: Tensor, evidence: Tensor) -> Tensor:
         """(B, 1, SIZE, SIZE): 1 where the actor's atlas is covered. `evidence` is an atlas of logits."""
         # What is turned away or out of frame unwraps as smears, which would pass for an object.
-        face = torch.lerp(self._usual, _for_net(actor), _for_net(seen))
+        face = torch.lerp(self._usual, actor, seen)
         # Torch convolves a lone image in another way, whose rounding would set a chunk apart from the whole.
         face = face.expand(max(len(face), 2), -1, -1, -1)
-        logits = resize(self._net(face, self._usual.expand_as(face))[: len(actor)], atlas.SIZE, atlas.SIZE)
+        logits = self._net(face, self._usual)[: len(actor)]
         return torch.maximum(ramp(logits + evidence - self._doubt, *LOGITS), self._hair)
-
-
-def _for_net(image: Tensor) -> Tensor:
-    return functional.avg_pool2d(image, image.shape[2] // SIZE)
 
 
 def hand_shapes(hands: np.ndarray, grid: Grid) -> np.ndarray:
@@ -56,7 +51,7 @@ def hand_shapes(hands: np.ndarray, grid: Grid) -> np.ndarray:
         palm, fingers = cv2.convexHull(joints[PALM].astype(np.int32)), joints[FINGERS].astype(np.int32)
         cv2.fillConvexPoly(canvas, palm, (255,))
         cv2.polylines(canvas, [palm[:, 0], *fingers], False, (255,), thickness)
-    return cv2.blur(canvas, (5, 5)) * np.float32(1 / 255)
+    return cv2.blur(canvas, (9, 9)) * np.float32(1 / 255)
 
 
 def holdout_matte(holdout: np.ndarray, plate: np.ndarray, grid: Grid) -> np.ndarray:

@@ -9,7 +9,8 @@ from ...face.pose import face_crop
 from ...imaging.geometry import cut_out
 from ...imaging.tensors import luminance
 
-MAX_SIDE = 144
+MAX_SIDE = 224
+"""The most pixels across a plate's features that are looked at."""
 SCALES = (0.7, 2.0)
 """The two blurs at which edges are measured."""
 RESAMPLING = 0.4
@@ -20,13 +21,13 @@ SHUTTER = 0.5
 """The share of a frame's time for which the shutter is taken to be open."""
 
 
-def edge_width(image: np.ndarray, landmarks: np.ndarray) -> float:
+def edge_width(image: np.ndarray, landmarks: np.ndarray, longest: int = MAX_SIDE) -> float:
     """The sigma, in pixels, that would blur a sharp edge into those around this face's eyes, nose and mouth.
 
     A known blur flattens a sharp edge more than a soft one, whatever its contrast.
     """
     crop = face_crop(landmarks, 0.75)
-    side = int(np.clip(2 * crop.scale, 16, MAX_SIDE))
+    side = int(np.clip(2 * crop.scale, 16, longest))
     grey = cut_out(image, crop, side)[..., 1].astype(np.float32)
     steepness = []
     for sigma in SCALES:

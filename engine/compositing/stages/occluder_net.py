@@ -6,45 +6,46 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn import functional
+
+from ...face.atlas import SIZE
+from ..unet import UNet
 
 SHIPPED = Path(__file__).parent / "occluder_net.safetensors"
-SIZE = 64
+WIDTHS = (16, 24, 40, 48)
+WINDOW = slice(None), slice(16, SIZE - 16)
+"""The part of the atlas that holds the face."""
+WEAKEST_CHANNEL = 0.15
+"""Against the strongest. Under coloured light, a channel with less than this is mostly noise."""
 
 
-def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 2 + stride, stride, 1), nn.LeakyReLU(0.1, inplace=True))
-
-
-class OccluderNet(nn.Module):
+class OccluderNet(UNet):
     def __init__(self) -> None:
-        super().__init__()
-        self.fine = _layer(9, 24, 2)
-        self.place = nn.Parameter(torch.zeros(24, SIZE // 2, SIZE // 2))
-        self.fine_down = _layer(24, 24)
-        self.middle_down = nn.Sequential(_layer(24, 32, 2), _layer(32, 32))
-        self.coarse = nn.Sequential(_layer(32, 48, 2), _layer(48, 48), _layer(48, 32))
-        self.middle_up = _layer(32, 24)
-        self.fine_up = nn.Sequential(_layer(24, 24), nn.Conv2d(24, 4, 3, padding=1), nn.PixelShuffle(2))
+        super().__init__(9, WIDTHS, SIZE, WINDOW[1].stop - WINDOW[1].start)
+        self.logits = nn.Sequential(nn.Conv2d(WIDTHS[0], 4, 3, padding=1), nn.PixelShuffle(2))
 
-    def forward(self, faces: Tensor, usuals: Tensor) -> Tensor:
-        """Logits, (B, 1, SIZE, SIZE), from two batches of RGB atlases of that size in 0..1."""
-        faces, usuals = _exposed(faces), _exposed(usuals)
-        fine = self.fine_down(self.fine(torch.cat([faces, usuals, 2 * (faces - usuals)], 1)) + self.place)
-        middle = self.middle_down(fine)
-        middle = self.middle_up(middle + functional.interpolate(self.coarse(middle), scale_factor=2))
-        return self.fine_up(fine + functional.interpolate(middle, scale_factor=2))
+    def forward(self, faces: Tensor, usual: Tensor) -> Tensor:
+        """(B, 1, SIZE, SIZE) logits, from RGB atlases in 0..1. One usual atlas may serve all the faces."""
+        skin = _skin(usual)
+        balance = 1 / (skin + WEAKEST_CHANNEL * skin.amax(1, keepdim=True) + 1e-3)
+        faces, usual = (_exposed(atlases * balance)[..., *WINDOW] for atlases in (faces, usual))
+        images = torch.cat([faces, usual.expand_as(faces), 2 * (faces - usual)], 1)
+        logits = self.logits(self.features(images.contiguous(memory_format=torch.channels_last))[0])
+        return nn.functional.pad(logits, (WINDOW[1].start, SIZE - WINDOW[1].stop, 0, 0), "replicate")
+
+
+def _skin(atlases: Tensor) -> Tensor:
+    return atlases[..., 24:-24:6, 28:-28:6].flatten(2).median(2).values[..., None, None]
 
 
 def _exposed(atlases: Tensor) -> Tensor:
     """Log lightness against the face's own, and two chromas, which are small and so are enlarged."""
-    level = atlases[..., 12:-12:3, 14:-14:3].mean(1).flatten(1).median(1).values[:, None, None, None] + 0.02
+    level = _skin(atlases).mean(1, keepdim=True) + 0.05
     red, green, blue = (atlases / level + 0.12).log().unbind(1)
-    return torch.stack([0.4 * red + 0.8 * green + 0.3 * blue, 3 * (red - green), 3 * (green - blue)], 1)
+    return torch.stack([0.4 * red + 0.7 * green + 0.4 * blue, 3 * (red - green), 3 * (green - blue)], 1)
 
 
 @cache
 def load_occluder_net(device: torch.device) -> OccluderNet:
     net = OccluderNet()
     net.load_state_dict(load_file(SHIPPED))
-    return net.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    return net.to(device).eval()

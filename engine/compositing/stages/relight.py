@@ -1,4 +1,4 @@
-"""Moving the plate's light and creases onto the portrait. Maps are atlases of log gains."""
+"""Putting the portrait's face in the plate's light. Maps are atlases of log gains."""
 
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...face import atlas
 from ...face.skin import bare_skin
-from ...face.topology import BROWS, EYES, LIPS, MOUTH, OUTLINE
+from ...face.topology import EYES, LIPS, MOUTH, OUTLINE
 from ...imaging.pixels import planes
 from ...imaging.tensors import blur, luminance, ramp, resize, sample, weighted_blur, weighted_mean
 from ...imaging.transfer import upload_each
@@ -17,14 +17,27 @@ from ..tone import Tone, lit, logs
 
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
-HAZE_TAKEN = 0.25
+HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
 LIPS_TAKEN = 0.7
 RIM_TAKEN = 0.7
 # Sigmas in face widths.
 SIDE_LIGHT = 0.07
 FRONT_LIGHT = 0.25
 TINT = 0.06
-CREASE = (0.006, 0.06)
+SHADOW = (-0.4, -0.1)
+"""Log gains between which a shadow becomes too deep to show the light's colour."""
+SKIN_HUE = 0.8
+"""The share of the skin's small changes of hue that is taken out. A new tone would stain its shine."""
+TEETH_TONE = 0.6
+"""How much of a change of skin tone reaches the teeth, which are alike in any face."""
+
+
+class Appearance(NamedTuple):
+    """A face at rest, as a float32 RGB atlas."""
+
+    colours: np.ndarray
+    iris: np.ndarray
+    """(3,)"""
 
 
 class Light(NamedTuple):
@@ -34,85 +47,84 @@ class Light(NamedTuple):
     """(B, 3, 1, 1): the log gain of the whole face. It is not steadied, so that a flash lights it too."""
     local: Tensor
     """An atlas of log gains on top of that."""
+    creases: Tensor
+    """A fine atlas of more. They are not steadied either, since they come and go with the lips."""
     measured: Tensor
     """The level that the plate has, however much of it is taken."""
+    iris_change: Tensor
+    """(B, 3, 1, 1): what gives the actor's irises the portrait's colour."""
 
     def tone(self, atlas_places: Tensor) -> Tone:
-        return self.haze.then(Tone.of_light(sample(self.local, atlas_places).add_(self.level)))
+        shading = resize(self.local + self.level, *self.creases.shape[2:]).add_(self.creases)
+        return self.haze.then(Tone.of_light(sample(shading, atlas_places)))
 
 
 @cache
 def _zones() -> np.ndarray:
-    """(5, 1, SIZE, SIZE): the face's middle, its rim, the eyes, the lips, and the skin that can crease."""
-    features = np.maximum(
-        atlas.region(*EYES, LIPS, grow=0.035, soften=0.015), atlas.region(*BROWS, grow=0.015, soften=0.012)
-    )
-    creasable = atlas.region(OUTLINE, grow=-0.09, soften=0.025) * (1 - features)
+    """(4, 1, SIZE, SIZE): the face's middle, its rim, the eyes and the lips."""
     middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
     eyes, lips = (
         atlas.region(*EYES, soften=0.008),
         atlas.region(LIPS, soften=0.01) * (1 - atlas.region(MOUTH)),
     )
-    return np.stack([middle, rim, eyes, lips, creasable])[:, None]
+    return np.stack([middle, rim, eyes, lips])[:, None]
 
 
 class Relighter:
     def __init__(
         self,
-        portrait: np.ndarray,
+        portrait: Appearance,
         known: np.ndarray,
-        at_rest: np.ndarray,
+        actor: Appearance,
+        actors_light: np.ndarray,
         in_plate: bool,
         device: torch.device,
     ) -> None:
-        """The portrait's atlas, the part of it that is face, and the actor's atlas at the reference frame."""
+        """`known` is the part of the portrait's atlas that is face. Neither face has its own light."""
         self._in_plate = in_plate
-        colours, actor, self._skin = upload_each(
-            [*map(planes, (portrait, at_rest, bare_skin() * known))], device
+        maps = portrait.colours, actor.colours, actors_light, bare_skin() * known
+        colours, actors, self._actors_light, self._skin = upload_each(
+            [planes(atlas.coarser(each)) for each in maps], device
         )
-        self._middle, periphery, self._eyes, self._lips, self._creasable = upload_each([*_zones()], device)
-        self._periphery = resize(RIM_TAKEN * periphery, COARSE, COARSE)
-        self._at_rest = logs(luminance(actor))
+        self._middle, rim, self._eyes, self._lips = upload_each([*_zones()], device)
+        self._rim = resize(RIM_TAKEN * rim, COARSE, COARSE)
         self._skin_colour = weighted_mean(colours, self._skin)
 
-        own_depth, actors_depth = map(self._shadow_depth, (logs(luminance(colours)), self._at_rest))
+        own_depth, actors_depth = map(self._shadow_depth, (colours, actors))
         self._contrast = (own_depth / actors_depth).clamp(1, 2.5)
-        self._haze = (HAZE_TAKEN * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, 0.22)
+        self._haze = (HAZE_TAKEN * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, MOST_HAZE)
         self._portrait = logs(torch.lerp(colours, self._skin_colour, self._haze))
-        self._highlights = self._match_highlights(logs(actor))
+        self._features = self._match_features(logs(actors))
+        self._usual_level = weighted_mean(logs(actors) + self._actors_light - self._portrait, self._skin)
 
-    def _shadow_depth(self, lightness: Tensor) -> Tensor:
+        own_iris, actors_iris = upload_each(
+            [iris[:, None, None] for iris in (portrait.iris, actor.iris)], device
+        )
+        self._iris_change = own_iris * self._eye_gain(logs(actors)) - actors_iris
+
+    def _shadow_depth(self, colours: Tensor) -> Tensor:
         """The log ratio of a face's darkest features to its middle tone."""
-        values = lightness[self._middle > 0.5]
+        values = logs(luminance(colours))[self._middle > 0.5]
         return (values.quantile(0.01) - values.median()).clamp(max=-0.05)
 
-    def _match_highlights(self, at_rest: Tensor) -> Tensor:
-        """Shine and the whites of the eyes stand far above dark skin, and barely above light skin.
-
-        Left so, they would burn out in one direction and go dull in the other. Shading that is deeper than
-        the actor's is eased too.
-        """
-        own, actors = map(self._against_surround, (self._portrait, at_rest))
-        own_shine, actors_shine = (
-            (luminance(rise) * self._skin).quantile(0.995).clamp(min=0.1) for rise in (own, actors)
-        )
-        shine = blur(luminance(own).clamp(min=0), 1) * (actors_shine / own_shine - 1).clamp(-0.4, 0.4)
-        own_shade, actors_shade = (luminance(rise).clamp(max=0) * self._creasable for rise in (own, actors))
-        shine += blur(own_shade, 1) * (actors_shade.sum() / (own_shade.sum() - 1e-3) - 1).clamp(-0.2, 0)
-        whites, actors_whites = map(self._eye_whites, (own, actors))
-        change = weighted_mean(actors, actors_whites) - weighted_mean(own, whites)
-        # An actor whose whites seem darker has only narrowed their eyes.
-        lighter = luminance(change)
-        change = (0.7 * (change - lighter) + lighter.clamp(min=0)).clamp(-0.8, 0.8)
-        # Shine is whiter than skin, so the gain that changes the skin's hue would stain it.
-        skin = shine - 0.8 * blur(own - luminance(own), 0.7)
+    def _match_features(self, actor: Tensor) -> Tensor:
+        """Lips and the whites of the eyes stand far above dark skin, and barely above light skin."""
+        own, actors = map(self._against_surround, (self._portrait, actor))
+        whites = self._eye_whites(own)
+        change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
+        skin = -SKIN_HUE * blur(own - luminance(own), 0.7)
         lips = LIPS_TAKEN * weighted_mean(actors - own, self._lips)
-        return (
-            torch.lerp(skin, 0.5 * shine + lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change
+        return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change.clamp(
+            -0.8, 0.8
         )
+
+    def _eye_gain(self, actor: Tensor) -> Tensor:
+        """The light on the actor's eyes against the portrait's, from their whites, which all people share."""
+        own, actors = (weighted_mean(image, self._eye_whites(image)) for image in (self._portrait, actor))
+        return (actors - own).exp()
 
     def _against_surround(self, image: Tensor) -> Tensor:
-        """What `light` leaves of an atlas of logs: all that is finer than its own blurs."""
+        """What `_light` leaves of an atlas of logs: all that is finer than its own blurs."""
         lightness, pixels = luminance(image), atlas.SIZE / atlas.WIDTHS
         broad = weighted_blur(lightness, self._skin, FRONT_LIGHT * pixels)
         return image - broad - weighted_blur(image - lightness, self._skin, TINT * pixels)
@@ -122,66 +134,50 @@ class Relighter:
         middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
         return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
 
-    def measure(self, actor: Tensor, seen: Tensor, strength: Tensor) -> Light:
-        """From the actor's atlas and where it shows the face. A portrait on its own takes only creases."""
-        level, local = self.level(actor, seen), self.creases(actor, seen).expand(-1, 3, -1, -1)
-        taken = strength * self._in_plate
+    def measure(self, actor: Tensor, seen: Tensor, creases: Tensor, taken: Tensor, strength: Tensor) -> Light:
+        """From the actor's atlas, where it shows the face, and its `creases`. Those `taken` go on the face.
+
+        A portrait on its own keeps its light.
+        """
+        weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
+        level, strength = weighted_mean(change, weight), strength * self._in_plate
+        local = torch.zeros_like(change)
         if self._in_plate:
-            local = local + self.light(actor, seen) - level
-        haze = Tone(1 - taken * self._haze, taken * self._haze * self._skin_colour)
-        return Light(haze, taken * level, strength * local, level)
+            unexplained = change - self._actors_light - torch.nn.functional.avg_pool2d(creases, 2)
+            local = strength * (
+                self._light(unexplained, weight) + self._actors_light + self._features - level
+            )
+        haze = Tone(1 - strength * self._haze, strength * self._haze * self._skin_colour)
+        return Light(
+            haze, strength * level, local, taken, level, self._iris_change * (level - self._usual_level).exp()
+        )
 
-    def level(self, actor: Tensor, seen: Tensor) -> Tensor:
-        """(3, 1, 1): the light over the whole face, from the actor's atlas and where it shows the face."""
-        return weighted_mean(logs(actor) - self._portrait, self._skin * seen)
-
-    def light(self, actor: Tensor, seen: Tensor) -> Tensor:
-        """(3, SIZE, SIZE): the light from place to place, `level` included.
+    def _light(self, change: Tensor, weight: Tensor) -> Tensor:
+        """The light in a difference between the two faces.
 
         A face is nearly symmetric and most light is not. So what differs between left and right is taken
         closely, and the rest, which would bring the actor's own features along, only broadly until it
         nears the outline.
         """
-        weight = self._skin * seen
-        coarse = resize(torch.cat([(logs(actor) - self._portrait) * weight, weight], 1), COARSE, COARSE)
+        coarse = torch.nn.functional.adaptive_avg_pool2d(torch.cat([change * weight, weight], 1), COARSE)
         weight, pixels = coarse[:, 3:], COARSE / atlas.WIDTHS
         change = coarse[:, :3] / (weight + 1e-4)
         lightness = luminance(change)
         broad = weighted_blur(lightness, weight, FRONT_LIGHT * pixels)
         rest, paired = lightness - broad, weight * weight.flip(3)
         # Shadows are more saturated than lit skin, and the new face does not have them where the actor does.
-        tint = weighted_blur(change - lightness, weight * ramp(rest, -0.4, -0.1), TINT * pixels)
+        tint = weighted_blur(change - lightness, weight * ramp(rest, *SHADOW), TINT * pixels)
         close = blur(
             torch.cat([(rest - rest.flip(3)) / 2 * paired, paired, rest * weight, weight], 1),
             SIDE_LIGHT * pixels,
         )
         lopsided, whole = (close[:, ::2] / (close[:, 1::2] + 0.05)).split(1, 1)
-        light = tint + broad + torch.lerp(lopsided, whole, self._periphery)
-        return resize(light, atlas.SIZE, atlas.SIZE) + self._highlights
-
-    def creases(self, actor: Tensor, seen: Tensor) -> Tensor:
-        """(1, SIZE, SIZE): the lines that the actor's expression has drawn since the reference."""
-        fine, broad = (sigma * atlas.SIZE / atlas.WIDTHS for sigma in CREASE)
-        weight = self._creasable * seen
-        change = logs(luminance(actor)) - self._at_rest
-        lines = blur(change - weighted_blur(change, weight, broad), fine)
-        # The dead band drops noise and tracking error, which would shimmer.
-        return (lines - lines.clamp(-0.012, 0.04)).clamp_(-0.45, 0.1) * weight
+        return resize(tint + broad + torch.lerp(lopsided, whole, self._rim), atlas.SIZE, atlas.SIZE)
 
     def mouth(self, light: Light, mouth: Tensor) -> Tensor:
-        return (self.mouth_in_plate if self._in_plate else self.mouth_in_portrait)(light.measured, mouth)
-
-    def mouth_in_plate(self, level: Tensor, mouth: Tensor) -> Tensor:
-        """The inside of the actor's mouth, with shadows as deep as the new face's. `level` is the frame's."""
-        return lit(mouth, self._against_skin(level, mouth).clamp(max=0) * (self._contrast - 1) / 2)
-
-    def mouth_in_portrait(self, level: Tensor, mouth: Tensor) -> Tensor:
-        """The same in the portrait's light. Teeth, alike in any face, take only some of its skin's tone."""
-        lightness = self._against_skin(level, mouth)
-        return lit(
-            mouth,
-            lightness.clamp(max=0) * (self._contrast - 1) - level * (1 - 0.4 * ramp(lightness, -0.5, 0)),
-        )
-
-    def _against_skin(self, level: Tensor, pixels: Tensor) -> Tensor:
-        return luminance(logs(pixels) - level - logs(self._skin_colour))
+        """The inside of the actor's mouth in the new face's light, with shadows as deep as that face's."""
+        lightness = luminance(logs(mouth) - (light.measured + logs(self._skin_colour)))
+        deeper = lightness.clamp(max=0) * (self._contrast - 1)
+        if self._in_plate:
+            return lit(mouth, deeper / 2)
+        return lit(mouth, deeper - light.measured * (1 - (1 - TEETH_TONE) * ramp(lightness, -0.5, 0)))

@@ -6,7 +6,7 @@ from .animator import MeshAnimator
 
 class Mesh:
     label = "mesh"
-    revision = 1
+    revision = 2
     sha256 = None
     animator = MeshAnimator
 

@@ -14,6 +14,9 @@ from ai_edge_litert.interpreter import Interpreter
 from ...imaging.geometry import Similarity, cut_out
 from ...install import assets
 
+NOISE_BLUR = (0.06, 0.2), (0.0, 2.0)
+"""Median absolute Laplacians, and the sigmas that keep the detector sure at each. Clean footage has 0.02."""
+
 
 class Model:
     """Takes and gives float32 arrays without their batch axis."""
@@ -46,11 +49,15 @@ def _load(asset: assets.Asset) -> Model:
 def model_input(
     image: np.ndarray, crop: Similarity, size: int, border: int = cv2.BORDER_REPLICATE
 ) -> np.ndarray:
-    """A crop of uint8 RGB as float32 in 0..1, brightened if it is dark."""
+    """A crop of uint8 RGB as float32 in 0..1, brightened if it is dark and smoothed if it is noisy."""
     square = cut_out(image, crop, size, border)
     highlights = np.partition(square[::4, ::4, 1].ravel(), -6)[-6]
     gain = np.clip(180 / max(int(highlights), 1), 1, 10)
-    return cv2.convertScaleAbs(square, alpha=gain) * np.float32(1 / 255)
+    square = cv2.convertScaleAbs(square, alpha=gain) * np.float32(1 / 255)
+    step = max(round(size / 2 / crop.scale), 1)  # An enlarged crop has larger noise.
+    middle = square[size // 3 : -size // 3 : step, size // 3 : -size // 3 : step, 1]
+    sigma = step * np.interp(np.median(np.abs(cv2.Laplacian(middle, -1))), *NOISE_BLUR)
+    return cv2.GaussianBlur(square, (0, 0), sigma) if sigma else square
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import FacecastError
 from ...face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, shape_of
+from ...face.skull import NECK_TOP
 from ...face.topology import LOWER_LIP, MESH_POINTS, MOUTH, OUTLINE, RIGID, UPPER_LIP
 from ...imaging.geometry import Similarity, as_complex, smoothstep, unit_square
 from ...imaging.raster import fill_outline, interpolate_triangles
@@ -15,9 +16,10 @@ from ...install import assets
 from ...media.fingerprints import fingerprint_files
 from ...media.opening import open_footage
 from ...media.pictures.stills import SUFFIXES
-from ...models.mesh.animator import PIVOT
-from ...models.mesh.expression import Expression, Retargeter, eye_opening
 from ...models.mesh.surface import Surface
+from ...motion.head import HeadMotion
+from ...motion.likeness import Shares
+from ...motion.retargeting import Expression, Retargeter
 from ...progress import Progress
 from ...tracking.detectors.faces import find_faces
 from ...tracking.detectors.lite import model_input, run_model
@@ -27,7 +29,7 @@ from ..data.clips import Clip, Window, face_width, read_frames, visible_files
 from ..data.samples import TEACHER_SIZE, People, cell_centres, pick_clip, pick_run
 
 LENGTH = 8
-AUDITIONS = 4
+CANDIDATES = 4
 MOVE = (0.12, 0.2, 0.12, 0.15, 0.08, 0.03, 0.03)
 """Deviations of the head's pitch, yaw and roll, and the body's x, y (in face widths), log size and lean."""
 SHOULDERS = (1.15, 0.65)
@@ -52,10 +54,10 @@ def synthesise(
             else:
                 stored = pick_clip(people, random)
                 portrait = stored.read(pick_run(stored, 1, random))
-            actors = (pick_clip(people, random) for _ in range(AUDITIONS))
+            actors = (pick_clip(people, random) for _ in range(CANDIDATES))
             takes = [actor.read(pick_run(actor, LENGTH, random, step=2)) for actor in actors]
             liveliest = max(takes, key=lambda take: np.std([_gap(shape_of(face)) for face in take.faces]))
-            yield perform(Puppet(portrait, random), liveliest, random)
+            yield perform(CutOut(portrait, random), liveliest, random)
             progress("Synthesising", done, config.synthetic_clips)
 
     sources = [clip.path.parent.name for clips in people for clip in clips]
@@ -74,7 +76,7 @@ def _faces_in(path: Path, size: int) -> list[Clip]:
     return [Window(image, face, size).clip for face in find_faces(image)]
 
 
-class Puppet:
+class CutOut:
     """A portrait's person, cut out and set before a background that stays still."""
 
     def __init__(self, portrait: Clip, random: np.random.Generator) -> None:
@@ -88,7 +90,7 @@ class Puppet:
     def pose(self, expression: Expression, move: np.ndarray) -> Clip:
         """One frame. `move` is the head's rotation vector, then the body's shift, log size and lean."""
         own, size = self.surface.pose, len(self.image)
-        corners, values = self.surface.deform(expression, own, anchored=True)
+        corners, values = self.surface.deform(expression, HeadMotion(own, Similarity()))
         origins = (corners + values[..., :2]).astype(np.float32)
         places = origins * (DEPTH_SIZE / size) - 0.5
         depths = cv2.remap(self._depths, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -114,7 +116,7 @@ class Puppet:
     def _moved(self, points: np.ndarray, move: np.ndarray) -> np.ndarray:
         """(..., 3) points with the head turned about the neck, and then the whole body swayed."""
         own = self.surface.pose
-        neck, turn = own.place(PIVOT), own.rotation @ cv2.Rodrigues(move[:3])[0] @ own.rotation.T
+        neck, turn = own.place(NECK_TOP), own.rotation @ cv2.Rodrigues(move[:3])[0] @ own.rotation.T
         follows = smoothstep(own.remove(points)[..., 1:2], *SHOULDERS)
         turned = points + follows * (points - neck) @ (turn - np.eye(3)).T
         spin, centre = np.exp(complex(*move[5:])), complex(*neck[:2])
@@ -141,17 +143,16 @@ class Puppet:
         return (hollow + teeth[..., None] * (enamel - hollow)).clip(0, 255).astype(np.uint8)
 
 
-def perform(puppet: Puppet, actor: Clip, random: np.random.Generator) -> Clip:
-    """The puppet at rest, then with each of the actor's expressions as it makes a random move."""
+def perform(person: CutOut, actor: Clip, random: np.random.Generator) -> Clip:
+    """The person at rest, then with each of the actor's expressions as it makes a random move."""
     shapes = [shape_of(face) for face in actor.faces]
-    usual_opening = np.max([eye_opening(shape) for shape in shapes], 0)
-    retarget = Retargeter(puppet.surface.shape, shapes[0], usual_opening, in_shot=False)
+    retarget = Retargeter(person.surface.shape, np.array(shapes), shapes[0], in_plate=False)
     strength = random.uniform(*EXPRESSION)
     start, end = random.uniform(0.2, 1.3) * random.normal(0, MOVE, (2, len(MOVE)))
     moves = np.linspace(start, end, len(shapes))
-    clip = Clip([puppet.image], [puppet.face], [np.tile([0.0, 0, 1], (TEACHER_SIZE, TEACHER_SIZE, 1))])
+    clip = Clip([person.image], [person.face], [np.tile([0.0, 0, 1], (TEACHER_SIZE, TEACHER_SIZE, 1))])
     for shape, move in zip(shapes, moves, strict=True):
-        made = puppet.pose(retarget(shape, strength, relative=True), move)
+        made = person.pose(retarget(shape, shape, strength, Shares(1, 0)), move)
         clip = Clip(clip.frames + made.frames, clip.faces + made.faces, clip.teacher + made.teacher)
     return clip
 

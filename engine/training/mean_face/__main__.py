@@ -1,15 +1,14 @@
-"""Makes the tracker's mean face: `python -m facecast.training.mean_face PICTURE...`."""
+"""Makes the tracker's mean face: `python -m facecast.training.mean_face LONDON_FOLDER`."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from ...face.portrait import Portrait
-from ...face.pose import LEFT_TEMPLE, MEAN_FACE, RIGHT_TEMPLE
+from ...face.pose import LEFT_TEMPLE, MEAN_FACE, RIGHT_TEMPLE, symmetric
 from ...face.topology import MESH_POINTS
 from ...imaging.geometry import Pose
-from ...tracking.detectors.faces import find_faces
+from ..data.london import sitters
 
 
 def average(faces: list[np.ndarray]) -> np.ndarray:
@@ -21,9 +20,5 @@ def average(faces: list[np.ndarray]) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    pictures = [Portrait.read(Path(path)).rgb for path in sys.argv[1:]]
-    # Each picture's mirror image makes the mean symmetric.
-    found = [
-        find_faces(picture[:, ::side].copy())[0].astype(float) for picture in pictures for side in (1, -1)
-    ]
-    np.save(MEAN_FACE, average(found).astype(np.float32))
+    found = [sitter.rest.landmarks for sitter in sitters(Path(sys.argv[1]))]
+    np.save(MEAN_FACE, symmetric(average(found)).astype(np.float32))

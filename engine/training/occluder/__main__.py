@@ -1,6 +1,6 @@
-"""Trains the occluder network: `python -m facecast.training.occluder STEPS CLIP_OR_PICTURE...`.
+"""Trains the occluder network: `python -m facecast.training.occluder STEPS LONDON_FOLDER CLIP_OR_PICTURE...`.
 
-The faces in the media must be uncovered; frames in which a hand is found are left out.
+The faces in the media must be uncovered, with no glasses. Frames in which a hand is near are left out.
 """
 
 import sys
@@ -9,89 +9,73 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from torch import Tensor
 from torch.nn import functional
-from tqdm import trange
 
-from ...compositing.stages.occluder_net import SHIPPED, SIZE, OccluderNet
+from ...compositing.stages.occluder_net import SHIPPED, OccluderNet
 from ...face import atlas
-from ...face.pose import head_pose
+from ...face.pose import face_crop, head_pose
+from ...imaging.letterbox import picture_box
+from ...imaging.pixels import as_floats
+from ...imaging.raster import convex_hull
 from ...media.opening import open_footage
-from ...tracking.analysis import LONGEST_SIDE, analyse
-from ...tracking.track import ATLAS_FRAMES
-from ...tracking.tracklets import Tracklet
-from ...tracking.usual import unwrapped, usual_atlas
+from ...tracking.analysis import LONGEST_SIDE
+from ...tracking.detectors.faces import find_faces
+from ...tracking.detectors.hands import detect_hands
+from ...tuning import tune_process
+from ..data.london import sitters
+from ..small_network import save, train
 from .samples import Pair, Sampler
 
-BATCH = 32
+BATCH = 16
 MIN_FACE_WIDTH = 30
+FRAMES_OF_A_CLIP = 24
+CLIP_WEIGHT = 8
+"""A person on video counts as so many sitters, since only they talk, turn and have ordinary light."""
 
 
-def gather(paths: list[Path]) -> tuple[list[list[Pair]], list[np.ndarray]]:
-    """Each person's frames beside their usual, and pictures with the faces painted out."""
-    people, scenery = [], []
-    for footage in map(open_footage, paths):
-        frames = range(1, footage.count + 1)
-        images = list(footage.read(frames, LONGEST_SIDE))
-        analysis = analyse(images)
-        for tracklets in map(analysis.tracklets_of, range(1, len(analysis.people) + 1)):
-            usual = {tracklet: _small(_usual(tracklet, images)) for tracklet in tracklets}
-            pairs = [
-                (_small(atlas.unwrap(images[frame - 1], landmarks) / 255), usual[tracklet])
-                for tracklet in tracklets
-                for frame, landmarks in zip(tracklet.frames, tracklet.landmarks, strict=True)
-                if head_pose(landmarks).scale > MIN_FACE_WIDTH
-                and not len(analysis.hands_at(frame))
-                and atlas.visibility(landmarks, *analysis.size).mean() > 0.7
-            ]
-            people += [pairs] if pairs else []
-        for frame in frames[::40]:
-            picture = images[frame - 1].copy()
-            for tracklet in (tracklet for tracklet in analysis.tracklets if frame in tracklet.frames):
-                cv2.fillConvexPoly(
-                    picture,
-                    cv2.convexHull(tracklet.landmarks[frame - tracklet.first, :, :2].astype(np.int32)),
-                    (40,) * 3,
-                )
-            scenery.append(picture)
-    return people, scenery
+def from_london(folder: Path) -> list[list[Pair]]:
+    pairs = ([as_floats(atlas.unwrap(*photograph)) for photograph in sitter] for sitter in sitters(folder))
+    return [[(rest, smile), (smile, rest), (rest, rest)] for rest, smile in pairs]
 
 
-def _usual(tracklet: Tracklet, images: list[np.ndarray]) -> np.ndarray:
-    frames = tracklet.frames[:: len(tracklet.frames) // ATLAS_FRAMES + 1]
-    return usual_atlas(
-        np.array([unwrapped(images[n - 1], tracklet.landmarks[n - tracklet.first]) for n in frames])
+def from_footage(path: Path) -> tuple[list[Pair], np.ndarray]:
+    """The leftmost face's frames beside its usual atlas, and a picture with the faces painted out."""
+    footage = open_footage(path)
+    pictures = list(footage.read(range(1, footage.count + 1), LONGEST_SIDE))[
+        :: footage.count // FRAMES_OF_A_CLIP + 1
+    ]
+    found = [(picture, face) for picture in pictures for face in find_faces(picture)[:1]]
+    atlases = [
+        as_floats(atlas.unwrap(picture, face))
+        for picture, face in found
+        if head_pose(face).scale > MIN_FACE_WIDTH
+        and atlas.visibility(face, picture_box(picture, face)).mean() > 0.7
+        and not detect_hands(picture, face_crop(face, 3.0))
+    ]
+    for face in find_faces(pictures[0]):
+        cv2.fillConvexPoly(pictures[0], convex_hull(face).astype(np.int32), (40,) * 3)
+    usual = np.median(atlases, 0) if atlases else np.empty(0)
+    return [(colours, usual) for colours in atlases], pictures[0]
+
+
+def main(steps: int, london: Path, media: list[Path]) -> None:
+    filmed, scenery = zip(*map(from_footage, media), strict=True)
+    sampler = Sampler(
+        from_london(london) + CLIP_WEIGHT * [pairs for pairs in filmed if pairs], scenery, seed=0
     )
-
-
-def _small(picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(picture.astype(np.float32), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
-
-
-def train(sampler: Sampler, steps: int) -> OccluderNet:
     torch.manual_seed(0)
-    net = OccluderNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.08)
+    net = OccluderNet()
     # Beyond the face, nothing tells an occluder from the background.
     weight = torch.from_numpy(sampler.face_area[..., 0])
-    for _ in (bar := trange(steps, mininterval=30)):
-        batch = zip(*(sampler() for _ in range(BATCH)), strict=True)
-        faces, usuals, covered = (
-            torch.from_numpy(np.array(part, np.float32)).permute(0, 3, 1, 2) for part in batch
-        )
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = net(faces, usuals)
-        loss = functional.binary_cross_entropy_with_logits(logits.float(), covered, weight)
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(net.parameters(), 0.5)
-        optimiser.step()
-        schedule.step()
-        bar.set_postfix(loss=loss.item(), refresh=False)
-    return net
+
+    def loss(faces: Tensor, usual: Tensor, covered: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(net(faces, usual).float(), covered, weight)
+
+    train(net, sampler, loss, BATCH, steps)
+    save(net, SHIPPED)
 
 
 if __name__ == "__main__":
-    trained = train(Sampler(*gather(list(map(Path, sys.argv[2:]))), seed=0), int(sys.argv[1]))
-    save_file({name: tensor.half().contiguous() for name, tensor in trained.state_dict().items()}, SHIPPED)
+    tune_process()
+    main(int(sys.argv[1]), Path(sys.argv[2]), list(map(Path, sys.argv[3:])))

@@ -3,51 +3,61 @@
 Pictures are (SIZE, SIZE, 3) float32 atlases in 0..1, and masks (SIZE, SIZE, 1).
 """
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
-from ...compositing.stages.occluder_net import SIZE
 from ...face import atlas
-from ...face.topology import EYES, LIPS, MOUTH, OUTLINE
+from ...face.atlas import SIZE
+from ...face.topology import BROWS, EYES, LIPS, MOUTH, OUTLINE
 from ...imaging.geometry import unit_square
+from ..data.randomness import Draws
+from ..neutraliser.creases import crease_shading
+from .occluders import DRAWN, Occluder, Occluders, filled, reduced
 
-Item = TypeVar("Item")
 Pair = tuple[np.ndarray, np.ndarray]
 """One frame of a person, and their usual atlas."""
 
-DRAWN = 2 * SIZE
-"""Shapes are drawn at this size, for soft edges."""
+CREASE_MAPS = 200
 
 
-class Sampler:
+class Sampler(Draws):
     def __init__(self, people: Sequence[Sequence[Pair]], scenery: Sequence[np.ndarray], seed: int) -> None:
         """`scenery` are uint8 RGB pictures to cut occluders and backgrounds from."""
-        self._people, self._scenery, self._random = people, scenery, np.random.default_rng(seed)
+        super().__init__(seed, SIZE, SIZE)
+        self._people, self._occluders = people, Occluders(scenery, seed + 1)
         self._points = unit_square(DRAWN)(atlas.layout())
         self._grid = np.stack(np.meshgrid(np.arange(SIZE), np.arange(SIZE)), 2).astype(np.float32)
-        self.face_area = _reduced(atlas.region(OUTLINE, grow=0.02))
-        self._surround = 1 - _reduced(atlas.region(OUTLINE, grow=-0.01, soften=0.01))
-        self._features = _reduced(atlas.region(*EYES, LIPS, grow=0.04, soften=0.02))
+        self.face_area = reduced(atlas.region(OUTLINE, grow=0.02))
+        self._surround = 1 - reduced(atlas.region(OUTLINE, grow=-0.01, soften=0.01))
+        self._features = reduced(atlas.region(*EYES, LIPS, grow=0.04, soften=0.02))
+        self._creases = [reduced(crease_shading(self._random)) for _ in range(CREASE_MAPS)]
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The frame, the usual atlas, and the mask of what covers the frame."""
         face, usual = self._person()
-        face = self._relit(self._warped(self._expression(face), self._uniform(0, 1.3)))
+        face = self._relit(self._warped(self._expression(face), self._uniform(0, 3.5)))
         covered = np.zeros((SIZE, SIZE, 1), np.float32)
-        for _ in range(self._random.choice(3, p=(0.35, 0.55, 0.1))):
-            is_hand = self._chance(0.4)
-            mask, paint = self._hand(face) if is_hand else (self._shape(), self._material())
-            if not is_hand and self._chance(0.4):
-                # What stays put is in the usual atlas too, even when this frame is clear.
-                usual = _over(usual, self._warped(paint, 1), self._warped(mask, 1.5)[..., None])
-                if self._chance(0.15):
-                    continue
+        for (mask, paint), stays in self._things(face):
+            mask = self._warped(mask, 1)[..., None] if stays else mask
+            if stays:  # What stays put is in the usual atlas too, a little off and blurred.
+                usual = _over(usual, paint, cv2.blur(self._warped(mask, 1.2), (2, 2))[..., None])
             face, covered = _over(face, paint, mask), np.maximum(covered, mask)
-        face, usual = self._filmed(face, usual)
-        return face, usual, cv2.dilate(covered, np.ones((3, 3)))[..., None] * 0.5 + covered * 0.5
+        # A margin keeps thin things whole.
+        return *self._filmed(face, usual), (3 * cv2.blur(covered, (3, 3))).clip(0, 1)[..., None]
+
+    def _things(self, face: np.ndarray) -> Iterator[tuple[Occluder, bool]]:
+        """Each occluder, and whether it stays put."""
+        things = self._occluders
+        if self._chance(0.3):
+            yield things.glasses(face), True
+        if self._chance(0.25):
+            yield things.hand(_skin_colour(face)), False
+        if self._chance(0.38):
+            yield (things.shape(330 if self._chance(0.1) else 72), things.material()), self._chance(0.4)
+        if self._chance(0.1):
+            yield things.caption(), self._chance(0.5)
 
     def _person(self) -> Pair:
         """Two people blended into a new one, of any skin tone, perhaps with a beard or glasses."""
@@ -66,12 +76,14 @@ class Sampler:
             (tone * (picture / skin + 1e-3) ** contrast * light).astype(np.float32)[:, ::side]
             for picture in pair
         ]
+        lines = np.exp(self._pick(self._creases) * self._pick((0, 0, 0.7, 1.2)))
+        pair = [picture * lines for picture in pair]
         if self._chance(0.5):
             pair = self._shiny(pair, tone)
         for mask, colour in self._adornments(tone):
             pair = [_over(picture, colour, self._warped(mask, 0.5)[..., None]) for picture in pair]
         if self._chance(0.5):
-            pair = [_over(picture, self._material(), self._surround) for picture in pair]
+            pair = [_over(picture, self._occluders.material(), self._surround) for picture in pair]
         return pair[0], pair[1]
 
     def _shiny(self, pair: list[np.ndarray], tone: np.ndarray) -> list[np.ndarray]:
@@ -82,7 +94,7 @@ class Sampler:
         shine = ridges * self._uniform(0.02, 0.25) * tone.mean() * self._random.uniform(0.8, 1.2, 3)
         hues = np.exp(np.concatenate([self._field(9) for _ in range(3)], 2) * self._uniform(0, 0.07))
         whites = (
-            self._drawn(list(self._points[EYES]))
+            filled(*self._points[EYES])
             * np.clip(self._field(24) + 0.5, 0, 1)
             * self._uniform(0, 1.2)
             * tone[0]
@@ -91,27 +103,20 @@ class Sampler:
 
     def _adornments(self, tone: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         found = []
+        if self._chance(0.3):
+            lift = np.array([0, self._uniform(-7, 5)]) + self._random.normal(0, 1.2, (*BROWS.shape, 2))
+            brows = cv2.blur(filled(*(self._points[BROWS] + lift)), (self._pick((2, 3, 4)),) * 2)[..., None]
+            found.append(((brows * self._uniform(1, 2)).clip(0, 1), tone * self._uniform(0.05, 0.35)))
         if self._chance(0.25):
             centre = self._points[LIPS].mean(0) / 2
             down, across = self._grid[..., 1:] - centre[1], np.abs(self._grid[..., :1] - centre[0])
-            reach = down + self._uniform(2, 7) + self._uniform(-0.3, 0.4) * across + self._field(10)
-            beard = np.clip(reach / self._uniform(2, 6), 0, 1) * (1 - self._drawn([self._points[LIPS]]))
+            reach = down + self._uniform(4, 14) + self._uniform(-0.3, 0.4) * across + 2 * self._field(10)
+            beard = np.clip(reach / self._uniform(4, 12), 0, 1) * (1 - filled(self._points[LIPS]))
             colour = tone * self._pick((0.12, 0.25, 0.45)) if self._chance(0.8) else np.full(3, tone[0])
-            found.append((beard * self._uniform(0.5, 1), colour * np.exp(0.25 * self._field(40))))
-        if self._chance(0.15):
-            canvas, size = (
-                np.zeros((DRAWN, DRAWN), np.uint8),
-                self._random.integers((14, 9), (20, 16)).tolist(),
-            )
-            thickness = int(self._random.integers(1, 5))
-            for eye in EYES:
-                cv2.ellipse(
-                    canvas, self._points[eye].mean(0).astype(int).tolist(), size, 0, 0, 360, (255,), thickness
-                )
-            found.append((_reduced(canvas / 255), self._random.uniform(0, 0.3, 3)))
+            found.append((beard * self._uniform(0.5, 1), colour * np.exp(0.25 * self._field(80))))
         if self._chance(0.15):
             found.append(
-                (self._drawn([self._points[LIPS]]) * 0.8, tone * (0.9, 0.35, 0.5) * self._uniform(0.5, 1.1))
+                (filled(self._points[LIPS]) * 0.8, tone * (0.9, 0.35, 0.5) * self._uniform(0.5, 1.1))
             )
         return found
 
@@ -123,86 +128,38 @@ class Sampler:
             face = _over(face, other * skin / _skin_colour(other), self._features)
         if self._chance(0.3):
             mouth = self._points[MOUTH] - self._points[MOUTH].mean(0)
-            opening = self._drawn([self._points[MOUTH].mean(0) + mouth * (1, self._uniform(1, 2.5))])
+            opening = filled(self._points[MOUTH].mean(0) + mouth * (1, self._uniform(1, 2.5)))
             face = _over(face, np.full(3, skin[0] * self._pick((0.1, 0.3, 1.3, 2.0))), opening)
         return face
 
     def _relit(self, face: np.ndarray) -> np.ndarray:
         """New light, cast shadows, highlights and creases: none of them hides the face."""
         light = self._field(3) * self._uniform(0, 0.3) + self._field(12) * self._uniform(0, 0.1)
+        light = light + self._pick(self._creases) * self._pick((0, 0, 0.6, 1))
         if self._chance(0.25):
-            light = light + cv2.GaussianBlur(self._shape(), (0, 0), self._uniform(1.2, 4))[
+            light = light + cv2.GaussianBlur(self._occluders.shape(), (0, 0), self._uniform(2, 8))[
                 ..., None
             ] * self._uniform(-0.7, 0.4)
         return (face * np.exp(light + self._random.normal(0, 0.04, 3))).astype(np.float32)
 
-    def _hand(self, face: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rounded fingers and a palm, in nearly the face's own colour."""
-        wrist, heading = self._place(), np.exp(1j * self._uniform(0, 2 * np.pi))
-        wrist -= heading * self._uniform(20, 70)
-        thickness, spread = self._uniform(9, 17), self._uniform(0, 0.25)
-        limbs = [(wrist - 60 * heading, wrist, 3.8 * thickness)]
-        for finger in range(int(self._random.integers(1, 6))):
-            root = wrist + heading * 1j * (finger - 1.5) * thickness * 0.92
-            limbs.append(
-                (
-                    root,
-                    root + heading * np.exp(1j * spread * (finger - 1.5)) * self._uniform(45, 85),
-                    thickness,
-                )
-            )
-        mask, shade = np.zeros((2, DRAWN, DRAWN), np.float32)
-        rim = self._uniform(0.1, 0.7)
-        for start, end, width in limbs[::-1] if self._chance(0.5) else limbs:
-            root_pixel, tip_pixel = ((int(point.real), int(point.imag)) for point in (start, end))
-            cv2.line(mask, root_pixel, tip_pixel, (1,), int(width))
-            for inset, brightness in ((0, 1 - rim), (2, 1 - rim / 2), (5, 1)):
-                cv2.line(shade, root_pixel, tip_pixel, (brightness,), int(width) - inset)
-        tone = _skin_colour(face) * np.exp(self._uniform(-0.4, 0.35) + self._random.normal(0, 0.04, 3))
-        mask = _reduced(mask)
-        return mask, tone * _reduced(shade) / (mask + 1e-3) * np.exp(
-            0.15 * self._field(4) + 0.04 * self._field(20)
-        )
-
-    def _shape(self) -> np.ndarray:
-        size, aspect = np.exp(self._uniform(np.log(7), np.log(36))), np.exp(abs(self._random.normal(0, 0.5)))
-        corners = self._pick((3, 4, 4, 4, 6, 24, 24))
-        unit = np.exp(2j * np.pi * (np.arange(corners) + 0.5) / corners)
-        turn = np.exp(1j * (self._uniform(0, np.pi) if self._chance(0.7) else self._pick((0, np.pi / 2))))
-        outline = self._place() + turn * size * (unit.real * aspect**2 + 1j * unit.imag / aspect**0.5)
-        return self._warped(self._drawn([np.stack([outline.real, outline.imag], 1)]), 1.2)[..., None]
-
-    def _material(self) -> np.ndarray:
-        if self._chance(0.45):
-            picture = self._pick(self._scenery)
-            side = int(self._uniform(12, min(picture.shape[:2]) / 2))
-            top, left = (self._random.integers(length - side) for length in picture.shape[:2])
-            patch = cv2.resize(picture[top : top + side, left : left + side], (SIZE, SIZE)) / np.float32(255)
-            return patch[..., self._random.permutation(3)] if self._chance(0.3) else patch
-        colours = self._random.uniform(0, 1, (2, 3)) ** 1.5
-        if self._chance(0.45):
-            colours = colours[:, :1] + 0.05 * (colours - 0.3)
-        pattern = np.clip(
-            self._field(self._pick((2, 8, 24, 64))) * self._pick((0, 0, 0.1, 0.3, 5)), -0.5, 0.5
-        )
-        return np.abs(colours[0] + pattern * (colours[1] - colours[0]) * 2).astype(np.float32)
-
     def _filmed(self, face: np.ndarray, usual: np.ndarray) -> Pair:
-        cast = np.exp(self._random.normal(0, 0.09, 3)) * self._pick((1, 1, 1, 0.6, 0.4, 0.3, 1.25))
-        saturation, softness = (
-            self._pick((1, 1, 1, 1, 1.3, 0.6, 0.3, 0)),
-            self._pick((0.3, 0.3, 0.5, 0.8, 1.3)),
-        )
-        noise = self._random.standard_normal(face.shape, np.float32) * self._uniform(0, 0.012)
+        """Any exposure, light and size, down to a dark face of 18 pixels."""
+        cast = np.exp(self._random.normal(0, 0.09, 3)) * self._pick((1, 1, 1, 0.6, 0.4, 0.25, 0.12, 1.25))
+        if self._chance(0.1):
+            cast = np.exp(self._random.uniform(-3, 0, 3))
+            cast /= cast.max()
+        saturation = self._pick((1, 1, 1, 1, 1.3, 0.6, 0.3, 0))
+        colouring = (saturation * np.eye(3) + (1 - saturation) / 3) * cast[:, None]
+        side, softness = self._pick((SIZE,) * 5 + (80, 56, 36, 25)), self._pick((0.3, 0.3, 0.5, 0.8, 1.4))
 
-        def film(picture: np.ndarray, blur: float) -> np.ndarray:
-            picture = cv2.GaussianBlur((picture * cast).astype(np.float32), (0, 0), blur)
-            grey = picture.mean(2, keepdims=True)
-            return grey + saturation * (picture - grey)
+        def film(picture: np.ndarray, blur: float, noise: float) -> np.ndarray:
+            picture = cv2.GaussianBlur(cv2.transform(picture, colouring), (0, 0), blur)
+            picture = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
+            picture = picture + noise * self._random.standard_normal(picture.shape, np.float32)
+            return cv2.resize((picture.clip(0, 1) * 255).round() / 255, (SIZE, SIZE))
 
-        return (film(face, softness * self._uniform(0.7, 1.5)) + noise).clip(0, 1), film(
-            usual, softness + 0.3
-        ).clip(0, 1)
+        noise = self._uniform(0, 0.012) * self._pick((1, 1, 1, 1, 4)) * np.sqrt(cast.max())
+        return film(face, softness * self._uniform(0.7, 1.5), noise), film(usual, softness + 0.3, noise / 3)
 
     def _warped(self, picture: np.ndarray, pixels: float) -> np.ndarray:
         places = self._grid + pixels * np.concatenate([self._field(5), self._field(5)], 2)
@@ -210,36 +167,10 @@ class Sampler:
             picture.astype(np.float32), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
 
-    def _drawn(self, outlines: list[np.ndarray]) -> np.ndarray:
-        return _reduced(
-            cv2.fillPoly(np.zeros((DRAWN, DRAWN), np.float32), [o.astype(np.int32) for o in outlines], (1,))
-        )
-
-    def _field(self, cells: int) -> np.ndarray:
-        """Smooth noise with a deviation of about 1."""
-        noise = self._random.standard_normal((cells, cells), np.float32)
-        return cv2.resize(noise, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)[..., None]
-
-    def _place(self) -> complex:
-        return complex(*self._random.uniform(0.18 * DRAWN, 0.85 * DRAWN, 2))
-
-    def _uniform(self, low: float, high: float) -> float:
-        return self._random.uniform(low, high)
-
-    def _chance(self, probability: float) -> bool:
-        return self._random.random() < probability
-
-    def _pick(self, choices: Sequence[Item]) -> Item:
-        return choices[int(self._random.integers(len(choices)))]
-
-
-def _reduced(mask: np.ndarray) -> np.ndarray:
-    return cv2.resize(mask.astype(np.float32), (SIZE, SIZE), interpolation=cv2.INTER_AREA)[..., None]
-
 
 def _over(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return (picture + mask * (paint - picture)).astype(np.float32)
 
 
 def _skin_colour(face: np.ndarray) -> np.ndarray:
-    return face[26:40:2, 18:46:2].mean((0, 1)) + 0.01
+    return face[52:80:4, 36:92:4].mean((0, 1)) + 0.01

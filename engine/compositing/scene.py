@@ -1,0 +1,36 @@
+"""The stages that are set up once for a portrait on an actor in a scene."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ..face import atlas
+from ..face.iris import iris_colour
+from .inputs import ActorAtlas
+from .portrait.neutraliser import find_shading
+from .portrait.prepared import PreparedPortrait
+from .stages.creases import Creases
+from .stages.foreground import Foreground
+from .stages.relight import Appearance, Relighter
+from .tone import BLACK
+
+
+class SceneStages(NamedTuple):
+    foreground: Foreground
+    creases: Creases
+    relighter: Relighter
+
+
+def scene_stages(
+    portrait: PreparedPortrait, actor: ActorAtlas, in_plate: bool, device: torch.device
+) -> SceneStages:
+    usual = actor.usual
+    shading = find_shading(usual)
+    at_rest = (usual + BLACK) * np.exp(-shading.expression - shading.light) - BLACK
+    appearance = Appearance(at_rest.clip(0), iris_colour(usual))
+    return SceneStages(
+        Foreground(atlas.coarser(usual), device),
+        Creases(usual, shading, portrait.shading, in_plate, device),
+        Relighter(portrait.appearance, portrait.known, appearance, shading.light, in_plate, device),
+    )

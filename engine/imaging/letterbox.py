@@ -1,0 +1,33 @@
+"""Telling a picture from the black bars around it."""
+
+import numpy as np
+
+from .grid import Box
+from .pixels import as_floats
+
+SAMPLES = 240
+"""Along each row or column."""
+LIGHTEST, ROUGHEST = 20 / 255, 3 / 255
+"""A bar may be at video's black, 16, and a codec roughens it a little."""
+
+
+def picture_box(image: np.ndarray, points: np.ndarray) -> Box:
+    """The image's rows and columns, less any bars that reach in to (N, 2 or 3) points."""
+    rows, columns = (
+        _between_bars(lines, points[:, axis]) for lines, axis in ((image, 1), (image.swapaxes(0, 1), 0))
+    )
+    return rows, columns
+
+
+def _between_bars(lines: np.ndarray, places: np.ndarray) -> slice:
+    reach = np.ptp(places) / 4
+    first, middle, stop = np.clip(
+        [places.min() - reach, np.median(places), places.max() + reach], 0, len(lines)
+    ).astype(int)
+    levels = lines[first:stop, :: lines.shape[1] // SAMPLES + 1, :3]
+    levels = levels.reshape(len(levels), 3 * levels.shape[1])
+    highest, lowest = as_floats(levels.max(1)), as_floats(levels.min(1))
+    bars = first + np.flatnonzero((highest < LIGHTEST) & (highest - lowest <= ROUGHEST))
+    return slice(
+        int(bars[bars < middle].max(initial=-1)) + 1, int(bars[bars >= middle].min(initial=len(lines)))
+    )

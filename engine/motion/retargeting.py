@@ -1,0 +1,178 @@
+"""Giving the portrait's face the actor's expression. Shapes are (478, 3), in the head's own frame."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..face.influence import influence
+from ..face.measures import CORNERS, eye_opening, eye_widths, iris_offsets
+from ..face.pose import mean_face, symmetric
+from ..face.rig import face_rig
+from ..face.topology import (
+    BROWS,
+    IRISES,
+    LOWER_LIDS,
+    LOWER_LIP,
+    MESH_POINTS,
+    OUTLINE,
+    UPPER_LIDS,
+    UPPER_LIP,
+)
+from ..imaging.geometry import smoothstep
+from .likeness import Shares
+
+SHUT = 0.04
+"""The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
+NARROWEST_REST = 0.2
+"""An eye that opens less than this, for its width, is not at rest."""
+GAZE_GAIN = 1.3
+"""The tracker stops short of an iris that is far to one side."""
+MOUTH_SCALE = (0.94, 1.1)
+"""Limits of the new mouth's width against the actor's, whose teeth it shows."""
+SKEWING_TURN = (4.0, 16.0)
+"""Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""
+UPPER_LIP_SHARE, UPPER_LID_SHARE = 0.3, 0.8
+"""Of any correction to the gap between the lips, or the lids."""
+OUTLINE_REACH = 0.12
+"""In face widths: how far in from the plate's outline the shape has become the portrait's."""
+ACTORS_BROWS, OWN_LIDS = 0.8, 0.4
+"""In a shot: the share of the brows' height that is the actor's, since a frown that is held throughout passes
+for their rest, and the share of the lids' shape that is the portrait's."""
+
+
+class Expression(NamedTuple):
+    shape: np.ndarray
+    openness: np.ndarray
+    """(2,): each eye's opening against its opening at rest."""
+
+
+class _Handles(NamedTuple):
+    """(468, N) each: how the skin follows these landmarks."""
+
+    lips: np.ndarray
+    lids: np.ndarray
+    outline: np.ndarray
+    rim: np.ndarray
+
+
+@cache
+def _handles() -> _Handles:
+    return _Handles(
+        influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45),
+        influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11),
+        influence(OUTLINE, OUTLINE_REACH),
+        influence(OUTLINE, 0.35).sum(1, keepdims=True),
+    )
+
+
+class Retargeter:
+    """The result is the portrait at rest with the actor's whole expression, even if neither is ever at rest.
+
+    The gaps between lips and between lids are not left to that sum, or they would never quite close.
+    """
+
+    def __init__(
+        self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray, in_plate: bool
+    ) -> None:
+        """`scene` is the actor's shape on many frames, and `reference` that on the best frame."""
+        rig, self._in_plate = face_rig(), in_plate
+        self._portrait, self._reference = portrait, reference
+        self._own_weights, self._held_weights = rig.weights(np.stack([portrait, reference]))
+        self._own_expression = rig.moves(self._own_weights)
+        self._rest, self._actor_rest = portrait[:MESH_POINTS] - self._own_expression, rig.rest(scene)
+        if in_plate:
+            self._own_expression = _pinned(symmetric(self._own_expression))
+            self._rest = self._actor_rest + self._identity_change()
+        self._mouth_scale = np.clip(_mouth_width(self._rest) / _mouth_width(self._actor_rest), *MOUTH_SCALE)
+        usual = np.percentile([eye_opening(shape) for shape in scene], 65, 0)
+        self._rest_opening = np.maximum(eye_opening(self._actor_rest) if in_plate else usual, NARROWEST_REST)
+
+    def _identity_change(self) -> np.ndarray:
+        """From the actor at rest to the portrait at rest, as far as the actor's head allows."""
+        # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
+        change = _pinned(symmetric(self._rest - self._actor_rest))
+        change[:, 1] *= 1 - ACTORS_BROWS * influence(BROWS.ravel(), 0.1).sum(1)
+        line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
+        actors = (self._actor_rest[UPPER_LIP] + self._actor_rest[LOWER_LIP]) / 2
+        scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)
+        # The line between the lips is the actor's, or their teeth would not fit it.
+        wanted = line[3:-3].mean(0) + (scale - 1) * (actors - actors[3:-3].mean(0))
+        return change + _handles().lips @ np.tile(wanted - line, (2, 1))
+
+    def __call__(
+        self,
+        actor: np.ndarray,
+        quick: np.ndarray,
+        strength: float,
+        shares: Shares,
+        relative: bool = True,
+        turn: float = 0.0,
+    ) -> Expression:
+        """`quick` is the actor with less smoothing, for the lips and eyes, which can meet for one frame.
+
+        `turn` is how far their head is from its reference, in degrees.
+        """
+        base = self._rest + shares.portrait * self._own_expression
+        mesh = base + (
+            self._change(actor[:MESH_POINTS], shares, turn) if relative else actor[:MESH_POINTS] - base
+        )
+
+        excess = _lip_gaps(mesh) - self._mouth_scale * _lip_gaps(quick)
+        mesh += _handles().lips @ np.concatenate([UPPER_LIP_SHARE * excess, (UPPER_LIP_SHARE - 1) * excess])
+
+        openness = np.maximum(eye_opening(quick) - SHUT, 0) / (self._rest_opening - SHUT)
+        excess = (_lid_gaps(mesh) - self._wanted_lid_gaps(base, quick, openness)).reshape(-1, 3)
+        mesh += _handles().lids @ np.concatenate([UPPER_LID_SHARE * excess, (UPPER_LID_SHARE - 1) * excess])
+
+        mesh = base + strength * (mesh - base)
+        # In a shot the eye line is the actor's. A portrait on its own starts from the one that it has.
+        origin = iris_offsets(self._portrait if self._in_plate else self._reference)
+        gaze = strength * (1 if self._in_plate else GAZE_GAIN) * (iris_offsets(quick) - origin).mean(0)
+        return Expression(self._with_irises(mesh, gaze), np.maximum(1 + strength * (openness - 1), 0))
+
+    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
+        change = actor - self._reference[:MESH_POINTS]
+        if self._in_plate:
+            return change + shares.actor * (self._reference[:MESH_POINTS] - self._actor_rest)
+        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
+        change += _handles().rim * (symmetric(change) - change)
+        if doubt := smoothstep(np.array(turn), *SKEWING_TURN):
+            explained = face_rig().moves(face_rig().weights(actor[None])[0] - self._held_weights)
+            change += doubt * (symmetric(explained) - change)
+        # A smile that the portrait already has is not added again.
+        lacking = np.maximum(self._held_weights - shares.portrait * self._own_weights, 0)
+        return change + shares.actor * face_rig().moves(lacking)
+
+    def _wanted_lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
+        """(2, 9, 3). In a shot they are near the actor's, whose eyeballs they show."""
+        own = _lid_gaps(base)
+        shut = np.maximum(1 - eye_opening(base) / NARROWEST_REST, 0)[:, None, None]
+        own = openness[:, None, None] * (own + shut * (_lid_gaps(mean_face()) - own))
+        actors = _lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
+        return actors + OWN_LIDS * (own - actors) if self._in_plate else own
+
+    def _with_irises(self, mesh: np.ndarray, gaze: np.ndarray) -> np.ndarray:
+        """The portrait's irises keep their size, and move by `gaze` eye widths."""
+        centres = mesh[CORNERS].mean(1)
+        centres[:, :2] += (iris_offsets(self._portrait) + gaze) * eye_widths(mesh)[:, None]
+        centres[:, 2] += (self._portrait[IRISES] - self._portrait[CORNERS].mean(1))[:, 2]
+        irises = self._portrait[MESH_POINTS:].reshape(2, 5, 3)
+        return np.concatenate([mesh, *(irises - irises[:, :1] + centres[:, None])])
+
+
+def _pinned(change: np.ndarray) -> np.ndarray:
+    """The jaw and the hairline are the plate's, so a change has to die away towards the outline."""
+    return change - _handles().outline @ change[OUTLINE]
+
+
+def _lip_gaps(shape: np.ndarray) -> np.ndarray:
+    return shape[LOWER_LIP] - shape[UPPER_LIP]
+
+
+def _lid_gaps(shape: np.ndarray) -> np.ndarray:
+    return shape[LOWER_LIDS] - shape[UPPER_LIDS]
+
+
+def _mouth_width(shape: np.ndarray) -> float:
+    return np.ptp(shape[UPPER_LIP, 0])
