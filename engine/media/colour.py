@@ -22,6 +22,8 @@ PQ_PEAK, HLG_PEAK = 10_000 / 203, 1000 / 203
 """The brightest light, where diffuse white is 1 (BT.2408)."""
 KNEE = 0.8
 """HDR light is kept up to here, which is above any lit skin. The rest is eased into what is left."""
+TABLE_STEPS = 65535
+"""A table of so many steps of light is right to a fortieth of an 8-bit level, and quicker than powers."""
 
 
 class Colour(NamedTuple):
@@ -112,8 +114,15 @@ def to_integers(image: np.ndarray, dtype: Depth) -> np.ndarray:
 
 def _encoded(light: np.ndarray, dtype: Depth) -> np.ndarray:
     light = light.clip(0, 1)
+    if dtype == np.uint8:
+        return _byte_table()[(light * TABLE_STEPS + 0.5).astype(np.uint16)]
     encoded = np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
     return (encoded * np.iinfo(dtype).max + 0.5).astype(dtype)
+
+
+@cache
+def _byte_table() -> np.ndarray:
+    return to_integers(_encoded(np.linspace(0, 1, TABLE_STEPS + 1), np.uint16), np.uint8)
 
 
 def over_black(image: np.ndarray) -> np.ndarray:

@@ -19,9 +19,10 @@ from .index import Index
 from .pixels import Layout, deinterlaced
 
 FASTEST_INTERLACED = 30
-CORES = min(16, os.cpu_count() or 1)
-BRIEF = 16
-"""A read this short is mostly a seek, and takes every core. A longer one leaves half to other work."""
+THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
+"""Half the cores are left to the work on the frames."""
+BRIEF, SEEKING_THREADS = 16, 8
+"""A read this short is mostly a seek. Skipped pictures fill threads too, so more than the cores help."""
 
 
 class Video(Footage):
@@ -63,7 +64,7 @@ class Video(Footage):
         self.check_frames(frames)
         size = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
         reformatters = VideoReformatter(), VideoReformatter()
-        threads = CORES if len(frames) <= BRIEF else max(1, CORES // 2)
+        threads = SEEKING_THREADS if len(frames) <= BRIEF else THREADS
         with self._explained(), borrowed(self.index, threads) as decoder:
             for number in frames:
                 image = self.layout.convert(self._frame(decoder, number), size, *reformatters)
