@@ -50,7 +50,11 @@ class DownloadModel(TaskOperator):
 
     checkpoint: EnumProperty(
         name="Checkpoint",
-        items=[(entry.name, entry.name, entry.summary) for entry in CATALOGUE if entry.addresses],
+        items=[
+            (entry.name, entry.name, entry.summary)
+            for entry in CATALOGUE
+            if entry.model == runtime.FOMM.model
+        ],
         options={"SKIP_SAVE"},
     )
 

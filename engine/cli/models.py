@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
-from ..models.checkpoints.catalogue import CATALOGUE
+from ..models.checkpoints.catalogue import CATALOGUE, SPEECH
 from ..spec.models import NETWORKS
 from .progress import progress_bar
 
@@ -32,7 +32,10 @@ def add_parser(subparsers: Any) -> None:
 
     install = actions.add_parser("import", help="check a checkpoint file and copy it in")
     install.add_argument(
-        "file", type=Path, metavar="FILE", help="a .pth.tar, not unpacked, or a .safetensors"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="a .pth.tar, not unpacked, or a .safetensors; or the speech model's folder",
     )
     install.add_argument("--config", type=Path, metavar="FILE.yaml", help="the authors' YAML, rarely needed")
     install.set_defaults(run=_import)
@@ -82,7 +85,7 @@ def _verify(args: argparse.Namespace) -> None:
     from ..models.checkpoints import store
 
     published = {store.location(entry): entry for entry in CATALOGUE}
-    files = [(model, path) for model in NETWORKS for path in store.installed(model)]
+    files = [(model, path) for model in (*NETWORKS, SPEECH.model) for path in store.installed(model)]
     faulty = []
     for model, path in files:
         try:
@@ -108,6 +111,11 @@ def _import(args: argparse.Namespace) -> None:
     from ..models.checkpoints import store
     from ..models.checkpoints.loading import open_model
 
+    if speech := store.speech_model_in(args.file):
+        print(f"Installed the speech model: {store.install(speech, SPEECH.model)}")
+        return
+    if args.file.is_dir():
+        raise FacecastError(f"{args.file} lacks the model.safetensors of {SPEECH.page}: choose a file")
     model, _ = open_model(args.file, args.config)
     path = store.install(args.file, model, args.config)
     print(f"Installed. Use it with: --model {model} --checkpoint {path}")

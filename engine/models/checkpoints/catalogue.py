@@ -22,6 +22,18 @@ class Checkpoint:
     """Direct downloads, tried in turn. Without any, the file comes from `page` and is imported."""
 
 
+SPEECH = Checkpoint(
+    name="speech",
+    model="speech",
+    filename="whisper-tiny.safetensors",
+    summary="OpenAI's Whisper tiny, which hears a voice so that it can drive the lips",
+    megabytes=151,
+    licence="Apache-2.0, OpenAI",
+    hashes=("sha256:7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",),
+    page="https://huggingface.co/openai/whisper-tiny",
+    addresses=("https://huggingface.co/openai/whisper-tiny/resolve/main/model.safetensors",),
+)
+
 CATALOGUE = (
     Checkpoint(
         name="vox",
@@ -62,4 +74,5 @@ CATALOGUE = (
         hashes=("sha256:7a75fa62c0cd87b53cc0ebf596001dcb0572f763493444e0941af6ef9b156866",),
         page="https://github.com/JialeTao/MTIA",
     ),
+    SPEECH,
 )

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ...errors import FacecastError
 from ...files import retried
-from ...install.assets import home
-from .catalogue import CATALOGUE, Checkpoint
+from ...install.assets import BUNDLED, home
+from .catalogue import CATALOGUE, SPEECH, Checkpoint
+
+GET_SPEECH_MODEL = f"press Download Speech Model, or run `facecast models download {SPEECH.name}`"
 
 
 def folder(model: str) -> Path:
@@ -42,6 +44,20 @@ def default_checkpoint(model: str) -> Path:
     raise FacecastError(
         f"The model {model} has no weights yet: run `facecast models download`, or choose a checkpoint file"
     )
+
+
+def speech_model() -> Path:
+    """Whisper's weights, downloaded or from the offline build."""
+    for path in (location(SPEECH), BUNDLED / SPEECH.filename):
+        if path.is_file():
+            return path
+    raise FacecastError(f"A voice needs the speech model ({SPEECH.megabytes} MB): {GET_SPEECH_MODEL}")
+
+
+def speech_model_in(path: Path) -> Path | None:
+    """The published speech model, if `path` is that file or a folder that holds it."""
+    files = sorted(path.glob("*.safetensors")) if path.is_dir() else [path]
+    return next((file for file in files if file.is_file() and matches(SPEECH, file)), None)
 
 
 def matches(entry: Checkpoint, path: Path) -> bool:

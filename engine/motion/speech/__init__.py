@@ -1,0 +1,1 @@
+"""Lips, blinks and head movements from a voice."""

@@ -1,0 +1,1 @@
+"""Training the speech head: which viseme is heard, and how the lips make it."""
