@@ -11,9 +11,9 @@ import bpy
 
 measure, archive, clip, portrait, model, mode, checkpoint, output = sys.argv[1:]
 bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
-compat, rendering, results, shots, tasks = (
+compat, rendering, review, shots, tasks = (
     importlib.import_module(f"bl_ext.user_default.facecast.host.{name}")
-    for name in ("compat", "rendering", "results", "shots", "tasks")
+    for name in ("compat", "results.rendering", "results.review", "strips.shots", "process.tasks")
 )
 scene = bpy.context.scene
 editor = scene.sequence_editor_create()
@@ -46,7 +46,7 @@ def ticks():
             task.advance()
         except StopIteration:
             finished = True
-        results.mark(strip)
+        review.tag(strip)
 
     while not finished:
         yield timed(tick)

@@ -1,5 +1,6 @@
 """What the operators that do long work share."""
 
+import textwrap
 from typing import Any
 
 import bpy
@@ -12,6 +13,8 @@ from ..host.process.tasks import Steps
 from ..host.strips import shots
 
 TICK = 0.05
+POPUP_WIDTH = 110
+"""Letters. Blender does not wrap a report, and cannot draw a very wide one."""
 
 
 def chosen(context: Context, name: str = "") -> Strip:
@@ -77,7 +80,7 @@ class TaskOperator(bpy.types.Operator):
             return self._done(stop.value)
         except (FacecastError, OSError) as error:
             self.cancel(context)
-            return self._failed(error)
+            return self._failed(textwrap.fill(str(error), POPUP_WIDTH))
         except Exception:
             self.cancel(context)
             raise
@@ -99,7 +102,7 @@ class TaskOperator(bpy.types.Operator):
             self.report({"INFO"}, message)
         return {"FINISHED"}
 
-    def _failed(self, error: Exception) -> set[str]:
+    def _failed(self, error: object) -> set[str]:
         self.report({"ERROR"}, str(error))
         return {"CANCELLED"}
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 import threading
 import time
 from contextlib import suppress
@@ -15,6 +16,8 @@ from typing import IO, Any
 from ...engine.errors import FacecastError
 from .tasks import Status, Steps
 
+LONGEST_CAUSE = 800
+"""Letters. Torch needs some 700 to say that a GPU is full, and can write thousands."""
 KILLED = 9
 """The signal with which a system that is out of memory ends a process."""
 
@@ -105,7 +108,7 @@ class Worker:
 
 
 def _cause(log: str, status: int) -> str:
-    """The whole of the last exception, whose message may run over several lines; or else the signal."""
+    """The last exception, whose message may run over several lines; or else the signal."""
     if status < 0:
         return (
             "out of memory, perhaps"
@@ -118,4 +121,7 @@ def _cause(log: str, status: int) -> str:
         if is_traceback
         else log.splitlines()[-1:]
     )
-    return " ".join(" ".join(lines).split()) or f"exit status {status}"
+    cause = textwrap.shorten(
+        " ".join(lines), LONGEST_CAUSE, placeholder="... The rest is in Blender's console"
+    )
+    return cause or f"exit status {status}"

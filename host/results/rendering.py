@@ -47,7 +47,7 @@ def render_each(handles: list[Handle], faults: Sequence[str] = ()) -> Steps[str]
         except FacecastError as fault:
             faults.append(str(fault))
     if faults:
-        raise FacecastError("; ".join(faults))
+        raise FacecastError("; ".join(dict.fromkeys(faults)))
     return "; ".join(lines) or "Every shot is up to date"
 
 

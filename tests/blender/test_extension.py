@@ -58,4 +58,4 @@ def test_blenders_validator_accepts_the_zip(blender, extension):
 def test_another_colour_configuration(version, configuration, view, extension, clips, tmp_path):
     with closing(Blender(version, extension, clips, tmp_path)) as blender:
         blender.environment |= {"OCIO": str(configuration), "STUDIO_VIEW": view}
-        blender.run("any_strip.check_colour_on_each_route")
+        blender.run("any_colour.check_colour_on_each_route")

@@ -213,3 +213,5 @@ def check_small_things_are_said_plainly():
     reason = "CUDA out of memory. " + "Tried to allocate more. " * 20 + "\nSee the documentation."
     log = f'A warning\nTraceback (most recent call last):\n  File "x.py"\n    go()\nRuntimeError: {reason}'
     assert addon("host.process.worker")._cause(log, 1).split() == f"RuntimeError: {reason}".split()
+    endless = addon("host.process.worker")._cause(log + " And more." * 500, 1)
+    assert endless.startswith("RuntimeError: CUDA") and endless.endswith("console") and len(endless) < 1000

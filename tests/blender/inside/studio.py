@@ -21,6 +21,8 @@ SIZE = (192, 108)
 LENGTH = 10
 START = 5
 """Where strips begin, so that timeline frames and source frames differ."""
+END = START + LENGTH
+WHOLE = range(START, END)
 
 
 def addon(name):
@@ -109,6 +111,13 @@ def effect(kind, channel, frames, *inputs, name=None):
         zip(("input1", "input2") if bpy.app.version >= (4, 5) else ("seq1", "seq2"), inputs, strict=False)
     )
     return strips().new_effect(name or kind.lower(), kind, channel, frames.start, **end, **sources)
+
+
+def meta_around(*members):
+    select(*members)
+    with sequencer():
+        bpy.ops.sequencer.meta_make()
+    return members[0].parent_meta()
 
 
 def colour(channel, rgb, frames=range(40), name=None):
@@ -243,6 +252,24 @@ def folder_of(each):
 
 def finish(steps):
     return addon("host.process.tasks").finish(steps)
+
+
+def planned(shot):
+    return finish(addon("host.results.plan").make(addon("host.strips.shots").claim(shot)))
+
+
+def values(shot, name):
+    """What the engine is told for each frame that the strip shows."""
+    plan = planned(shot)
+    return [plan.job.faces[0].value(name, number) for number in plan.numbers]
+
+
+def ramp(shot, name, low, high):
+    key(shot, name, {START: low, END - 1: high})
+    for curve in addon("host.compat").action_curves(scene()):
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"
+    return np.linspace(low, high, LENGTH)
 
 
 @contextmanager
