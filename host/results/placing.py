@@ -75,8 +75,10 @@ def take_effects(source: Strip, composites: list[Strip]) -> None:
         shown, container = compat.timing(composite).shown, compat.container_of(composite)
         for effect, _ in shots.effects_on(composite):
             during = compat.timing(effect).shown
-            if effect.channel <= composite.channel and overlap(during, shown):
-                effect.channel = channels.free(container, during, composite.channel + 1)
+            # One that bridges a gap leaves the source's channel too, where it would block a drag.
+            lowest = composite.channel + bool(overlap(during, shown))
+            if effect.channel < lowest:
+                effect.channel = channels.free(container, during, lowest)
 
 
 def share_transitions(composites: list[Strip]) -> None:

@@ -182,6 +182,11 @@ def check_a_dissolve_over_a_gap_gets_its_handles():
     one, other = pixels(folders[0] / "000007.png"), pixels(folders[1] / "000019.png")
     assert np.abs(timeline(range(7, 8))[0] - (one + other) / 2).max() <= 2
 
+    move(second, timing(second).origin - 2)
+    settle()
+    assert (timing(cross).shown, first.channel, second.channel) == (range(5, 7), 2, 2)
+    assert cross.channel == cross.input_1.channel == cross.input_2.channel == 3
+
 
 WITHOUT_THE_EXTENSION = """
 import os, sys, bpy
