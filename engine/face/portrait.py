@@ -1,6 +1,6 @@
 """A portrait, read and with its face found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,8 @@ import numpy as np
 from ..errors import FacecastError
 from ..imaging.pixels import as_floats, fill_in
 from ..imaging.raster import box_around
-from ..media.pictures.stills import read_still
+from ..media.pictures.png import PLAIN, ColourTags
+from ..media.pictures.stills import read_picture
 from ..spec.parameters import AUTO
 from ..tracking.detectors.faces import find_faces
 from . import atlas
@@ -23,14 +24,20 @@ class Portrait:
     pixels: np.ndarray
     """(H, W, 3 or 4) as read."""
     face: int = AUTO
+    tags: ColourTags = PLAIN
 
     @classmethod
-    def read(cls, path: Path, face: int = AUTO) -> "Portrait":
-        return cls(path, read_still(path), face)
+    def read(cls, path: Path, face: int = AUTO, keep_gamut: bool = False) -> "Portrait":
+        """In sRGB. With `keep_gamut`, a wide one keeps its values, so that it cuts against its animation."""
+        picture = read_picture(path)
+        is_describable = picture.pixels.dtype.kind == "u" and not (picture.gamma or picture.chromaticities)
+        if keep_gamut and is_describable and not picture.colour.is_hdr:
+            return cls(path, picture.pixels, face, ColourTags(picture.colour, picture.profile))
+        return cls(path, picture.in_srgb(), face)
 
     def with_pixels(self, pixels: np.ndarray) -> "Portrait":
         """The same faces in the same places, in other colours."""
-        changed = Portrait(self.path, pixels, self.face)
+        changed = replace(self, pixels=pixels)
         changed.faces = self.faces
         return changed
 

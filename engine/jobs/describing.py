@@ -2,7 +2,6 @@
 
 from .. import __version__
 from ..media import provenance
-from ..media.pictures import png
 from ..render.shot import Shot
 from ..spec.ranges import to_pairs
 from . import record
@@ -29,8 +28,8 @@ def describe(shot: Shot) -> Record:
         "inputs": shot.describe(),
         "size": list(shot.size),
         "fps": fps,
-        "pixel_aspect": str(colour_tags(shot).pixel_aspect),
-        "colour": colour_tags(shot).colour._asdict(),
+        "pixel_aspect": str(shot.tags.pixel_aspect),
+        "colour": shot.tags.colour._asdict(),
         "audio": footage.has_audio,
         "cuts": shot.cuts,
         "people": [
@@ -47,12 +46,3 @@ def describe(shot: Shot) -> Record:
             for number in shot.frames
         },
     }
-
-
-def colour_tags(shot: Shot) -> png.ColourTags:
-    footage = shot.footage
-    return (
-        png.PLAIN
-        if not shot.job.in_plate
-        else png.ColourTags(footage.colour, footage.profile, footage.pixel_aspect, footage.chromaticities)
-    )

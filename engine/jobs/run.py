@@ -121,11 +121,10 @@ def _write_behind(
 ) -> Generator[None, None, None]:
     """Write in threads while the next frames render, with a step for each frame on disk."""
     pending: deque[Future[None]] = deque()
-    tags = describing.colour_tags(shot)
     with ThreadPoolExecutor(WRITERS) as writers:
         for frame in shot.render(numbers):
             signature, kept = shot.signature(frame.number), painted.get(frame.number, ())
-            pending.append(writers.submit(frame_files.write, folder, frame, signature, tags, kept))
+            pending.append(writers.submit(frame_files.write, folder, frame, signature, shot.tags, kept))
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()
         for write in pending:

@@ -18,7 +18,9 @@ from ..jobs.analysing import footage_key, shot_analysis, shot_frames
 from ..jobs.cache import digest
 from ..media import pq
 from ..media.colour import PQ
+from ..media.footage import Footage
 from ..media.opening import open_footage
+from ..media.pictures.png import ColourTags
 from ..models.interface import load_model
 from ..progress import Progress, silent
 from ..spec.job import Face, Job
@@ -77,6 +79,7 @@ class Shot:
         self.cuts = self.analysis.cuts_in(self.frames)
         self._still = portraits[0].canvas if not job.in_plate else None
         self.size = portraits[0].size if not job.in_plate else (self.footage.width, self.footage.height)
+        self.tags = portraits[0].tags if not job.in_plate else _tags_of(self.footage)
         self._squeeze = 1.0 if not job.in_plate else float(self.footage.pixel_aspect)
         self._hashes = [
             {"portrait": sha256(face.portrait), "holdout": holdout and holdout.footage.fingerprint}
@@ -170,9 +173,13 @@ class Shot:
         }
 
 
+def _tags_of(footage: Footage) -> ColourTags:
+    return ColourTags(footage.colour, footage.profile, footage.pixel_aspect, footage.chromaticities)
+
+
 def _read_portrait(job: Job, face: Face) -> Portrait:
     """A portrait without a face is refused here, before the long wait for the analysis."""
-    portrait = Portrait.read(face.portrait, face.option("portrait_face"))
+    portrait = Portrait.read(face.portrait, face.option("portrait_face"), keep_gamut=not job.in_plate)
     if job.needs_face(face):
         _ = portrait.landmarks
     return portrait

@@ -78,6 +78,15 @@ def test_a_plates_profile_goes_with_its_frames(job, frames, tmp_path):
     assert read_picture(summary.first).profile == display_p3_profile()
 
 
+def test_an_animation_keeps_its_portraits_gamut(job, frames, tmp_path):
+    (portrait,) = save_frames(tmp_path / "p3", frames[:1], icc_profile=display_p3_profile()).iterdir()
+    animated = read_picture(
+        run(replace(job, faces=(Face(portrait),), mode="animate", span=range(1, 2))).first
+    )
+    assert animated.profile == display_p3_profile()
+    assert np.array_equal(animated.pixels[:, :80], frames[0, :, :80])
+
+
 def test_non_square_pixels_reach_the_frames_and_the_video(job, frames, tmp_path):
     clip = encode(tmp_path / "hdv.mp4", frames, "-vf", "scale=240:180,setsar=4/3,format=yuv420p")
     summary = assert_only_the_face_changes(replace(job, driving=clip, video=tmp_path / "out.mp4"))

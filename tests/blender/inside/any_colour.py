@@ -15,6 +15,7 @@ from studio import (
     meta_around,
     movie,
     pixels,
+    render,
     scene,
     sequence,
     strip,
@@ -115,3 +116,13 @@ def check_filmic_and_agx():
     for transform, start in (("Filmic", START), ("AgX", 20)):
         scene().view_settings.view_transform = transform
         assert_only_the_face_changes(movie(name=transform, start=start), direct=True)
+
+
+def check_a_still_with_a_colour_profile_cuts_against_its_animation():
+    shot = movie()
+    trim(shot, START, START + 1)
+    still = strips().new_image("still", str(CLIPS / "profiled/1.png"), 1, START + 1)
+    shot.facecast.portrait, shot.facecast.mode = still.directory + "/1.png", "animate"
+    render(shot)
+    animated, plain = timeline(range(START, START + 2))
+    assert np.array_equal(animated[:, :64], plain[:, :64]) and np.abs(animated - plain).mean() < 1
