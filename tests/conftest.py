@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 from facecast.install import assets
+from facecast.models.checkpoints import catalogue, fetching, store
 from facecast.tuning import tune_process
 
 tune_process()
+USERS_HOME = assets.home()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,6 +31,18 @@ def sample_portrait():
 @pytest.fixture(scope="session")
 def sample_clip():
     return assets.fetch(assets.SAMPLE_CLIP)
+
+
+@pytest.fixture(scope="session")
+def speech_model(facecast_home):
+    """Installs the speech model in the tests' home, from a download that is kept in the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACECAST_HOME", str(USERS_HOME))
+        downloaded = fetching.download(catalogue.SPEECH)
+    installed = facecast_home / store.location(catalogue.SPEECH).relative_to(assets.home())
+    installed.parent.mkdir(parents=True, exist_ok=True)
+    installed.symlink_to(downloaded)
+    return installed
 
 
 @pytest.fixture(scope="session")

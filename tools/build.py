@@ -12,6 +12,8 @@ from environments import ROOT, installer
 
 from engine.errors import FacecastError
 from engine.install import assets, machine
+from engine.models.checkpoints import store
+from engine.models.checkpoints.catalogue import SPEECH
 from engine.progress import silent
 
 CONTENTS = (
@@ -43,6 +45,14 @@ def offline_files(python: Path, build: str, scratch: Path) -> dict[str, Path]:
     return models | {f"wheels/{wheel.name}": wheel for wheel in installer.WHEELS.glob("*.whl")}
 
 
+def speech_files(path: Path) -> dict[str, Path]:
+    if not (model := store.speech_model_in(path)):
+        raise FacecastError(
+            f"{path} is not the speech model: `facecast models download speech` prints its path"
+        )
+    return {(assets.BUNDLED / SPEECH.filename).relative_to(ROOT).as_posix(): model}
+
+
 def write_zip(target: Path, files: dict[str, Path]) -> None:
     if len(longest := max(files, key=len)) > LONGEST_NAME:
         raise FacecastError(f"{longest} is too long a path to install on Windows: shorten it")
@@ -65,9 +75,13 @@ def main() -> None:
     parser.add_argument(
         "--cuda", nargs="?", const=builds[0], choices=builds, help="with --offline: torch for NVIDIA GPUs"
     )
+    parser.add_argument(
+        "--speech", type=Path, metavar="FILE", help="include the speech model, from this copy"
+    )
     options = parser.parse_args()
 
     name, files = f"facecast-{installer.project()['version']}", extension_files()
+    files |= speech_files(options.speech) if options.speech else {}
     with tempfile.TemporaryDirectory() as scratch:
         if options.offline:
             python = installer.find_python(options.python)
