@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
+import stage
 import torch
 from checkpoints import seeded_file, tiny_fomm
 from facecast.cli import main
+from facecast.face.pose import face_crop
 from facecast.media.opening import open_footage
 from facecast.models.checkpoints.loading import load_model
 from facecast.models.keypoint.network import Motion
+from facecast.models.keypoint.runtime import Runtime
+from facecast.tracking.detectors.faces import find_faces
 from golden import seeded
 from PIL import Image
 
@@ -77,3 +81,19 @@ def test_a_file_that_is_not_a_checkpoint_gives_one_line(tmp_path, sample_portrai
     assert render(sample_portrait, sample_clip, tmp_path / "out", sample_portrait) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert f"{sample_portrait} is not a checkpoint" in line
+
+
+@pytest.mark.parametrize(("model", "height"), [("fomm", 0.585), ("ria-net", 0.5)])
+def test_each_network_sees_faces_as_high_as_it_did_in_training(tmp_path, monkeypatch, model, height):
+    shown, describe = [], Runtime.describe
+
+    def watch(network, crops, landmarks):
+        shown.extend((255 * crops).byte().permute(0, 2, 3, 1).contiguous().numpy())
+        return describe(network, crops, landmarks)
+
+    monkeypatch.setattr(Runtime, "describe", watch)
+    checkpoint = tiny_fomm(tmp_path) if model == "fomm" else None
+    stage.shoot(tmp_path, stage.clip_frames(stage.SMILING, 1), model=model, checkpoint=checkpoint)
+    for crop in shown[-2:]:  # The portrait, and then the actor.
+        middle = face_crop(find_faces(crop)[0], 1).shift / len(crop)
+        assert (middle.real, middle.imag) == pytest.approx((0.5, height), abs=0.02)

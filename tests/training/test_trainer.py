@@ -92,6 +92,7 @@ def test_a_model_learns_whole_frames_and_loads_for_rendering(tmp_path, bodies, m
     motion = network.describe(frame, None)
     assert network.generate(network.encode(frame, motion), motion).image.shape == frame.shape
     assert (network.label, network.size) == ("Discs", 32)
+    assert network.face_height == (0.585 if model == "fomm" else 0.5), "Whole frames are the authors' crops"
     assert (weights.parent / "losses.png").is_file() and (
         weights.parent / "samples" / "0000025.png"
     ).is_file()
@@ -114,6 +115,7 @@ def test_fine_tuning_starts_from_the_checkpoint(tmp_path, faces, kind):
     tuned = run(tmp_path, **faces, **settings, model=model, checkpoint=start)
     torch.manual_seed(0)  # The trainer's seed, for the branches that a MoTrans checkpoint lacks.
     models = [load_model(model, path) for path in (start, tuned)]
+    assert models[1].kp_detector.face_height == 0.5, "It has now learned from centred crops"
     for part in ("kp_detector", "generator"):
         before, after = (getattr(loaded, part).parameters() for loaded in models)
         assert 0 < max((a - b).abs().max() for a, b in zip(before, after, strict=True)) < 2e-4

@@ -29,6 +29,7 @@ class Fomm(nn.Module):
         with torch.device("meta"):
             self.kp_detector = Detector(detector_config(detector, **config.get("detector", {})))
             self.generator = Generator(generator_config(generator, config.get("motion"), **size))
+        self.kp_detector.face_height = float(config.get("face_height", Detector.face_height))
         self.kp_detector.load_state_dict(detector, assign=True)
         self.generator.load_state_dict(generator, assign=True)
 

@@ -10,6 +10,8 @@ from ..keypoint.coordinates import coordinate_grid
 from ..keypoint.network import Motion
 
 VOX_HOURGLASS = Pyramid(32, 1024, 5)
+VOX_FACE_HEIGHT = 0.585
+"""The median in 14 inputs of the authors' demos, which run from 0.50 to 0.64."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Detector(nn.Module):
     """Each keypoint is the mean place under a heatmap, and its Jacobian the mean of a map of matrices."""
 
     context = 0
+    face_height = VOX_FACE_HEIGHT
 
     def __init__(self, config: DetectorConfig) -> None:
         super().__init__()

@@ -24,7 +24,7 @@ from .framing import cut, driving_square, portrait_square
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
 
-REVISION = 2
+REVISION = 3
 EDGE = 0.125
 """The share of a face crop's side over which the network's work fades in, so that no square shows."""
 WINDOW_MARGIN, WINDOW_EDGE = 0.1, 0.06
@@ -57,7 +57,7 @@ class KeypointAnimator:
     def __init__(self, subject: Subject, network: Network) -> None:
         self._face, self._portrait, self._performance, self._in_plate, cached, progress = subject
         self._network, is_face = network, self._performance.is_face
-        self._square = portrait_square(self._portrait, is_face)
+        self._square = portrait_square(self._portrait, is_face, network.face_height)
         self.batch_size = network.batch_size
         self.extent = transform(self._square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
@@ -112,7 +112,8 @@ class KeypointAnimator:
         if self._face.option("relative"):
             motion = relative(self._source, self._driving(setup.reference), driving, setup.scale)
         motion = weighted(self._source, motion, values["head"], values["expression"])
-        keypoints = transform(driving_square(self._performance, frame), driving.points.numpy())
+        square = driving_square(self._performance, frame, self._network.face_height)
+        keypoints = transform(square, driving.points.numpy())
         actor = self._performance.landmarks(frame) if self._performance.is_face else None
         by_landmarks = None if actor is None else Similarity.fit(self._portrait.landmarks, actor)
         alignment = align(transform(self._square, motion.points.numpy()), keypoints, by_landmarks)

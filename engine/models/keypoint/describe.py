@@ -47,9 +47,7 @@ def describe_performance(network: Network, performance: Performance, progress: P
     stretches = [stretch for scene in performance.scenes for stretch in scene.stretches]
     total, batches = sum(map(len, stretches)), []
     for stretch in stretches:
-        for _, alike in groupby(
-            _crops(performance, stretch, network.size), lambda crop: crop.landmarks is None
-        ):
+        for _, alike in groupby(_crops(performance, stretch, network), lambda crop: crop.landmarks is None):
             context: list[Crop] = []
             while batch := list(islice(alike, BATCH)):
                 motion = describe(network, context + batch)
@@ -59,9 +57,9 @@ def describe_performance(network: Network, performance: Performance, progress: P
     return Motion(*map(torch.cat, zip(*batches, strict=True)))
 
 
-def _crops(performance: Performance, frames: range, size: int) -> Iterator[Crop]:
+def _crops(performance: Performance, frames: range, network: Network) -> Iterator[Crop]:
     for frame, image in zip(frames, performance.pictures(frames), strict=True):
-        square = driving_square(performance, frame)
+        square = driving_square(performance, frame, network.face_height)
         reduction = max(image.shape[:2]) / max(performance.size)
-        pixels = cut(image, np.diag([reduction, reduction, 1]) @ square, size, performance.is_face)
+        pixels = cut(image, np.diag([reduction, reduction, 1]) @ square, network.size, performance.is_face)
         yield crop_of(pixels, square, performance.landmarks(frame))

@@ -14,17 +14,22 @@ from ...motion.performance import Performance
 from ...tracking.track import CROP_WIDTHS, upright
 
 
-def portrait_square(portrait: Portrait, is_face: bool) -> np.ndarray:
+def portrait_square(portrait: Portrait, is_face: bool, face_height: float) -> np.ndarray:
     if not is_face:
         return np.linalg.inv(to_unit(*portrait.size))
     crop = face_crop(portrait.landmarks, CROP_WIDTHS)
-    return affine(Similarity(crop.scale * upright(crop.spin), crop.shift))
+    return _framed(Similarity(crop.scale * upright(crop.spin), crop.shift), face_height)
 
 
-def driving_square(performance: Performance, frame: int) -> np.ndarray:
-    return (
-        affine(performance.crop(frame)) if performance.is_face else np.linalg.inv(to_unit(*performance.size))
-    )
+def driving_square(performance: Performance, frame: int, face_height: float) -> np.ndarray:
+    if not performance.is_face:
+        return np.linalg.inv(to_unit(*performance.size))
+    return _framed(performance.crop(frame), face_height)
+
+
+def _framed(centred: Similarity, face_height: float) -> np.ndarray:
+    """A square that is centred on a face, moved until the face is that share of the way down it."""
+    return affine(centred @ Similarity(shift=1j * (1 - 2 * face_height)))
 
 
 def cut(image: np.ndarray, square: np.ndarray, size: int, is_face: bool) -> np.ndarray:

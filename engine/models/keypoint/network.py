@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+CENTRED = 0.5
+"""The `face_height` of the crops that `facecast train` cuts."""
+
 
 class Motion(NamedTuple):
     points: Tensor
@@ -33,6 +36,8 @@ class Network(Protocol):
     sha256: str
     device: torch.device
     size: int
+    face_height: float
+    """How far down a crop the middle of the face was in training, as a share of its side."""
     align_corners: bool
     """The `grid_sample` convention of `Prediction.flow`."""
     batch_size: int

@@ -38,6 +38,7 @@ class Runtime:
         self.label = label
         self.sha256 = sha256
         self.size = generator.config.size
+        self.face_height: float = estimator.face_height
         self.align_corners = generator.config.align_corners
         self.context: int = estimator.context
         self.device = device

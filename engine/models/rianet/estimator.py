@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...errors import FacecastError
-from ..keypoint.network import Motion
+from ..keypoint.network import CENTRED, Motion
 from .attention import SpatialLayer, TemporalLayer, sine_positions, zeroed
 from .hrnet import HRNet
 from .parts import LANDMARKS, Anchors, PartGeometry
@@ -79,6 +79,7 @@ class Estimator(nn.Module):
         super().__init__()
         self.config = config
         self.context = config.window - 1
+        self.face_height = CENTRED
         width, depth = config.token_width, config.backbone_depth
         self.pre_feature = HRNet(config.backbone_width, depth, depth)
         self.patch_embedding = nn.Linear(PATCH * PATCH * config.backbone_width, width)

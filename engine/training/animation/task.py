@@ -12,7 +12,7 @@ from ...models.checkpoints.loading import load_model
 from ...models.fomm.detector import Detector
 from ...models.keypoint.dense_motion import Field
 from ...models.keypoint.generator import Generator
-from ...models.keypoint.network import Motion
+from ...models.keypoint.network import CENTRED, Motion
 from ...models.rianet.estimator import Estimator
 from ...models.rianet.model import RiaNet
 from ..config import TrainingConfig
@@ -33,6 +33,7 @@ def _networks(config: TrainingConfig) -> tuple[dict[str, Any], dict[str, Any]]:
         model = nn.ModuleDict(
             {"kp_detector": Detector(config.fomm.detector), "generator": Generator(config.fomm.generator)}
         )
+    description: dict[str, Any]
     if isinstance(model, RiaNet):
         description = {"label": config.label or "RIA-Net", "ria_net": asdict(model.config)}
     else:
@@ -40,6 +41,7 @@ def _networks(config: TrainingConfig) -> tuple[dict[str, Any], dict[str, Any]]:
         description = {
             "label": config.label or "FOMM",
             "size": generator.size,
+            "face_height": CENTRED if config.crop == "face" else model.kp_detector.face_height,
             "detector": {name: getattr(detector, name) for name in ("stride", "temperature", "padding")},
             "motion": {name: getattr(generator.motion, name) for name in ("stride", "variance")},
         }
