@@ -11,6 +11,7 @@ from typing import Any
 
 from ..errors import FacecastError
 from ..jobs import history
+from ..spec.job import Job
 from ..spec.job_data import job_to_data
 from .progress import progress_bar
 from .report import add_overwrite, run_and_report
@@ -31,7 +32,7 @@ def add_parser(subparsers: Any) -> None:
     action("show", _show, "print a job as a job file")
     add_overwrite(action("resume", _resume, "carry on with a job, keeping its finished frames"))
     action("open", _open, "show a job's folder in the file manager")
-    export = action("export", _export, "write a job's frames as a video, with the driving sound")
+    export = action("export", _export, "write a job's frames as a video, with its sound")
     export.add_argument("video", type=Path, metavar="FILE.mp4")
     add_overwrite(export)
 
@@ -40,13 +41,18 @@ def _list(args: argparse.Namespace) -> None:
     records = history.records(args.limit)
     for record in reversed(records):
         job = record.job
-        portraits = ", ".join(face.portrait.name for face in job.faces)
         print(f"{record.number:>4}  {record.summary}")
-        print(f"      {portraits} on {job.driving.name} ({job.model}, {job.mode}) to {job.output}")
+        print(f"      {_inputs(job)} ({job.model}, {job.mode}) to {job.output}")
         if record.error:
             print(f"      {record.error}")
     if not records:
         print("No jobs yet.")
+
+
+def _inputs(job: Job) -> str:
+    portraits = ", ".join(face.portrait.name for face in job.faces if face.portrait)
+    subject = " on ".join(filter(None, (portraits, job.driving and job.driving.name)))
+    return " with ".join([subject, *dict.fromkeys(each.path.name for each in job.performances)])
 
 
 def _show(args: argparse.Namespace) -> None:

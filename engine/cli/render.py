@@ -1,4 +1,4 @@
-"""`facecast render`"""
+"""`facecast render` and `facecast retouch`"""
 
 import argparse
 from dataclasses import replace
@@ -16,16 +16,35 @@ from .report import add_overwrite, run_and_report
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subparsers.add_parser("render", help="put a portrait's face on a video's performance")
-    add = parser.add_argument
+    render = subparsers.add_parser("render", help="make a portrait's face perform, in a shot or by itself")
+    add = render.add_argument
     add("portrait", metavar="PORTRAIT", help="a picture of the new face")
-    add("driving", metavar="DRIVING", help="a video, or a folder of numbered frames")
+    # With nargs="?", argparse would refuse a DRIVING that comes after an option.
+    add(
+        "driving",
+        metavar="[DRIVING]",
+        help="a video, a folder of numbered frames or a sound; with none, use --mode animate and --span",
+    ).required = False
+    add_picture_options(render)
+    _add_shot_options(render)
+
+    retouch = subparsers.add_parser("retouch", help="direct the actor's own face, with no portrait")
+    retouch.add_argument("driving", metavar="FOOTAGE", help="a video, a folder of numbered frames or a still")
+    retouch.set_defaults(mode="retouch")
+    _add_settings(retouch)
+    _add_shot_options(retouch)
+
+
+def _add_shot_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("-o", "--output", required=True, metavar="OUT", help="the folder for the frames")
-    add_picture_options(parser)
-    add("--span", metavar="A-B", help="the part of DRIVING that is the shot; the rest is never analysed")
+    add("--performance", metavar="FILE", help="a sound or another take, to perform in the footage's place")
+    add("--performance-start", metavar="FRAME", help="the footage's frame on which it begins (default: 1)")
+    add("--performance-span", metavar="A-B", help="the footage's frames on which it performs")
+    add("--span", metavar="A-B", help="the part of the footage that is the shot, or the length of a still")
     add("--frames", metavar="A-B", help="write only these frames, as they would be in the whole shot")
     add("--video", metavar="FILE.mp4", help="also write a video, with the driving rate and sound")
-    add("--fps", metavar="RATE", help="the video's rate when DRIVING is a folder (default: 24)")
+    add("--fps", metavar="RATE", help="the rate of a folder of frames or a still (default: 24)")
     add_overwrite(parser)
     parser.set_defaults(run=run)
 
@@ -35,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     from ..media.opening import open_footage
 
     job = job_from_arguments(args)
-    if job.fps and (footage := open_footage(job.driving)).timed and job.fps != footage.fps:
+    if job.fps and job.driving and (footage := open_footage(job.driving)).timed and job.fps != footage.fps:
         raise FacecastError(rate_is_its_own(job, footage))
     run_and_report(job)
 
@@ -45,6 +64,11 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="|".join(MODELS), help=f"default: {Job.model}")
     add("--checkpoint", metavar="FILE", help="a neural model's weights")
     add("--mode", metavar="|".join(MODES), help=f"default: {Job.mode}")
+    _add_settings(parser)
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--device", metavar="|".join(DEVICES), help=f"default: {Job.device}")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help=f"any of: {', '.join(PARAMETERS)}")
 

@@ -83,17 +83,20 @@ class Portrait:
     @cached_property
     def landmarks(self) -> np.ndarray:
         """(478, 3), of the chosen face."""
+        return self.face_landmarks(self.face)
+
+    def face_landmarks(self, face: int) -> np.ndarray:
         if not self.faces:
             raise FacecastError(
                 f"No face found in the portrait {self.path}: choose a picture that shows one clearly"
             )
-        if self.face > len(self.faces):
+        if face > len(self.faces):
             raise FacecastError(
                 f"The portrait {self.path} has {len(self.faces)} face(s): choose a lower portrait_face"
             )
-        if self.face == AUTO:
+        if face == AUTO:
             return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))
-        return silhouetted(self.faces[self.face - 1])
+        return silhouetted(self.faces[face - 1])
 
     @cached_property
     def fine_atlas(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from filelock import FileLock
 
 from ..errors import FacecastError
+from ..files import retried
 from ..install import assets
 from ..media.footage import Footage
 from ..progress import Progress
@@ -73,7 +74,7 @@ def shot_analysis(job: Job, footage: Footage, progress: Progress) -> Analysis:
         if chosen.to_data() != before or footage.fingerprint not in choices.footage_in(output):
             choices.write(output, footage.fingerprint, chosen)
         for outdated in path.parent.glob(choices.FORMAT_1_ANALYSES):
-            outdated.unlink()
+            retried(outdated.unlink)
     return analysis
 
 

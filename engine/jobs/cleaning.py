@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import FacecastError
+from ..files import retried
 from . import claims, folders, frame_files
-from .folders import WORKING
+from .folders import TAKES, WORKING
 from .output import Output
 from .version import CHECKED, FINISHED, Version
 
 THUMBNAIL = "thumbnail"
 """The stamp of the pictures that `facecast faces` saves."""
-CACHES = ("*.npz", CHECKED, "strips/*")
+CACHES = ("*.npz", CHECKED, "strips/*", f"{TAKES}/{WORKING}/*.npz")
 
 
 class Cleaned(NamedTuple):
@@ -45,13 +46,14 @@ def clean(output: Path, keep: Collection[Path], caches: bool, only_measure: bool
         if only_measure:
             return cleaned
         for file in files:
-            file.unlink()
+            retried(file.unlink)
         for version in going:
             _prune(version.path, [*frame_files.SEQUENCES, WORKING, ""])
     if not kept and not painted:
         for file in filter(Path.is_file, list((output / WORKING).rglob("*"))):
-            file.unlink()
-        _prune(output, [f"{WORKING}/strips", f"{WORKING}/writing", WORKING, ""])
+            retried(file.unlink)
+        _prune(output / WORKING, [f"{TAKES}/{WORKING}", TAKES, "strips", "writing"])
+        _prune(output, [WORKING, ""])
     return cleaned
 
 

@@ -13,10 +13,12 @@ from .record import Record
 def describe(shot: Shot) -> Record:
     """It covers the whole shot, so every chunk of a job arrives at the same one, and only the first need."""
     job, footage = shot.job, shot.footage
-    fps = str(job.fps if job.fps and not footage.timed else footage.fps)
-    choices = Choices.of(shot.analysis).to_data()
+    fps = str(shot.rate)
+    choices = Choices.of(shot.analysis.picture or shot.analysis).to_data()
     names = [name for name in map(footage.file_name, shot.frames) if name]
-    this_job = digest(record.settings(job), shot.key, choices, fps, names, __version__)
+    this_job = digest(
+        record.settings(job), shot.key, shot.performances, choices, fps, names, len(shot.frames), __version__
+    )
     for earlier in record.all_in(job.output):
         if earlier.get("job") == this_job:
             return earlier

@@ -1,4 +1,4 @@
-"""A job's finished frames as a video, with the driving sound."""
+"""A job's finished frames as a video, with the sound that goes with them."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,11 +10,14 @@ from filelock import FileLock
 from ..errors import FacecastError
 from ..files import explained, not_ours, replacing
 from ..install.assets import sha256
+from ..media.audio import Audio
 from ..media.colour import Colour
 from ..media.opening import open_footage
 from ..media.video import mp4
 from ..media.video.decoding import Video
 from ..progress import Progress, silent
+from ..render import performances
+from ..render.driving import open_driving
 from ..render.prefetch import prefetch
 from ..spec.job import Job
 from ..spec.ranges import covering
@@ -30,7 +33,7 @@ from .version import Version
 def check_video(job: Job, video: Path, fingerprint: str) -> None:
     if video.suffix.lower() not in mp4.SUFFIXES:
         raise FacecastError(f"The video will be an MP4, which {video.name} is not: end its name in .mp4")
-    if video.resolve() == job.driving.resolve():
+    if video.resolve() in map(Path.resolve, job.inputs):
         raise FacecastError(f"The video would replace its own footage, {video}: choose another name")
     if not video.exists():
         return
@@ -63,13 +66,13 @@ def _frames_in(shot: record.Record, job: Job, result: Result | None) -> range | 
     if result:
         frames = range(result.first, result.last + 1)
         return frames if result_of(shot, frames) == result else None
-    portraits = [face.portrait.is_file() and sha256(face.portrait) for face in job.faces]
+    portraits = [face.portrait and face.portrait.is_file() and sha256(face.portrait) for face in job.faces]
     if [face["portrait"] for face in shot["inputs"]["faces"]] != portraits or not record.has_settings(
         shot, job
     ):
         return None
-    is_file = job.driving.exists() and job.driving.suffix != ".blend"
-    if is_file and not record.is_of(shot, job, open_footage(job.driving).fingerprint):
+    is_file = job.subject.exists() and job.subject.suffix != ".blend"
+    if is_file and not record.is_of(shot, job, open_driving(job).fingerprint):
         return None
     return job.frames or job.span or covering(map(int, shot["frames"]))
 
@@ -82,11 +85,10 @@ def export(
     sound: mp4.Sound | None = None,
     result: Result | None = None,
 ) -> None:
-    """`sound` takes the place of the driving footage's. `result` is the job's, if it is known."""
+    """`sound` takes the place of the job's own. `result` is the job's, if it is known."""
     version, shot, frames = finished_frames(job, result)
     check_video(job, video, shot["inputs"]["driving"])
-    if sound is None and shot["audio"]:
-        sound = _sound(job, shot, frames[0])
+    sound = sound or _performed_sound(job, shot, frames[0]) or _footage_sound(job, shot, frames[0])
     timing = mp4.Timing(len(frames), Fraction(shot["fps"]), sound)
 
     def read(number: int) -> np.ndarray:
@@ -108,8 +110,33 @@ def export(
         videos.mark(partial, shot["inputs"]["driving"])
 
 
-def _sound(job: Job, shot: record.Record, first: int) -> mp4.Sound:
-    footage = Video(job.driving) if job.driving.is_file() else None
+def _performed_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:
+    """That of the first performance to have a sound and move a mouth."""
+    for face, stored in zip(job.faces, shot["inputs"]["faces"], strict=True):
+        if not (performance := face.performance) or performance.path.suffix == ".blend":
+            continue
+        if (
+            not (path := performance.path).exists()
+            or performances.fingerprint(performance) != stored["performance"]
+        ):
+            raise _gone(path)
+        seconds = performances.sync_of(performance, Fraction(shot["fps"])).seconds(first)
+        if performances.is_voice(path):
+            return mp4.Sound(path, Audio(path).start + seconds)
+        take = open_footage(path)
+        if isinstance(take, Video) and take.has_audio and face.option("performance_parts") != "eyes":
+            return mp4.Sound(path, take.start + seconds)
+    return None
+
+
+def _footage_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:
+    if not shot["audio"]:
+        return None
+    footage = Video(job.subject) if job.subject.is_file() else None
     if footage is None or not record.is_of(shot, job, footage.fingerprint):
-        raise FacecastError(f"The sound comes from {job.driving}, which has gone or changed: put it back")
-    return mp4.Sound(job.driving, footage.seconds(first))
+        raise _gone(job.subject)
+    return mp4.Sound(job.subject, footage.seconds(first))
+
+
+def _gone(path: Path) -> FacecastError:
+    return FacecastError(f"The sound comes from {path}, which has gone or changed: put it back")

@@ -9,6 +9,8 @@ import re
 from pathlib import Path
 
 WORKING = ".facecast"
+TAKES = "takes"
+"""Within `WORKING`: an output of its own, for the analyses of other takes."""
 RECORD = "shot.json"
 BLENDS = "blends.txt"
 """Lists the .blend files that show an output."""

@@ -35,8 +35,7 @@ class Output:
         if self.path.exists() and not self.path.is_dir():
             raise FacecastError(f"{self.path} is a file: name a folder for the output")
         sequences = {(self.path / sequence).resolve() for sequence in SEQUENCES}
-        holdouts = (Path(face.option("holdout")) for face in job.faces if face.option("holdout"))
-        for source in (job.driving, *(face.portrait for face in job.faces), *holdouts):
+        for source in job.inputs:
             if sequences & {source.resolve(), source.resolve().parent}:
                 raise FacecastError(f"The job would replace its own input, {source}: choose another output")
         own, frames = self.version(), job.frames or job.span

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _OPENING = b'{\n "format": 1,\n "facecast": '
 def settings(job: Job) -> dict[str, Any]:
     """All that decides the pixels, with the defaults spelt out. It names files without their folders."""
     named = Job(
-        Path(job.driving.name),
+        job.driving and Path(job.driving.name),
         Path(),
         tuple(map(_named, job.faces)),
         job.model,
@@ -53,7 +54,7 @@ def footage_of(record: Record) -> str | None:
 
 def is_of(record: Record, job: Job, fingerprint: str) -> bool:
     """Whether the record is of this footage."""
-    by_name = footage_of(record) is None and record["settings"]["driving"] == job.driving.name
+    by_name = footage_of(record) is None and record["settings"]["driving"] == job.subject.name
     return by_name or record["inputs"]["driving"] == fingerprint
 
 
@@ -95,4 +96,8 @@ def _parse(path: Path, *state: int) -> Record | None:
 
 def _named(face: Face) -> Face:
     options = {name: face.option(name) for name in PARAMETERS}
-    return Face(Path(face.portrait.name), options | {"holdout": Path(options["holdout"]).name})
+    return Face(
+        face.portrait and Path(face.portrait.name),
+        options | {"holdout": Path(options["holdout"]).name},
+        face.performance and replace(face.performance, path=Path(face.performance.path.name)),
+    )

@@ -10,14 +10,16 @@ from pathlib import Path
 
 from ..files import check_writable, explained
 from ..media.footage import Footage
-from ..media.opening import open_footage
 from ..media.pictures.stills import read_frame
 from ..progress import Progress, silent
 from ..render.coverage import Person
+from ..render.driving import frame_rate, open_driving
+from ..render.performances import shortfall
 from ..render.shot import Shot
 from ..spec.job import Job
 from ..spec.ranges import from_pairs, overlap
 from . import describing, frame_files, history
+from .analysing import shot_frames
 from .export import check_video, export, result_of
 from .output import Output
 from .record import Record
@@ -65,21 +67,22 @@ def check(job: Job) -> None:
     """Find the faults that need no analysis, so that nobody waits for one to hear of them."""
     output = Output(job.output)
     output.check(job)
-    footage = open_footage(job.driving)
+    footage = open_driving(job)
     output.check_footage(job, footage.fingerprint)
     if job.video:
         check_video(job, job.video, footage.fingerprint)
         check_writable(job.video)
     if job.frames and not job.span:
         footage.check_frames(job.frames)
-    for note in footage.notes:
+    rate, shot = frame_rate(job, footage), shot_frames(job, footage)
+    for note in filter(None, [*footage.notes, *(shortfall(each, rate, shot) for each in job.performances)]):
         logging.getLogger("facecast").warning(note)
     if job.fps and footage.timed and job.fps != footage.fps:
         logging.getLogger("facecast").warning(rate_is_its_own(job, footage))
 
 
 def rate_is_its_own(job: Job, footage: Footage) -> str:
-    name, rate = job.driving.name, float(footage.fps)
+    name, rate = job.subject.name, float(footage.fps)
     return f"{name} has a rate of its own, {rate:g}: fps is only for a folder of frames"
 
 

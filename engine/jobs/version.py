@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from ..files import retried
 from . import frame_files, record
 from .folders import WORKING
 from .frame_files import COMPOSITE, SEQUENCES
@@ -87,7 +88,7 @@ class Version:
 
     def doubt(self) -> None:
         """Have every frame read again: a disk can damage a file without changing its date."""
-        self._ledger.unlink(missing_ok=True)
+        retried(self._ledger.unlink, True)
 
     def _unchecked(self, frames: Iterable[int]) -> list[int]:
         checked = set(self._ledger.read_text("latin-1").split()) if self._ledger.exists() else set()

@@ -22,7 +22,7 @@ class VideoPerformance:
     ) -> None:
         """Without a `track`, the subject is the whole picture. `reference` is the editor's, or `AUTO`."""
         self.size, self.is_face = analysis.size, track is not None
-        self._footage = footage
+        self.is_still, self._footage = analysis.is_still, footage
         self._track = track or (Track(analysis, AUTO) if analysis.people else None)
         everywhere = (
             [[segment.frames for segment in appearance.segments] for appearance in track.appearances]

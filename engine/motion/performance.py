@@ -32,6 +32,8 @@ class Performance(Protocol):
     scenes: list[Scene]
     is_face: bool
     """False when the subject is the whole picture: a body, or a cartoon."""
+    is_still: bool
+    """Whether every frame is the same picture."""
 
     def scene_at(self, frame: int) -> Scene: ...
 

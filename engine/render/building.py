@@ -1,6 +1,6 @@
 """Giving each of a job's portraits its actor and its model."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,9 @@ from ..jobs.analysing import shot_frames
 from ..jobs.cache import cached, digest
 from ..media.footage import Footage
 from ..models.interface import LoadedModel, Subject
+from ..motion.dub import Dub
 from ..motion.from_video import VideoPerformance
+from ..motion.take import Take
 from ..progress import Progress
 from ..spec.job import Face, Job
 from ..spec.modes import MODES
@@ -34,19 +36,24 @@ WEIGHT_SUFFIXES = (".npy", ".npz", ".safetensors")
 
 def build_layers(
     job: Job,
-    portraits: list[Portrait],
+    portraits: Sequence[Portrait | None],
     footage: Footage,
     analysis: Analysis,
-    model: LoadedModel,
+    model: LoadedModel | None,
+    others: Sequence[Dub | Take | None],
     progress: Progress,
 ) -> list[Layer]:
+    """`others` are what performs for each face in the footage's place."""
     device, mode = pick_device(job.device), MODES[job.mode]
 
     def keypoint_cache(key: object, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
         return cached(job.output, f"keypoints-{digest(key)}", compute)
 
     layers = []
-    for face, portrait, track in zip(job.faces, portraits, _tracks(job, analysis), strict=True):
+    for face, portrait, track, other in zip(
+        job.faces, portraits, _tracks(job, analysis), others, strict=True
+    ):
+        assert portrait and model
         performance = VideoPerformance(
             as_seen(footage), analysis, track, shot_frames(job, footage), face.option("reference")
         )
@@ -57,15 +64,15 @@ def build_layers(
             Subject(face, portrait, performance, mode.in_plate, keypoint_cache, progress)
         )
         prepared = PreparedPortrait(portrait, shading, mode.in_plate, animator, device)
-        layers.append(
-            Layer(face, mode, analysis, track, animator, Compositor(face, mode, prepared, device), device)
-        )
+        compositor = Compositor(face, mode, prepared, device)
+        voice, take = (other, None) if isinstance(other, Dub) else (None, other)
+        layers.append(Layer(face, mode, analysis, track, animator, compositor, device, voice, take))
     return layers
 
 
-def picture_revision(model: LoadedModel) -> list[object]:
+def picture_revision(model: LoadedModel | None) -> list[object]:
     """Changes with the code and the weights of any stage."""
-    return [model.revision, model.sha256, chain.REVISION, _shipped_weights()]
+    return [model and model.revision, model and model.sha256, chain.REVISION, _shipped_weights()]
 
 
 @cache
@@ -82,10 +89,10 @@ def _tracks(job: Job, analysis: Analysis) -> Iterator[Track | None]:
         track = None
         if job.needs_face(face):
             if not analysis.people:
-                raise FacecastError(f"No face found in {job.driving}: choose footage that shows one clearly")
+                raise FacecastError(f"No face found in {job.subject}: choose footage that shows one clearly")
             track = Track(analysis, face.option("face"), taken, face.same_faces())
             if not track.appearances:
-                raise FacecastError(f"Face {track.face} is not seen in {job.driving}: choose another face")
+                raise FacecastError(f"Face {track.face} is not seen in {job.subject}: choose another face")
             taken |= track.numbers
             _check_reference(face, track)
         yield track

@@ -8,12 +8,12 @@ import numpy as np
 from ..face.portrait import Portrait
 from ..face.pose import face_crop
 from ..imaging.geometry import cut_out
-from ..jobs.analysing import shot_analysis, shot_frames
-from ..media.opening import open_footage
+from ..jobs.analysing import shot_frames
 from ..progress import Progress, silent
 from ..spec.job import Job
 from ..spec.ranges import overlap
 from ..tracking.tracklets import TURN
+from .driving import driving_analysis, open_driving
 
 THUMBNAIL_SIZE = 128
 THUMBNAIL_WIDTHS = 1.9
@@ -28,8 +28,8 @@ class FaceChoice(NamedTuple):
 
 def shot_faces(job: Job, progress: Progress = silent) -> list[FaceChoice]:
     """The values that `face` can take: all who were seen in this footage, with their time in this shot."""
-    footage = open_footage(job.driving)
-    analysis, span = shot_analysis(job, footage, progress), shot_frames(job, footage)
+    footage = open_driving(job)
+    analysis, span = driving_analysis(job, footage, progress), shot_frames(job, footage)
     choices = []
     for number, tracklets in enumerate(analysis.people, 1):
         if not tracklets:

@@ -12,7 +12,9 @@ from ..compositing.chain import Compositor, Draft, Prepared
 from ..compositing.inputs import FINISHING, Actor, ActorAtlas, FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
 from ..models.interface import Animator, Generated, MotionRequest
+from ..motion.dub import Dub
 from ..motion.likeness import expression_shares
+from ..motion.take import Take
 from ..spec.job import Face
 from ..spec.modes import Mode
 from ..spec.ranges import overlap
@@ -31,9 +33,12 @@ class Layer:
         animator: Animator,
         compositor: Compositor,
         device: torch.device,
+        voice: Dub | None = None,
+        take: Take | None = None,
     ) -> None:
         """Without a `track`, the subject is the whole picture and is there on every frame."""
         self.face, self.track, self.animator, self.device = face, track, animator, device
+        self._voice, self._take = voice, take
         self._analysis, self._in_plate, self._compositor = analysis, mode.in_plate, compositor
         self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas()))
 

@@ -14,11 +14,12 @@ import numpy as np
 from ..errors import FacecastError
 from ..face.portrait import Portrait
 from ..install.assets import sha256
-from ..jobs.analysing import footage_key, shot_analysis, shot_frames
+from ..jobs.analysing import footage_key, shot_frames
 from ..jobs.cache import digest
 from ..media import pq
 from ..media.colour import PQ
 from ..media.footage import Footage
+from ..media.held import Held
 from ..media.opening import open_footage
 from ..media.pictures.png import ColourTags
 from ..models.interface import load_model
@@ -28,10 +29,12 @@ from ..spec.models import MODELS
 from ..spec.parameters import FIXED
 from . import blurring, coverage
 from .anamorphic import as_seen, squeezed
+from .driving import driving_analysis, frame_rate, open_driving
 from .frame import RenderedFrame
+from .performances import fingerprint, open_performance
 from .reading import Reader
 
-BY_FRAME = ("face", "same_faces", "when_lost")
+BY_FRAME = ("face", "same_faces", "when_lost", "performance_face")
 """Fixed settings that may leave a frame as it was. A signature holds what they do to its frame."""
 
 
@@ -45,18 +48,23 @@ class Shot:
 
     def update(self, job: Job) -> None:
         """Take on a changed job, redoing only what its changes reach."""
-        if (inputs := (_stamp(job.driving), job.span, job.output)) != self._inputs:
+        performances = [(each, _stamp(each.path)) for each in job.performances]
+        sitters = None if job.driving else [face.option("portrait_face") for face in job.faces]
+        inputs = (_stamp(job.subject), job.span or performances, job.fps, job.output, sitters)
+        if inputs != self._inputs:
             self._inputs = self._setup = self._analysis = None
-            self.footage = open_footage(job.driving)
-            self._plates = Reader(as_seen(pq.as_light(self.footage)))
-            self.frames = shot_frames(job, self.footage)
+            self.footage = footage = open_driving(job)
+            self._plates = Reader(
+                as_seen(pq.as_light(footage.picture if isinstance(footage, Held) else footage))
+            )
+            self.frames, self.rate = shot_frames(job, footage), frame_rate(job, footage)
             self._inputs = inputs
-        files = [(_stamp(face.portrait), _stamp(_holdout(face))) for face in job.faces]
+        files = [(_stamp(face.portrait), _stamp(_holdout(face)), face.performance) for face in job.faces]
         setup = (job.model, _stamp(job.checkpoint), job.mode, job.device, files, list(map(_fixed, job.faces)))
-        if setup != self._setup:
+        if (setup, performances) != self._setup:
             self._setup = None
             self._prepare(job)
-            self._setup = setup
+            self._setup = setup, performances
         self.job = job
         for layer, face in zip(self._layers, job.faces, strict=True):
             layer.face = face
@@ -67,22 +75,33 @@ class Shot:
             background.submit(importlib.import_module, "torch")
             portraits = [_read_portrait(job, face) for face in job.faces]
             self._holdouts = [self._open_holdout(job, face) for face in job.faces]
-            if is_network := MODELS[job.model].is_network:
+            if is_network := job.has_portrait and MODELS[job.model].is_network:
                 job = self._on_trusted_device(job, portraits[0])
-            self._model = load_model(job)
-            self._analysis = self._analysis or shot_analysis(job, self.footage, self._progress)
+            self._model = load_model(job) if job.has_portrait else None
+            self._performances = [
+                open_performance(job, face, self.rate, self.frames, self._progress) for face in job.faces
+            ]
+            self._analysis = self._analysis or driving_analysis(job, self.footage, self._progress)
         self.analysis = self._analysis
         from .building import build_layers, picture_revision
 
         job = job if is_network else self._on_trusted_device(job, portraits[0])
-        self._layers = build_layers(job, portraits, self.footage, self._analysis, self._model, self._progress)
+        self._layers = build_layers(
+            job, portraits, self.footage, self._analysis, self._model, self._performances, self._progress
+        )
         self.cuts = self.analysis.cuts_in(self.frames)
-        self._still = portraits[0].canvas if not job.in_plate else None
-        self.size = portraits[0].size if not job.in_plate else (self.footage.width, self.footage.height)
-        self.tags = portraits[0].tags if not job.in_plate else _tags_of(self.footage)
-        self._squeeze = 1.0 if not job.in_plate else float(self.footage.pixel_aspect)
+        still = None if job.in_plate else portraits[0]
+        self._still = still.canvas if still else None
+        self.size = still.size if still else (self.footage.width, self.footage.height)
+        self.tags = still.tags if still else _tags_of(self.footage)
+        self._squeeze = float(self.tags.pixel_aspect)
+        self.performances = [face.performance and fingerprint(face.performance) for face in job.faces]
+        """Each face's fingerprint. They are no part of `key`, since one may leave a frame as it was."""
         self._hashes = [
-            {"portrait": sha256(face.portrait), "holdout": holdout and holdout.footage.fingerprint}
+            {
+                "portrait": face.portrait and sha256(face.portrait),
+                "holdout": holdout and holdout.footage.fingerprint,
+            }
             for face, holdout in zip(job.faces, self._holdouts, strict=True)
         ]
         if not job.in_plate and len({hashes["portrait"] for hashes in self._hashes}) > 1:
@@ -101,7 +120,7 @@ class Shot:
             ],
         )
 
-    def _on_trusted_device(self, job: Job, portrait: Portrait) -> Job:
+    def _on_trusted_device(self, job: Job, portrait: Portrait | None) -> Job:
         from .trial import on_trusted_device
 
         if self._trusting:
@@ -142,7 +161,15 @@ class Shot:
     def signature(self, frame: int) -> str:
         """Changes whenever the frame's pixels may."""
         layers = [(layer.subject(frame), layer.settings(frame)) for layer in self._layers]
-        return digest(self.key, frame, layers, self._patches(frame))
+        performed = [
+            [(index, key) for other in layer.window(frame) if performance and (key := performance.key(other))]
+            for index, (layer, performance) in enumerate(zip(self._layers, self._performances, strict=True))
+        ]
+        return digest(self.key, frame, layers, self._patches(frame), *filter(None, performed))
+
+    def performed(self, frame: int) -> dict[str, float]:
+        """The first face's performance, as values of the controls."""
+        return self._layers[0].performed(frame)  # type: ignore[attr-defined]
 
     def _patches(self, frame: int) -> list[blurring.Patch]:
         layers = self._layers if self.job.in_plate else ()
@@ -150,7 +177,7 @@ class Shot:
 
     def people(self) -> list[coverage.Person]:
         cast = [(layer.track, layer.face) for layer in self._layers]
-        return coverage.people(self.analysis, cast, self.job.in_plate, self.frames)
+        return coverage.people(self.analysis, cast, self.job.in_plate and self.job.has_portrait, self.frames)
 
     def status(self, frame: int) -> list[str]:
         """For each face: "tracked", "bridged", "faded" or "no-face"."""
@@ -164,11 +191,13 @@ class Shot:
     def describe(self) -> dict[str, Any]:
         return {
             "driving": self.footage.fingerprint,
-            "model": self._model.label,
-            "checkpoint": self._model.sha256,
+            "model": self._model and self._model.label,
+            "checkpoint": self._model and self._model.sha256,
             "faces": [
-                hashes | layer.describe(self.frames)
-                for hashes, layer in zip(self._hashes, self._layers, strict=True)
+                hashes | {"performance": performance} | layer.describe(self.frames)
+                for hashes, performance, layer in zip(
+                    self._hashes, self.performances, self._layers, strict=True
+                )
             ],
         }
 
@@ -177,8 +206,10 @@ def _tags_of(footage: Footage) -> ColourTags:
     return ColourTags(footage.colour, footage.profile, footage.pixel_aspect, footage.chromaticities)
 
 
-def _read_portrait(job: Job, face: Face) -> Portrait:
+def _read_portrait(job: Job, face: Face) -> Portrait | None:
     """A portrait without a face is refused here, before the long wait for the analysis."""
+    if face.portrait is None:
+        return None
     portrait = Portrait.read(face.portrait, face.option("portrait_face"), keep_gamut=not job.in_plate)
     if job.needs_face(face):
         _ = portrait.landmarks

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..face.portrait import Portrait
 from ..imaging.raster import box_around
-from ..install import verdicts
+from ..install import assets, verdicts
 from ..install.device import pick_device, why_no_cuda
 from ..install.verdicts import Verdict
 from ..media.pictures import png
@@ -44,7 +44,7 @@ class Trial(NamedTuple):
         return float((sums / inside.sum(axis=(1, 2)).clip(1)).max())
 
 
-def on_trusted_device(job: Job, portrait: Portrait, open_shot: OpenShot, progress: Progress) -> Job:
+def on_trusted_device(job: Job, portrait: Portrait | None, open_shot: OpenShot, progress: Progress) -> Job:
     """`job` on a device that gives the CPU's picture. For `auto`, that is the faster of them."""
     device = pick_device(job.device)
     if job.device == "auto" and (why := why_no_cuda()):
@@ -55,7 +55,7 @@ def on_trusted_device(job: Job, portrait: Portrait, open_shot: OpenShot, progres
     def check() -> Verdict:
         progress("Trying the GPU", 0, 0)
         name, fallback = device.type, f"Rendering {job.model} on the CPU, as"
-        with staged(job, portrait) as small:
+        with staged(job, portrait or Portrait.read(assets.fetch(assets.SAMPLE_PORTRAIT))) as small:
             try:
                 plain, fast = (attempt(replace(small, device=each), open_shot) for each in ("cpu", name))
             except verdicts.FAILURES as error:
@@ -91,7 +91,9 @@ def staged(job: Job, portrait: Portrait) -> Iterator[Job]:
             turn = cv2.getRotationMatrix2D((width / 2, height), number / 2, 1)
             plate = cv2.warpAffine(actor, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
             png.write(plates / f"{number}.png", plate, "")
-        faces = (Face(still, {"crop": face.option("crop")}),)
+        faces = (
+            Face(still, {"crop": face.option("crop")}) if job.has_portrait else Face(None, {"smile": 1.0}),
+        )
         yield Job(plates, Path(scratch), faces, job.model, job.checkpoint, job.mode)
 
 

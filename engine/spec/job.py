@@ -14,6 +14,11 @@ from .models import MODELS
 from .modes import MODES
 from .parameters import KEYABLE, PARAMETERS, Value
 
+SOUND_SUFFIXES = frozenset(
+    {".aac", ".ac3", ".aif", ".aiff", ".amr", ".caf", ".flac", ".m4a", ".mka", ".mp2", ".mp3", ".oga", ".ogg"}
+    | {".opus", ".w64", ".wav", ".wma"}
+)
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -33,11 +38,24 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class PerformanceFile:
+    """A sound or another take that performs in the footage's place."""
+
+    path: Path
+    start: float = 1.0
+    """The footage's frame on which the file begins. It may lie before the first, or between two."""
+    span: range | None = None
+    """The footage's frames on which it performs; None is all that it reaches."""
+
+
+@dataclass(frozen=True)
 class Face:
     """One portrait on one of the shot's faces. `settings` holds what differs from the table's defaults."""
 
-    portrait: Path
+    portrait: Path | None
+    """None in a mode that has none."""
     settings: Mapping[str, Value | Curve] = field(default_factory=dict)
+    performance: PerformanceFile | None = None
 
     def option(self, name: str) -> Any:
         return self.settings.get(name, PARAMETERS[name].default)
@@ -55,7 +73,8 @@ class Face:
 
 @dataclass(frozen=True)
 class Job:
-    driving: Path
+    driving: Path | None
+    """None if the portrait is held still, to be moved by the controls or a performance."""
     output: Path
     faces: tuple[Face, ...]
     model: str = "mesh"
@@ -68,7 +87,7 @@ class Job:
     """The frames to render now, which come out as they would in the whole; None is the whole shot."""
     video: Path | None = None
     fps: Fraction | None = None
-    """The rate of a folder of frames, for `video`."""
+    """The rate of a folder of frames or a held picture."""
     overwrite: bool = False
     """Whether the job may take over a folder or a video from other footage. It is never stored."""
 
@@ -76,6 +95,28 @@ class Job:
     def in_plate(self) -> bool:
         return MODES[self.mode].in_plate
 
+    @property
+    def has_portrait(self) -> bool:
+        return MODES[self.mode].has_portrait
+
+    @property
+    def subject(self) -> Path:
+        """The file in which faces are looked for: the footage, or else the portrait."""
+        path = self.driving or self.faces[0].portrait
+        assert path
+        return path
+
+    @property
+    def performances(self) -> list[PerformanceFile]:
+        return [face.performance for face in self.faces if face.performance]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The footage, and every face's files."""
+        paths = [self.driving, *(each.path for each in self.performances)]
+        paths += [path for face in self.faces for path in (face.portrait, face.option("holdout"))]
+        return [Path(path) for path in paths if path]
+
     def needs_face(self, face: Face) -> bool:
         """False when a network is given whole pictures, of a body or a cartoon."""
-        return not MODELS[self.model].is_network or face.option("crop") == "face"
+        return not (self.has_portrait and MODELS[self.model].is_network) or face.option("crop") == "face"

@@ -7,13 +7,15 @@ from typing import Any
 
 from ..errors import FacecastError
 from . import values
-from .job import Curve, Face, Job
-from .models import MODELS, NETWORKS
+from .checking import check_job
+from .job import SOUND_SUFFIXES, Curve, Face, Job, PerformanceFile
+from .models import MODELS
 from .modes import MODES
 from .parameters import DEVICES, PARAMETERS, Value
 
 FORMAT = 1
-FACE_KEYS = ("portrait", "settings")
+PLACING_KEYS = ("performance_start", "performance_span")
+FACE_KEYS = ("portrait", "settings", "performance", *PLACING_KEYS)
 JOB_KEYS = (
     *("format", "driving", "output", *FACE_KEYS, "faces", "model", "checkpoint", "mode", "device"),
     *("span", "frames", "video", "fps"),
@@ -24,7 +26,7 @@ def job_to_data(job: Job) -> dict[str, Any]:
     """JSON-ready data that `job_from_data` turns back into `job`."""
     data = {
         "format": FORMAT,
-        "driving": str(job.driving),
+        "driving": job.driving and str(job.driving),
         "output": str(job.output),
         "faces": [_face_to_data(face) for face in job.faces],
         "model": job.model,
@@ -43,30 +45,37 @@ def job_from_data(data: object, base: Path) -> Job:
     """Check `data`, in which any value may be text. Relative paths start from `base`."""
     if isinstance(data, Mapping) and values.whole("format", data.get("format", FORMAT)) > FORMAT:
         raise FacecastError(f"The job has format {data['format']}, newer than {FORMAT}: update Facecast")
-    fields = _fields("A job", data, JOB_KEYS)
+    fields = _with_sound_as_performance(_fields("A job", data, JOB_KEYS), base)
+    mode = values.choice("mode", fields.get("mode", Job.mode), MODES)
     job = Job(
-        driving=_path(fields, "driving", base),
+        driving=_path(fields, "driving", base) if "driving" in fields else None,
         output=_path(fields, "output", base),
-        faces=_faces(fields, base),
+        faces=_faces(fields, mode, base),
         model=values.choice("model", fields.get("model", Job.model), MODELS),
         checkpoint=_path(fields, "checkpoint", base) if "checkpoint" in fields else None,
-        mode=values.choice("mode", fields.get("mode", Job.mode), MODES),
+        mode=mode,
         device=values.choice("device", fields.get("device", Job.device), DEVICES),
         span=values.frame_range("span", fields["span"]) if "span" in fields else None,
         frames=values.frame_range("frames", fields["frames"]) if "frames" in fields else None,
         video=_path(fields, "video", base) if "video" in fields else None,
         fps=values.frame_rate(fields["fps"]) if "fps" in fields else None,
     )
-    if job.checkpoint and job.model not in NETWORKS:
-        raise FacecastError(
-            f"The {job.model} model takes no checkpoint: set the model to {' or '.join(NETWORKS)}"
-        )
-    if job.span and job.frames and not (job.frames[0] in job.span and job.frames[-1] in job.span):
-        raise FacecastError(
-            f"Frames {values.range_text(job.frames)} are not all in the span: "
-            f"choose within {values.range_text(job.span)}"
-        )
+    check_job(job)
     return job
+
+
+def _with_sound_as_performance(fields: dict[str, Any], base: Path) -> dict[str, Any]:
+    """A sound that drives is the performance of a portrait with no footage."""
+    if "driving" not in fields or _path(fields, "driving", base).suffix.lower() not in SOUND_SUFFIXES:
+        return fields
+    mode = MODES[values.choice("mode", fields.get("mode", "animate"), MODES)]
+    if mode.in_plate or "performance" in fields:
+        raise FacecastError(
+            f"{fields['driving']} is a sound, which can only animate a portrait by itself: "
+            "give footage in its place, and the sound as the performance"
+        )
+    rest = {key: value for key, value in fields.items() if key != "driving"}
+    return rest | {"performance": fields["driving"], "mode": mode.name}
 
 
 def _face_to_data(face: Face) -> dict[str, Any]:
@@ -76,18 +85,51 @@ def _face_to_data(face: Face) -> dict[str, Any]:
         else value
         for name, value in face.settings.items()
     }
-    return {"portrait": str(face.portrait), "settings": settings}
+    data: dict[str, Any] = {"portrait": face.portrait and str(face.portrait), "settings": settings}
+    if performance := face.performance:
+        data |= {
+            "performance": str(performance.path),
+            "performance_start": performance.start,
+            "performance_span": performance.span and values.range_text(performance.span),
+        }
+    return {key: value for key, value in data.items() if value is not None}
 
 
-def _faces(fields: dict[str, Any], base: Path) -> tuple[Face, ...]:
-    """The job's own `portrait` and `settings` are the defaults of each entry in `faces`."""
+def _faces(fields: dict[str, Any], mode: str, base: Path) -> tuple[Face, ...]:
+    """The job's own `portrait`, `settings` and `performance` are the defaults of each entry in `faces`."""
     entries = fields.get("faces", [{}])
     if not isinstance(entries, list) or not entries:
         raise FacecastError("faces must be a list: start each face on its own line with '- portrait:'")
     shared = _settings(fields, base)
     faces = (_fields("A face", entry, FACE_KEYS) for entry in entries)
     return tuple(
-        Face(_path(fields | face, "portrait", base), shared | _settings(face, base)) for face in faces
+        Face(
+            _portrait(fields | face, mode, base),
+            shared | _settings(face, base),
+            _performance(fields | face, base),
+        )
+        for face in faces
+    )
+
+
+def _portrait(fields: dict[str, Any], mode: str, base: Path) -> Path | None:
+    if MODES[mode].has_portrait:
+        return _path(fields, "portrait", base)
+    if "portrait" in fields:
+        raise FacecastError(f"{mode} works on the actor's own face: leave out the portrait")
+    return None
+
+
+def _performance(fields: dict[str, Any], base: Path) -> PerformanceFile | None:
+    if "performance" not in fields:
+        for key in (key for key in PLACING_KEYS if key in fields):
+            raise FacecastError(f"{key} places a performance, and there is none: add one, or leave it out")
+        return None
+    span = fields.get("performance_span")
+    return PerformanceFile(
+        _path(fields, "performance", base),
+        values.moment("performance_start", fields.get("performance_start", PerformanceFile.start)),
+        None if span is None else values.frame_range("performance_span", span),
     )
 
 

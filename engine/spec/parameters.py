@@ -117,6 +117,9 @@ TABLE = (
     Parameter("performance_parts", "Parts", "Direct", "all",
               "What another take performs: the whole face, the mouth or the eyes",
               choices=("all", "mouth", "eyes"), models=DIRECTED),
+    Parameter("performance_face", "Take's Face", "Direct", AUTO,
+              "Which of another take's faces performs; auto takes the most prominent", NUMBER,
+              models=DIRECTED),
     Parameter("baked", "Baked", "Direct", False,
               "The controls state the performance outright, and do not add to it", models=DIRECTED),
 
@@ -171,3 +174,4 @@ TABLE = (
 PARAMETERS = {parameter.name: parameter for parameter in TABLE}
 KEYABLE = tuple(parameter for parameter in TABLE if parameter.keyable)
 FIXED = tuple(parameter for parameter in TABLE if not parameter.keyable)
+DIRECT = tuple(parameter for parameter in TABLE if parameter.group == "Direct")

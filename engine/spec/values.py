@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from ..errors import FacecastError
 from .job import Curve
-from .parameters import AUTO, PARAMETERS, Parameter, Value
+from .parameters import AUTO, NUMBER, PARAMETERS, Parameter, Value
 
 BOOLEANS = {
     "true": True,
@@ -54,6 +54,13 @@ def whole(what: str, given: object) -> int:
     if not number.is_integer():
         raise FacecastError(f"{what} is {str(given)!r}: give a whole number")
     return int(number)
+
+
+def moment(what: str, given: object) -> float:
+    """A frame, which may lie before the first or between two."""
+    if not abs(number := _float(given)) <= NUMBER[1]:
+        raise FacecastError(f"{what} is {str(given)!r}: give a frame, as in 25, or -10 for before the first")
+    return number
 
 
 def frame_range(what: str, given: object) -> range:

@@ -29,6 +29,12 @@ class Analysis:
     """Gives frames as they were analysed."""
     people: list[list[Tracklet]] = field(default_factory=list)
     """The editor's face 1 is the first."""
+    picture: "Analysis | None" = None
+    """Of the one picture that all these frames show, if the footage is a held still."""
+
+    @property
+    def is_still(self) -> bool:
+        return self.picture is not None
 
     @cached_property
     def tracklets(self) -> list[Tracklet]:
@@ -72,6 +78,8 @@ class Analysis:
         return frames[:: len(frames) // MOST_STUDIED + 1]
 
     def hands_at(self, frame: int) -> np.ndarray:
+        if self.picture:
+            return self.picture.hands_at(1)
         found = next(scan for scan in self.scans if frame in scan.frames)
         return found.hands[slice(*found.hand_frames.searchsorted((frame, frame + 1)))]
 

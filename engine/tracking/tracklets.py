@@ -59,9 +59,9 @@ class TrackletBuilder:
     ) -> None:
         before = self._landmarks[-1:]
         self._steps.append(_measure_step(previous, image, before[0], landmarks) if before else Similarity())
-        (spin, centre), turn = face_crop(landmarks, 2), turn_away(head_pose(landmarks))
-        self._places.append((centre.real, centre.imag, abs(spin), turn, np.angle(spin)))
-        covered = any(np.abs(as_complex(hand) - centre).min() < HAND_REACH * abs(spin) for hand in hands)
+        x, y, width, turn, _ = place = place_of(landmarks)
+        self._places.append(place)
+        covered = any(np.abs(as_complex(hand) - complex(x, y)).min() < HAND_REACH * width for hand in hands)
         self._recogniser.add(self._first + len(self._landmarks), image, landmarks, turn, covered)
         self._landmarks.append(landmarks)
 
@@ -79,6 +79,12 @@ class TrackletBuilder:
                 rows = slice(kept.start - self._first, kept.stop - self._first)
                 tracklets.append(Tracklet(kept.start, landmarks[rows], steps[rows], places[rows], identity))
         return tracklets
+
+
+def place_of(landmarks: np.ndarray) -> tuple[float, ...]:
+    """A row of `Tracklet.places`."""
+    spin, centre = face_crop(landmarks, 2)
+    return centre.real, centre.imag, abs(spin), turn_away(head_pose(landmarks)), np.angle(spin)
 
 
 def is_at_edge(place: np.ndarray, size: tuple[int, int]) -> bool:

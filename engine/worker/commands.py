@@ -11,6 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..files import retried
 from ..install import assets, installer
 from ..jobs import history
 from ..jobs.folders import BLENDS
@@ -95,7 +96,7 @@ class Commands:
         shutil.copytree(
             source, partial, ignore=shutil.ignore_patterns(BLENDS), copy_function=copy, dirs_exist_ok=True
         )
-        partial.rename(target)
+        retried(partial.rename, target)
 
     def clean(self, outputs: list[str], keep: list[str], only_measure: bool) -> tuple[int, int, int]:
         """How many versions go, their bytes, and how many painted frames stay."""
@@ -136,14 +137,26 @@ class Commands:
 
     def preview(self, job: dict, frame: int, overlay: str, stem: str) -> dict[str, Any]:
         from ..render.overlays import write_preview
+
+        shot = self._shot(job)
+        return {"path": str(write_preview(shot, frame, overlay, Path(stem))), "size": shot.size}
+
+    def performed(self, job: dict, frames: list[int]) -> list[dict[str, float]]:
+        """The first face's performance on each frame, as values of the controls."""
+        shot, rows = self._shot(job), []
+        for done, frame in enumerate(frames, 1):
+            rows.append({name: float(value) for name, value in shot.performed(frame).items()})
+            self._progress("Baking", done, len(frames))
+        return rows
+
+    def _shot(self, job: dict) -> "Shot":
         from ..render.shot import Shot
 
         if self._previewed:
             self._previewed.update(job_from_data(job, Path()))
         else:
             self._previewed = Shot(job_from_data(job, Path()), self._progress)
-        path = write_preview(self._previewed, frame, overlay, Path(stem))
-        return {"path": str(path), "size": self._previewed.size}
+        return self._previewed
 
     def shot_faces(self, job: dict, folder: str) -> list[tuple[int, str, int]]:
         from ..render.faces import shot_faces

@@ -4,6 +4,7 @@ The strip is never saved and never rendered: see `watchers`.
 """
 
 import itertools
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
@@ -34,7 +35,8 @@ def strips() -> list[Strip]:
 def clear() -> None:
     refresh()
     for strip in strips():
-        shots.absolute(strip.directory + strip.elements[0].filename).unlink(missing_ok=True)
+        with suppress(OSError):  # It goes with Blender's temporary folder in any case.
+            shots.absolute(strip.directory + strip.elements[0].filename).unlink()
         compat.remove(strip)
 
 

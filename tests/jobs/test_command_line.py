@@ -83,7 +83,7 @@ def test_a_mistyped_command_gives_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         facecast("render", "portrait.png")
     (line,) = capsys.readouterr().err.splitlines()
-    assert "DRIVING" in line
+    assert "--output" in line
 
 
 def save_jobs(path, *jobs):

@@ -1,0 +1,110 @@
+"""Opening the sound or the other take that performs in the footage's place."""
+
+import math
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import av
+
+from ..errors import FacecastError
+from ..jobs.analysing import shot_analysis
+from ..jobs.folders import TAKES, WORKING
+from ..media import pq
+from ..media.audio import Audio
+from ..media.fingerprints import fingerprint_files
+from ..media.footage import Footage
+from ..media.opening import open_footage
+from ..media.video.packets import url
+from ..motion.sync import EASE, Sync
+from ..motion.take import Take, nearest_frame
+from ..progress import Progress
+from ..spec.job import SOUND_SUFFIXES, Face, Job, PerformanceFile
+from ..spec.ranges import covering, in_words, overlap, widened, without
+from ..tracking.track import Track
+from .anamorphic import as_seen
+
+if TYPE_CHECKING:
+    from ..motion.dub import Dub
+
+SLIVER = 0.01
+"""Of a frame. A file that runs on by less than this gets no frame for it."""
+
+
+def is_voice(path: Path) -> bool:
+    """Whether it is a sound, and no take. An MP3's cover would count as a video, so its name decides."""
+    if path.suffix.lower() in SOUND_SUFFIXES:
+        return True
+    with suppress(av.FFmpegError, OSError), av.open(url(path), "r") as container:
+        return bool(container.streams.audio) and not container.streams.video
+    return False
+
+
+def fingerprint(performance: PerformanceFile) -> str:
+    path = performance.path
+    return fingerprint_files([path]) if is_voice(path) else open_footage(path).fingerprint
+
+
+def sync_of(performance: PerformanceFile, rate: Fraction) -> Sync:
+    """`rate` is the footage's."""
+    if is_voice(performance.path):
+        audio = Audio(performance.path)
+        seconds = audio.end - audio.start
+    else:
+        take = open_footage(performance.path)
+        seconds = float(take.count / _rate_of(take, rate))
+    start = performance.start
+    frames = range(math.floor(start), math.ceil(start + seconds * rate - SLIVER))
+    return Sync(start, rate, overlap(frames, performance.span or frames))
+
+
+def shortfall(performance: PerformanceFile, rate: Fraction, shot: range) -> str | None:
+    """A note if it leaves part of the shot to the footage, and a fault if all. A span of its own is meant."""
+    frames, name = sync_of(performance, rate).frames, performance.path.name
+    wanted = overlap(shot, performance.span or shot)
+    if wanted and not overlap(frames, wanted):
+        raise FacecastError(
+            f"The performance {name} reaches none of frames {in_words(wanted)}: "
+            "set performance_start to the frame on which it begins"
+        )
+    # Sound and picture seldom end on quite the same frame.
+    if lacking := [part for part in without(wanted, [frames]) if len(part) > EASE]:
+        parts = " and ".join(map(in_words, lacking))
+        return f"The performance {name} does not reach frames {parts}, which stay as they were performed"
+    return None
+
+
+def open_performance(
+    job: Job, face: Face, rate: Fraction, shot: range, progress: Progress
+) -> "Dub | Take | None":
+    if face.performance is None:
+        return None
+    path, sync = face.performance.path, sync_of(face.performance, rate)
+    if is_voice(path):
+        from ..motion.dub import Dub  # These need torch.
+        from ..motion.speech.voice import Voice
+
+        return Dub(Voice(path), sync)
+    if not (sync.frames and (used := overlap(widened(sync.frames, EASE), shot))):
+        return None
+    footage = open_footage(path)
+    own_rate = _rate_of(footage, rate)
+    span = covering(nearest_frame(sync, frame, own_rate, footage.count) for frame in (used[0], used[-1]))
+    # In a folder of its own, so that its people are never taken for the shot's.
+    analysis = shot_analysis(Job(path, job.output / WORKING / TAKES, (), span=span), footage, progress)
+    number = face.option("performance_face")
+    if not analysis.people:
+        raise FacecastError(
+            f"No face found in the performance {path}: choose a take that shows one clearly, or a sound"
+        )
+    if number > len(analysis.people):
+        raise FacecastError(
+            f"The performance {path} has {len(analysis.people)} face(s): choose a lower performance_face"
+        )
+    return Take(as_seen(pq.as_light(footage)), own_rate, Track(analysis, number), sync)
+
+
+def _rate_of(take: Footage, rate: Fraction) -> Fraction:
+    """A folder of frames goes at the footage's rate."""
+    return take.fps if take.timed else rate
