@@ -15,8 +15,8 @@ REACH = 15
 """The steps over which a viseme can pull, each way."""
 BREATH_REACH = STEPS_PER_SECOND
 """A second away from any speech, the lips are at rest."""
-BREATH_EDGE = 0.08
-"""Seconds: how gradually the lips part and close."""
+BREATH_EDGE = 0.3
+"""The seconds that the lips take to part for a breath, or to close."""
 SHORTEST_SPEECH = 7
 """Steps. Anything briefer, such as a click, draws no breath."""
 
@@ -60,6 +60,7 @@ class Articulation(nn.Module):
         sustained = functional.avg_pool1d(speaking, SHORTEST_SPEECH, 1, SHORTEST_SPEECH // 2).square()
         ahead = torch.arange(-BREATH_REACH, BREATH_REACH + 1) / STEPS_PER_SECOND
         before, after = self.breath_seconds
-        kernel = (torch.minimum(before - ahead, after + ahead) / BREATH_EDGE).sigmoid()
+        ramp = (torch.minimum(before - ahead, after + ahead) / BREATH_EDGE + 0.5).clamp(0, 1)
+        kernel = ramp.square() * (3 - 2 * ramp)
         around = functional.pad(sustained, (BREATH_REACH, BREATH_REACH)).unfold(1, len(ahead), 1)
         return (around * kernel).amax(2)

@@ -38,29 +38,29 @@ MARGIN = 0.2
 
 
 @cache
-def _aligner() -> Decoder:
+def aligner() -> Decoder:
     return Decoder(lm=None, bestpath=False, loglevel="FATAL")
 
 
 def align(path: Path, text: str) -> list[Phone]:
     """PocketSphinx's forced alignment. Piper's own durations run about 60 ms behind its sound."""
-    audio, aligner = Audio(path), _aligner()
+    audio, decoder = Audio(path), aligner()
     samples = audio.read(-MARGIN, round((audio.end + 2 * MARGIN) * RATE), RATE)
     dither = np.random.default_rng(0).normal(0, 3, len(samples))
     raw = (samples / np.abs(samples).max() * 20000 + dither).astype(np.int16).tobytes()
-    for prepare in (partial(aligner.set_align_text, text), aligner.set_alignment):  # words, then phones
+    for prepare in (partial(decoder.set_align_text, text), decoder.set_alignment):  # words, then phones
         prepare()
-        aligner.start_utt()
-        aligner.process_raw(raw, full_utt=True)
-        aligner.end_utt()
-    delay = aligner.config["wlen"] / 2 - 0.5 / ALIGNER_RATE - MARGIN
+        decoder.start_utt()
+        decoder.process_raw(raw, full_utt=True)
+        decoder.end_utt()
+    delay = decoder.config["wlen"] / 2 - 0.5 / ALIGNER_RATE - MARGIN
     return [
         (
             phone.name,
             phone.start / ALIGNER_RATE + delay,
             (phone.start + phone.duration) / ALIGNER_RATE + delay,
         )
-        for word in aligner.get_alignment()
+        for word in decoder.get_alignment()
         for phone in word
     ]
 
