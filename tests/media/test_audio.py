@@ -58,6 +58,14 @@ def test_a_videos_sound_is_on_its_pictures_clock(tmp_path, name, options):
     assert onsets(Audio(path), due - 0.5, 1) == pytest.approx([due], abs=0.005)
 
 
+def test_joined_recordings_follow_one_another(tmp_path):
+    part = encode(tmp_path / "part.ts", numbered(50), *H264, inputs=beeps(1, seconds=2))
+    (path := tmp_path / "joined.ts").write_bytes(part.read_bytes() * 2)
+    audio, footage = Audio(path), open_footage(path)
+    assert onsets(audio, 0, 8) == pytest.approx([footage.seconds(26), footage.seconds(76)], abs=0.005)
+    assert audio.end == pytest.approx(footage.seconds(101), abs=0.03)
+
+
 def test_the_length_is_not_taken_from_the_bit_rate(tmp_path):
     ffmpeg(*beeps(7.5), "-q:a", "2", "-write_xing", "0", tmp_path / "bare.mp3")
     assert Audio(tmp_path / "bare.mp3").end == pytest.approx(8, abs=0.06)

@@ -25,7 +25,7 @@ def sound_options(sound: Sound, duration: Fraction) -> list[str]:
         tracks = [number for number, track in enumerate(container.streams.audio) if track.cctx]
     start, length = float(sound.start), float(duration)
     inputs, chains = ["-copyts"], []
-    parts = [part for part in _parts(sound.path) if part[1] < start + length and part[2] > start]
+    parts = [part for part in joined_parts(sound.path) if part[1] < start + length and part[2] > start]
     for number, (address, begins, ends, shift) in enumerate(parts, 1):
         inputs += ["-i", address]
         cut = f"atrim=start={max(begins, start) - shift:f}:end={min(ends, start + length) - shift:f}"
@@ -39,7 +39,7 @@ def sound_options(sound: Sound, duration: Fraction) -> list[str]:
     return [*inputs, "-filter_complex", graph, "-c:a", "aac", "-b:a", "192k"] if chains else []
 
 
-def _parts(path: Path) -> list[tuple[str, float, float, float]]:
+def joined_parts(path: Path) -> list[tuple[str, float, float, float]]:
     """Each file that was joined into this one: its address, its beginning and end, and its clock's shift."""
     with suppress(FacecastError):  # A file of sound alone has no index.
         if len((index := Index(path)).shifts) > 1:
