@@ -167,16 +167,16 @@ def main() -> None:
         fastest = min(result.seconds for result in results.values())
         results["fast form, one frame at a time"] = alone(fast_form, setup, False)
         results["fast form, in batches"] = alone(fast_form, setup, True)
-        results["facecast render, face-replace"] = render(setup)
-        results["facecast render, animate"] = render(setup, "--mode", "animate", "--set", "crop=none")
+        for mode in ("face-replace", "motion-transfer", "animate"):
+            results[f"facecast render, {mode}"] = render(setup, "--mode", mode)
 
     baseline = results["plain graph, PyTorch"]
     print(torch.cuda.get_device_name() if device == "cuda" else f"CPU, {torch.get_num_threads()} threads")
-    print(f"{'':32}{'ms/frame':>9}{'x PyTorch':>11}{'x fastest':>11}{'max error':>11}")
+    print(f"{'':34}{'ms/frame':>9}{'x PyTorch':>11}{'x fastest':>11}{'max error':>11}")
     for name, (seconds, image) in results.items():
         error = "" if image is None else f"{abs(image - baseline.image).max():.0e}"
         ratios = f"{baseline.seconds / seconds:11.2f}{fastest / seconds:11.2f}"
-        print(f"{name:32}{1000 * seconds:9.1f}{ratios}{error:>11}")
+        print(f"{name:34}{1000 * seconds:9.1f}{ratios}{error:>11}")
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ import pytest
 import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state
 from facecast.models.acceleration import convolution, rewrite, winograd
+from facecast.models.acceleration.taps import Taps
 from facecast.models.acceleration.warp import TableWarp
 from facecast.models.checkpoints.loading import Fomm
 from facecast.models.checkpoints.weights import Weights
 from facecast.models.fomm.detector import Detector
-from facecast.models.keypoint.blocks import ConvBlock, Pyramid, UpBlock
+from facecast.models.keypoint.blocks import ConvBlock, Pyramid, Reduce, UpBlock
 from facecast.models.keypoint.coordinates import FeatureWarp, coordinate_grid, inverse
 from facecast.models.keypoint.generator import Generator, GeneratorConfig
 from facecast.models.keypoint.network import Motion
@@ -135,7 +136,10 @@ def test_a_window_holds_the_pixels_of_the_whole(images, skips, window):
         UpBlock(64, 16),
         UpBlock(6, 5),
         UpBlock(1024, 272),
+        Reduce(4),
         nn.Conv2d(9, 3, 7, padding=3),
+        nn.Conv2d(9, 11, 7, padding=3),
+        nn.Conv2d(9, 5, 7, padding=3),
         nn.Conv2d(9, 1, 3, padding=1, bias=False),
         nn.Conv2d(64, 64, 3, stride=2, padding=1),
         nn.Conv2d(64, 64, 3),
@@ -151,10 +155,19 @@ def test_a_rewritten_layer_equals_the_plain_one_at_any_size(layer, onednn, monke
     plain = with_seeded_weights(nn.Sequential(layer))
     fast = copy.deepcopy(plain)
     rewrite.accelerate(fast)
-    inputs = next(module.in_channels for module in plain.modules() if isinstance(module, nn.Conv2d))
+    inputs = next((module.in_channels for module in plain.modules() if isinstance(module, nn.Conv2d)), 3)
     for batch, height, width in [(1, 7, 12), (2, 13, 6), (1, 3, 3)]:
         features = torch.randn(batch, inputs, height, width, generator=torch.Generator().manual_seed(0))
         agree(fast(features), plain(features))
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_the_taps_equal_a_convolution(scale):
+    plain = with_seeded_weights(nn.Conv2d(6, 5, 3, padding=1))
+    fast = Taps(plain.weight.detach(), plain.bias.detach(), scale)
+    for shape in [(1, 6, 1, 1), (3, 6, 2, 5), (2, 6, 9, 8)]:
+        features = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+        agree(fast(features), plain(nn.functional.interpolate(features, scale_factor=scale)))
 
 
 @pytest.mark.skipif(not convolution.has_onednn(CPU), reason="needs oneDNN")

@@ -49,22 +49,23 @@ class Direct(nn.Module):
 
 
 class Phased(nn.Module):
-    """A convolution that makes a 2x2 block of output pixels at each step, as four groups of channels.
+    """A convolution that makes a square block of output pixels at each step, as groups of channels.
 
-    `kernels` is (2, 2, outputs, inputs, k, k), with k even. The first block straddles the top left corner.
-    With a `stride` of 1 the image doubles, and with 2 it keeps its size.
+    `kernels` is (block, block, outputs, inputs, k, k). The first block ends at the top left pixel.
+    A `stride` of the block's side keeps the image's size, and one of 1 enlarges it.
     """
 
     def __init__(self, kernels: Tensor, bias: Tensor, stride: int) -> None:
         super().__init__()
-        self.scale = 2 // stride
-        self.convolve = Direct(kernels.flatten(0, 2), bias.repeat(4), kernels.shape[-1] // 2, stride)
+        self.block, self.scale = len(kernels), len(kernels) // stride
+        padding = (kernels.shape[-1] + stride - 1) // 2
+        self.convolve = Direct(kernels.flatten(0, 2), bias.repeat(self.block**2), padding, stride)
 
     def forward(self, images: Tensor) -> Tensor:
         height, width = (self.scale * length for length in images.shape[-2:])
-        blocks = self.convolve(images).permute(0, 2, 3, 1).unflatten(3, (2, 2, -1))
-        pixels = blocks.transpose(2, 3).flatten(3, 4).flatten(1, 2)
-        return pixels[:, 1 : height + 1, 1 : width + 1].permute(0, 3, 1, 2)
+        blocks = self.convolve(images).permute(0, 2, 3, 1).unflatten(3, (self.block, self.block, -1))
+        pixels, first = blocks.transpose(2, 3).flatten(3, 4).flatten(1, 2), self.block - 1
+        return pixels[:, first : first + height, first : first + width].permute(0, 3, 1, 2)
 
 
 def upsampling_kernels(weight: Tensor) -> Tensor:
@@ -73,7 +74,9 @@ def upsampling_kernels(weight: Tensor) -> Tensor:
     return torch.einsum("pqabyx,oiyx->pqoiab", torch.einsum("pay,qbx->pqabyx", merges, merges), weight)
 
 
-def shifted_kernels(weight: Tensor) -> Tensor:
-    """`weight` at four offsets, for `Phased`. A layer with few outputs then fills the vector registers."""
-    shifted = [F.pad(weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
-    return torch.stack(shifted).unflatten(0, (2, 2))
+def shifted_kernels(weight: Tensor, block: int) -> Tensor:
+    """`weight` at each offset in a block, for `Phased`. Few outputs then fill the vector registers."""
+    shifted = [
+        F.pad(weight, (x, block - 1 - x, y, block - 1 - y)) for y in range(block) for x in range(block)
+    ]
+    return torch.stack(shifted).unflatten(0, (block, block))

@@ -1,26 +1,30 @@
 """Swap a plain network's layers for faster equals."""
 
+import math
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from ..keypoint.blocks import Hourglass, UpBlock
+from ..keypoint.blocks import Hourglass, Reduce, UpBlock
 from ..keypoint.coordinates import FeatureWarp
 from ..keypoint.generator import Generator
 from .convolution import ChannelsLast, Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
+from .taps import Taps
 from .warp import TableWarp
 from .winograd import Winograd
 
-FEW_OUTPUTS = 4
+BLOCK_OUTPUTS = {3: 16, 7: 48}
+"""By kernel, the most outputs that a block of pixels may have. A small kernel grows too much in a block."""
 WINOGRAD_NARROWEST = 64
 """With fewer channels the transforms cost more than they save."""
 WINOGRAD_LARGEST = 256 * 512
 """Its weights are five times the size, so beyond this many pairs of channels reading them is the cost."""
 PHASED_LARGEST = 256 * 1024
-"""Likewise for upsampling in phases, whose weights are nearly twice the size."""
-TILED_LEVELS = 2
-"""Deeper in an hourglass, an image is too few tiles to repay those weights."""
+"""Likewise for upsampling in phases, whose weights are nearly twice the size. Heavier layers suit `Taps`."""
+TILED_DOWN, TILED_UP = 3, 1
+"""Levels of an hourglass. Deeper, an image is too few tiles to repay those weights."""
 
 
 def accelerate(network: nn.Module) -> None:
@@ -50,12 +54,15 @@ def _faster(layer: nn.Module, tiled: bool) -> nn.Module:
         return _upsampling(layer, tiled)
     if isinstance(layer, nn.Conv2d) and _is_ordinary(layer):
         return _convolution(layer, tiled)
+    if isinstance(layer, Reduce) and layer.weight is not None:  # Three groups of one channel are slower.
+        weight = layer.weight * torch.eye(3, device=layer.weight.device)[..., None, None]
+        return Direct(weight, None, weight.shape[-1] // 2, layer.stride)
     if isinstance(layer, FeatureWarp):
         return TableWarp(layer.align_corners)
     if isinstance(layer, Hourglass):
         for level in range(len(layer.down_blocks)):
-            layer.down_blocks[level] = _faster(layer.down_blocks[level], level < TILED_LEVELS)
-            layer.up_blocks[-1 - level] = _faster(layer.up_blocks[-1 - level], level + 1 < TILED_LEVELS)
+            layer.down_blocks[level] = _faster(layer.down_blocks[level], level < TILED_DOWN)
+            layer.up_blocks[-1 - level] = _faster(layer.up_blocks[-1 - level], level < TILED_UP)
         # Its input is joined to its output, which would otherwise fall back to channels-first.
         return nn.Sequential(ChannelsLast(), layer)
     runs_once = ("first", "down_blocks") if isinstance(layer, Generator) else ()
@@ -85,13 +92,24 @@ def _suits_winograd(conv: nn.Conv2d, phases: int) -> bool:
     )
 
 
+def _is_heavy(conv: nn.Conv2d) -> bool:
+    return conv.in_channels * conv.out_channels > PHASED_LARGEST
+
+
+def _suits_taps(conv: nn.Conv2d) -> bool:
+    return has_onednn(conv.weight.device) and min(conv.in_channels, conv.out_channels) >= WINOGRAD_NARROWEST
+
+
 def _convolution(conv: nn.Conv2d, tiled: bool) -> nn.Module:
     kernel, stride, padding = conv.kernel_size[0], conv.stride[0], int(conv.padding[0])
     keeps_size = stride == 1 and kernel == 2 * padding + 1
     if keeps_size and kernel == 3 and tiled and _suits_winograd(conv, phases=1):
         return Winograd(conv.weight[None, None], _bias(conv))
-    if keeps_size and kernel > 1 and conv.out_channels <= FEW_OUTPUTS:
-        return Phased(shifted_kernels(conv.weight), _bias(conv), stride=2)
+    if keeps_size and kernel == 3 and not tiled and _suits_taps(conv) and _is_heavy(conv):
+        return Taps(conv.weight, _bias(conv), scale=1)
+    block = min(math.isqrt(BLOCK_OUTPUTS.get(kernel, 0) // conv.out_channels), kernel // 2 + 1)
+    if keeps_size and block > 1:
+        return Phased(shifted_kernels(conv.weight, block), _bias(conv), stride=block)
     return Direct(conv.weight, conv.bias, padding, stride)
 
 
@@ -100,7 +118,9 @@ def _upsampling(block: UpBlock, tiled: bool) -> nn.Module:
     layers: list[nn.Module]
     if tiled and _suits_winograd(conv, phases=2):
         layers = [Winograd(upsampling_kernels(conv.weight), _bias(conv))]
-    elif conv.in_channels * conv.out_channels <= PHASED_LARGEST:
+    elif _suits_taps(conv):
+        layers = [Taps(conv.weight, _bias(conv), scale=2)]
+    elif not _is_heavy(conv):
         layers = [Phased(upsampling_kernels(conv.weight), _bias(conv), stride=1)]
     else:
         layers = [nn.Upsample(scale_factor=2), _convolution(conv, tiled=False)]

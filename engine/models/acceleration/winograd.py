@@ -1,11 +1,6 @@
-"""Winograd's convolution on 7x7 tiles (Lavin and Gray, 2016), with under a quarter of the multiplications.
-
-A channels-last image is a table with a row for each pixel. Each transform mixes a few rows into one, which
-is what `embedding_bag` does, so padding, tiling and untiling are only a choice of rows and cost no copy.
-"""
+"""Winograd's convolution on 7x7 tiles (Lavin and Gray, 2016), with under a quarter of the multiplications."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .convolution import Direct, as_table
+from .mixing import Mix, row_numbers
 
 POINTS = (1, -1, 2, -2, 0.5, 0)
 """Where the polynomials are evaluated, besides infinity. At the first, every output has a weight of 1."""
@@ -25,28 +21,6 @@ def _evaluation(terms: int) -> Tensor:
     """The (TILE, terms) matrix from a polynomial's coefficients to its values."""
     finite = [[point**power for power in range(terms)] for point in POINTS]
     return torch.tensor([*finite, [0] * (terms - 1) + [1]], dtype=torch.float64)
-
-
-class Mix(NamedTuple):
-    """A sparse matrix that multiplies a table from the left."""
-
-    rows: Tensor
-    weights: Tensor
-    starts: Tensor
-
-    @classmethod
-    def of(cls, rows: Tensor, weights: Tensor) -> "Mix":
-        """The last axis lists the terms of one output row, and the others count those rows."""
-        rows, weights = torch.broadcast_tensors(rows.int(), weights.float())
-        used = weights.abs() > 1e-9
-        terms = used.sum(-1).flatten()
-        used = used.flatten()
-        return cls(rows.flatten()[used], weights.flatten()[used], (terms.cumsum(0) - terms).int())
-
-    def __call__(self, table: Tensor, length: int = 0) -> Tensor:
-        """The product, with rows of zeros added up to `length`."""
-        starts = F.pad(self.starts, (0, max(0, length - len(self.starts))), value=len(self.rows))
-        return F.embedding_bag(self.rows, table, starts, mode="sum", per_sample_weights=self.weights)
 
 
 class Axis:
@@ -68,11 +42,6 @@ class Axis:
         """(tiles, TILE, TILE)"""
 
 
-def _table(*shape: int) -> Tensor:
-    """The numbers of a table's rows, arranged in the shape that they stand for."""
-    return torch.arange(torch.Size(shape).numel(), dtype=torch.int32).view(shape)
-
-
 @lru_cache(maxsize=48)
 def _transforms(batch: int, height: int, width: int, kernel: int, phases: int) -> tuple[Mix, Mix, Mix, Mix]:
     """Into the tiles, down and then across; and out of them likewise. Comments give the axes of each result.
@@ -81,17 +50,17 @@ def _transforms(batch: int, height: int, width: int, kernel: int, phases: int) -
     """
     down, across = Axis(height, kernel, phases), Axis(width, kernel, phases)
     # n Y i x
-    rows = _table(batch, height, width)[:, down.pixels.clamp(0, height - 1)].transpose(-1, -2)
+    rows = row_numbers(batch, height, width)[:, down.pixels.clamp(0, height - 1)].transpose(-1, -2)
     in_down = Mix.of(rows, down.into_tile[:, :, None])
     # n Y X i j
-    rows = _table(batch, down.tiles, TILE, width)[..., across.pixels.clamp(0, width - 1)].transpose(2, 3)
+    rows = row_numbers(batch, down.tiles, TILE, width)[..., across.pixels.clamp(0, width - 1)].transpose(2, 3)
     in_across = Mix.of(rows, across.into_tile[:, None])
     # n y X q j
-    products = _table(batch, down.tiles, across.tiles, TILE, TILE, phases, phases)
+    products = row_numbers(batch, down.tiles, across.tiles, TILE, TILE, phases, phases)
     rows = products.permute(0, 1, 5, 2, 6, 4, 3)[:, down.tile, down.phase]
     out_down = Mix.of(rows, down.out_of_tile[:, None, None, None])
     # n y x
-    rows = _table(batch, height * phases, across.tiles, phases, TILE)[:, :, across.tile, across.phase]
+    rows = row_numbers(batch, height * phases, across.tiles, phases, TILE)[:, :, across.tile, across.phase]
     return in_down, in_across, out_down, Mix.of(rows, across.out_of_tile)
 
 

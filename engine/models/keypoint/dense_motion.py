@@ -12,6 +12,8 @@ from .coordinates import coordinate_grid, inverse
 from .network import Motion
 
 VOX_HOURGLASS = Pyramid(64, 1024, 5)
+FAINTEST = -25
+"""A heatmap's least exponent. Fainter tails would be denormal, which Intel's cores are slow with."""
 
 
 @dataclass(frozen=True)
@@ -95,5 +97,6 @@ class DenseMotion(nn.Module):
     def _heatmaps(self, grid: Tensor, motion: Motion) -> Tensor:
         x, y = motion.points[..., None, None].unbind(2)
         offsets = grid[:1, :, 0] - x, grid[:, :1, 1] - y
-        across, down = (torch.exp(offset.square() / (-2 * self.config.variance)) for offset in offsets)
+        exponents = (offset.square() / (-2 * self.config.variance) for offset in offsets)
+        across, down = (exponent.clamp(min=FAINTEST).exp() for exponent in exponents)
         return across * down
