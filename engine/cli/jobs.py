@@ -51,7 +51,7 @@ def _list(args: argparse.Namespace) -> None:
 
 def _inputs(job: Job) -> str:
     portraits = ", ".join(face.portrait.name for face in job.faces if face.portrait)
-    subject = " on ".join(filter(None, (portraits, job.driving and job.driving.name)))
+    subject = " on ".join(filter(None, (portraits, job.driving.name if job.driving else "")))
     return " with ".join([subject, *dict.fromkeys(each.path.name for each in job.performances)])
 
 
