@@ -74,6 +74,7 @@ def test_our_own_files_keep_their_configuration(tmp_path, dtype, within):
     write_weights(path, modules, {}, dtype)
     assert_close(picture(path), picture(original), rtol=0, atol=within)
     write_weights(path, modules, {"label": "Mine", "size": 128}, dtype)
+    path.with_suffix(".yaml").write_text("model: fomm  # The settings that it was trained with.")
     network = load_network("fomm", path, CPU)
     assert (network.label, network.size) == ("Mine", 128)
 

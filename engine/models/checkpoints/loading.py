@@ -46,10 +46,10 @@ def checkpoint_path(model: str, checkpoint: Path | None) -> Path:
 def open_model(path: Path, config: Path | None = None) -> tuple[str, Any]:
     """The name of the model in a file, and that model: a module with `kp_detector`, `generator` and `label`.
 
-    `config` is the authors' YAML; by default, the one named like the checkpoint, if it is there.
+    `config` is the authors' YAML; by default, the one named like a checkpoint that holds no configuration.
     """
     weights = read_weights(path)
-    if config or store.config_beside(path).is_file():
+    if config or (not weights.config and store.config_beside(path).is_file()):
         weights = weights._replace(
             config=read_upstream_config(config or store.config_beside(path)) | weights.config
         )
