@@ -3,24 +3,33 @@
 python benchmarks/voice_phones.py [SHARE]
 
 It reads Asterisk's recorded prompts, which nothing is trained on, from Debian's asterisk-core-sounds-LANGUAGE
-and asterisk-core-sounds-LANGUAGE-g722. SHARE is /usr/share unless given. It needs the `train-speech` extra.
+and asterisk-core-sounds-LANGUAGE-g722, and music from asterisk-moh-opsound-wav. SHARE is /usr/share unless
+given. It needs the `train-speech` extra.
 """
 
 import gzip
 import re
 import sys
-from collections.abc import Iterator
+import tempfile
+import wave
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from facecast.motion.speech.voice import FRAME, Voice
+from facecast.media.audio import Audio
+from facecast.motion.speech.voice import FRAME, MEETING, Voice
+from facecast.motion.speech.whisper import RATE
+from facecast.training.speech.backgrounds import unit
 from facecast.training.speech.corpus import align, aligner
 from facecast.training.speech.phonetics import Phone
 from piper.phonemize_espeak import EspeakPhonemizer
 
 LANGUAGES = {"en": "en-us", "es": "es-419", "fr": "fr", "it": "it", "ru": "ru"}
 PROMPTS = 60
+BENEATH = 10
+"""Decibels"""
 # fmt: off
 NEAREST = {
     "P": "p", "B": "bβ", "M": "m", "F": "f", "V": "v", "T": "t", "D": "d", "N": "nɲ", "NG": "ŋ", "K": "k",
@@ -75,18 +84,47 @@ def outcomes(voice: Voice, phones: list[Phone]) -> Iterator[tuple[str, bool]]:
             yield "round on ee", middle["pucker"] >= ROUNDED
 
 
+def over(background: np.ndarray, path: Path, mixed: Path) -> Path:
+    """The prompt at `path`, with a background BENEATH it."""
+    audio = Audio(path)
+    speech = audio.read(0, round(audio.end * RATE), RATE)
+    sound = unit(speech) + unit(np.resize(background, len(speech))) * 10 ** (-BENEATH / 20)
+    with wave.open(str(mixed), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((sound / abs(sound).max() * 32000).astype("<i2").tobytes())
+    return mixed
+
+
+def report(title: str, spoken: Iterable[tuple[Path, list[Phone]]]) -> None:
+    found: dict[str, list[bool]] = {}
+    for path, phones in spoken:
+        for name, outcome in outcomes(Voice(path), phones):
+            found.setdefault(name, []).append(outcome)
+    shares = (f"{name}: {np.mean(each):.0%} of {len(each)}" for name, each in sorted(found.items()))
+    print(title, *shares, sep=" | ", flush=True)
+
+
 def main() -> None:
     share = Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share")
+    spoken = {language: list(prompts(share, language)) for language in LANGUAGES}
     for language in LANGUAGES:
-        found: dict[str, list[bool]] = {}
-        for path, phones in prompts(share, language):
-            for name, outcome in outcomes(Voice(path), phones):
-                found.setdefault(name, []).append(outcome)
-        print(
-            language,
-            *(f"{name}: {np.mean(each):.0%} of {len(each)}" for name, each in sorted(found.items())),
-            sep=" | ",
-        )
+        report(language, spoken[language])
+    pieces = sorted(share.glob("asterisk/moh/*.wav"))
+    backgrounds = {
+        "white noise": [np.random.default_rng(0).normal(size=10 * RATE)],
+        "music": [Audio(piece).read(20, 10 * RATE, RATE) for piece in pieces],
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, sounds in backgrounds.items():
+            pairs = zip(cycle(sounds), spoken["en"])
+            mixed = (
+                (over(sound, path, Path(scratch, "mixed.wav")), phones) for sound, (path, phones) in pairs
+            )
+            report(f"en over {name}", mixed)
+    for piece in pieces:
+        voice = Voice(piece)
+        parted = np.mean([voice.lips(at)["jaw"] > MEETING for at in np.arange(0, 60, FRAME)])
+        print(f"{piece.name} alone: the lips part in {parted:.1%} of a minute's frames")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ DECADES = 8
 """The range of power that the spectrogram keeps."""
 WIDTH, HEADS, POSITIONS = 384, 6, 1500
 LAYERS = 2
-"""Of four."""
+"""Of four. A third recognises visemes no better."""
 
 
 @cache

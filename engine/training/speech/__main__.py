@@ -16,7 +16,7 @@ from .mixing import Mixer
 from .recognition import encode, train_recogniser
 from .speakers import track_speaker
 
-WINDOWS, STEPS = 200, 500
+WINDOWS, STEPS = 800, 2000
 
 
 def train(corpus: Path, clips: list[Path], windows: int = WINDOWS, steps: int = STEPS) -> Head:

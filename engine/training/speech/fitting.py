@@ -22,8 +22,8 @@ DEVIATIONS = {
     "breath_seconds": 0.1,
 }
 """How far each parameter is expected to lie from the prior's."""
-ERROR = torch.tensor([0.2, 0.3])
-"""Of a frame's `jaw` and `pucker`. It is large since neighbouring frames err together."""
+ERROR = torch.tensor([0.2, 0.6])
+"""Of a frame's `jaw` and `pucker`. Neighbouring frames err together, and a smile changes the width too."""
 LEAD_IN = 1.5
 """Seconds of the window ahead of a clip."""
 STEPS, LEARNING_RATE = 150, 0.05
