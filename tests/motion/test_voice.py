@@ -114,6 +114,13 @@ def test_speech_across_two_windows_is_as_within_one_and_the_lips_rest_around_it(
     assert all(late.lips(seconds) == REST for seconds in (-1, 0, 1, 2, 3, 6, 7, 8, 9, 1e6))
 
 
+def test_the_lips_close_in_a_short_pause(sentence, tmp_path):
+    cut = "[0:a]atrim=0.85:1.5,asetpts=N/SR/TB,apad=pad_dur=0.4,asplit[a][b];[a][b]concat=v=0:a=1"
+    ffmpeg("-i", sentence, "-vn", "-filter_complex", cut, tmp_path / "twice.wav")
+    jaw = curve(Voice(tmp_path / "twice.wav"), "jaw", 2)
+    assert jaw[13:16].min() > 0.2 and jaw[22:25].max() < 0.05 and jaw[39:42].min() > 0.2
+
+
 @pytest.mark.parametrize(
     "source",
     [

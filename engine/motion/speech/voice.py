@@ -19,7 +19,7 @@ from .loudness import STEP
 from .model import CURVES, SHIPPED, WINDOW, SpeechModel, load_model
 from .whisper import RATE, STEPS_PER_SECOND
 
-REVISION = 2
+REVISION = 3
 """Raise it when the same sound and weights give other values."""
 HOP = 5 * STEPS_PER_SECOND
 """Steps from one window to the next. The rest of a window is context."""
