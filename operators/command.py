@@ -16,6 +16,12 @@ from ..host.results import rendering
 from ..host.strips import shots
 
 REPORT_EVERY = 2.0
+UPKEEP = {
+    "setup": runtime.install,
+    "speech": runtime.download_speech_model,
+    "doctor": runtime.check,
+    "remove": runtime.remove,
+}
 
 
 def frame_range(text: str) -> range:
@@ -33,8 +39,8 @@ def parser() -> argparse.ArgumentParser:
         "action",
         nargs="?",
         default="render",
-        choices=("render", "setup", "doctor", "remove"),
-        help="render the shots (the default), or install, describe or delete the engine",
+        choices=("render", *UPKEEP),
+        help="render the shots (the default), set up, fetch the speech model, describe or delete the engine",
     )
     result.add_argument("--strip", action="append", default=[], help="a shot to render; all by default")
     result.add_argument("--scene", help="the scene to look in; every scene by default")
@@ -54,9 +60,7 @@ def main(arguments: list[str]) -> int:
     try:
         if options.action == "render":
             return _render(options)
-        _finish(
-            {"setup": runtime.install, "doctor": runtime.check, "remove": runtime.remove}[options.action]()
-        )
+        _finish(UPKEEP[options.action]())
     except (FacecastError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
@@ -94,9 +98,9 @@ def _shots(options: argparse.Namespace) -> list[tuple[compat.Scene, str]]:
         raise FacecastError(f'There is no scene called "{options.scene}": check the name')
     found = [(scene, strip.name) for scene in scenes for strip in shots.shots_in(scene)]
     for name in set(options.strip) - {name for _, name in found}:
-        raise FacecastError(f'No strip called "{name}" has a portrait: check the name, or give it one')
+        raise FacecastError(f'No strip called "{name}" is a shot: check the name, or give it a portrait')
     if not found:
-        raise FacecastError("No strip has a portrait: name a .blend with a Facecast shot before -c")
+        raise FacecastError("No strip is a Facecast shot: name a .blend that has one before -c")
     return [(scene, name) for scene, name in found if not options.strip or name in options.strip]
 
 

@@ -37,12 +37,12 @@ class PickFace(ShotOperator):
     bl_label = "Pick Face"
     index: INDEX
     number: IntProperty()
-    in_portrait: BoolProperty()
+    in_portrait: BoolProperty(options={"SKIP_SAVE"})
+    in_take: BoolProperty(options={"SKIP_SAVE"})
 
     def execute(self, context: Context) -> Any:
-        setattr(
-            _entry(chosen(context), self.index), "portrait_face" if self.in_portrait else "face", self.number
-        )
+        name = "performance_face" if self.in_take else "portrait_face" if self.in_portrait else "face"
+        setattr(_entry(chosen(context), self.index), name, self.number)
         return {"FINISHED"}
 
 

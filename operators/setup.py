@@ -74,4 +74,15 @@ class AcceptModel(TaskOperator):
         return "FOMM is now the model for new shots"
 
 
-CLASSES = (SetUp, RemoveRuntime, Check, DownloadModel, AcceptModel)
+class DownloadSpeechModel(TaskOperator):
+    """Download OpenAI's Whisper tiny, with which a voice moves the lips. No sound leaves this computer"""
+
+    bl_idname = "facecast.download_speech_model"
+    bl_label = "Download Speech Model"
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield from runtime.download_speech_model()
+        return "A sound strip can now be a shot's performance"
+
+
+CLASSES = (SetUp, RemoveRuntime, Check, DownloadModel, AcceptModel, DownloadSpeechModel)

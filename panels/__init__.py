@@ -2,13 +2,14 @@
 
 import bpy
 
-from . import faces, jobs, parameters, preferences, review, shot
+from . import direct, faces, jobs, parameters, preferences, review, shot
 
 register, unregister = bpy.utils.register_classes_factory(
     (
         preferences.Preferences,
         *shot.CLASSES,
         review.FACECAST_PT_review,
+        direct.FACECAST_PT_direct,
         *faces.CLASSES,
         *parameters.CLASSES,
         *jobs.CLASSES,

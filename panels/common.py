@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..engine.install import installer
+from ..engine.models.checkpoints.catalogue import SPEECH
 from ..host.compat import Context
 from ..host.process import runtime, tasks
 from ..host.strips import shots
@@ -20,7 +21,7 @@ class Sidebar(bpy.types.Panel):
 
 
 class ShotSection(Sidebar):
-    """A folded panel that shows once the active strip has a portrait."""
+    """A folded panel that shows once the active strip is a shot."""
 
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
@@ -100,5 +101,19 @@ def download_model(layout: Layout, context: Context) -> None:
         )
         layout.operator("facecast.accept_model")
     paragraph(layout, context, runtime.FOMM.licence)
+    if not bpy.app.online_access:
+        allow_online(layout, context)
+
+
+def download_speech_model(layout: Layout, context: Context) -> None:
+    """Offer it, if the machine lacks it."""
+    tasks.request_refresh(runtime.check_models)
+    if not runtime.lacks_speech_model:
+        return
+    row = layout.row()
+    row.enabled = bpy.app.online_access
+    row.operator(
+        "facecast.download_speech_model", text=f"Download Speech Model ({SPEECH.megabytes} MB)", icon="IMPORT"
+    )
     if not bpy.app.online_access:
         allow_online(layout, context)

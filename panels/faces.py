@@ -16,9 +16,9 @@ from . import common
 from .common import Layout
 
 
-def portrait(layout: Layout, entry: Any) -> None:
+def portrait(layout: Layout, entry: Any, placeholder: str = "Portrait") -> None:
     row = layout.row(align=True)
-    row.prop(entry, "portrait", text="", placeholder="Portrait")
+    row.prop(entry, "portrait", text="", placeholder=placeholder)
     row.context_pointer_set("facecast_face", entry)
     row.menu("FACECAST_MT_portrait", text="", icon="DOWNARROW_HLT")
 
@@ -59,18 +59,18 @@ class FACECAST_PT_faces(common.ShotSection):
         row = layout.row(align=True)
         row.operator("facecast.find_faces", icon="VIEWZOOM")
         adding = row.row(align=True)
-        adding.enabled = MODES[settings.mode].in_plate
+        adding.enabled = MODES[settings.mode].in_plate and not shots.has_own_face(strip)
         adding.operator("facecast.add_face", icon="ADD")
-        for index, entry in enumerate((settings, *settings.more_faces)):
+        for index, entry in enumerate(shots.faces_of(strip)):
             box = layout.box()
             if index:
                 row = box.row()
                 portrait(row, entry)
                 row.operator("facecast.remove_face", text="", icon="X", emboss=False).index = index
-            _choices(box, entry, index, "face", faces.tracks.get(settings.link.shot, []))
-            _choices(
-                box, entry, index, "portrait_face", faces.sitters.get(shots.absolute(entry.portrait), [])
-            )
+            if not shots.is_own_portrait(strip):
+                _choices(box, entry, index, "face", faces.tracks.get(settings.link.shot, []))
+            if path := shots.portrait_of(strip, entry):
+                _choices(box, entry, index, "portrait_face", faces.sitters.get(path, []))
         layout.operator("facecast.cast_on_same_file", icon="COPYDOWN")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..engine.spec.models import NETWORKS
+from ..engine.spec.modes import MODES
 from ..engine.spec.parameters import AUTO, TABLE
 from ..host.compat import Context
 from ..host.process import runtime
@@ -37,10 +38,11 @@ class FACECAST_PT_model(common.ShotSection):
         layout: Any = self.layout
         strip: Any = shots.active_source(context)
         settings, column = strip.facecast, common.form(layout)
+        column.active = MODES[settings.mode].has_portrait
         column.prop(settings, "model")
         if settings.model in NETWORKS:
             column.prop(settings, "checkpoint")
-        if settings.model == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
+        if shots.model_of(strip) == runtime.FOMM.model and not settings.checkpoint and runtime.is_ready():
             common.download_model(layout, context)
         row = layout.row(align=True)
         row.menu("FACECAST_MT_presets", icon="PRESET")
@@ -62,7 +64,7 @@ class Group(common.ShotSection):
                 row.operator("facecast.set_reference", text="", icon="TIME")
                 continue
             row = column.row(align=True)
-            row.active = parameter.applies(settings.mode, settings.model)
+            row.active = shots.applies(strip, parameter)
             row.prop(*presets.slot(strip, parameter.name))
 
 

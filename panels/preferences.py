@@ -56,5 +56,6 @@ class Preferences(bpy.types.AddonPreferences):
             if not runtime.own_python():
                 row.operator("facecast.setup", text="Set Up Again", icon="IMPORT")
             common.download_model(box, context)
+            common.download_speech_model(box, context)
         if runtime.environment_folder().exists() and not tasks.queue:
             box.operator("facecast.remove_runtime", icon="TRASH")

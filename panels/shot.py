@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..engine.spec.modes import MODES
 from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
 from ..host.results import preview, review
@@ -39,12 +40,13 @@ class FACECAST_PT_shot(common.Sidebar):
 def _settings(layout: Layout, strip: Strip) -> None:
     settings = strip.facecast
     row = layout.row()
-    if (path := shots.absolute(settings.portrait)).is_file():
+    if (path := shots.portrait_of(strip, settings)) and path.is_file():
         row.template_icon(icon_value=icon(path), scale=2)
     column = row.column(align=True)
-    faces.portrait(column, settings)
-    if settings.portrait:
-        column.prop(settings, "mode", text="")
+    field = column.row(align=True)
+    field.active = MODES[settings.mode].has_portrait
+    faces.portrait(field, settings, "Its own face" if shots.has_own_face(strip) else "Portrait")
+    column.prop(settings, "mode", text="")
 
 
 def _actions(layout: Layout, context: Context, strip: Strip) -> None:
@@ -65,7 +67,7 @@ def _actions(layout: Layout, context: Context, strip: Strip) -> None:
     elif previewing:  # The sliders below must not move each time that one of them starts a preview.
         layout.progress(factor=0, type="BAR", text="Following the playhead")
     if reason:
-        common.paragraph(layout, context, reason, alert=bool(strip.facecast.portrait))
+        common.paragraph(layout, context, reason, alert=shots.is_shot(strip))
     elif previewing and preview.error:
         common.paragraph(layout, context, preview.error, "ERROR", alert=True)
 

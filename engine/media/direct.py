@@ -14,7 +14,7 @@ from .video.decoding import Video
 
 
 def probe(path: Path, indices: Sequence[int] = ()) -> dict[str, Any]:
-    """Empty if Blender reads the file otherwise. `indices` count a movie's frames as Blender does."""
+    """Without frames if Blender reads the file otherwise. `indices` count a movie's as Blender does."""
     try:
         footage = open_footage(path)
     except FacecastError:
@@ -22,8 +22,9 @@ def probe(path: Path, indices: Sequence[int] = ()) -> dict[str, Any]:
     if isinstance(footage, RenderedStrip):
         frames = footage.read(range(1, footage.count + 1), footage.width)
         return {"indices": [int.from_bytes(np.packbits(frame[0, :, 1] > 127).tobytes()) for frame in frames]}
-    if isinstance(footage, ImageSequence) and footage.as_stored:
-        return {"files": [file.name for file in footage.paths]}
+    if isinstance(footage, ImageSequence):
+        files = [file.name for file in footage.paths if footage.as_stored]
+        return {"files": files, "turned": footage.turned, "hdr": footage.colour.is_hdr}
     if not isinstance(footage, Video):
         return {}
     # Blender ignores a mirroring tag, stops at a join, and shows an AVI with B-frames late.

@@ -11,6 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import FacecastError
 from ..files import retried
 from ..install import assets, installer
 from ..jobs import history
@@ -66,6 +67,13 @@ class Commands:
         from ..models.checkpoints import store
 
         return bool(store.installed(model))
+
+    def has_speech_model(self) -> bool:
+        from ..models.checkpoints import store
+
+        with suppress(FacecastError):
+            return bool(store.speech_model())
+        return False
 
     def probe(self, path: str, indices: list[int] | None = None) -> dict[str, Any]:
         from ..media.direct import probe

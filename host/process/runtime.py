@@ -11,7 +11,7 @@ import bpy
 
 from ...engine.errors import FacecastError
 from ...engine.install import installer
-from ...engine.models.checkpoints.catalogue import CATALOGUE
+from ...engine.models.checkpoints.catalogue import CATALOGUE, SPEECH
 from .tasks import Status, Steps
 from .worker import Worker
 
@@ -26,7 +26,7 @@ OFFLINE = "Online access is off: allow it in Preferences > System, or start Blen
 
 facts: dict[str, str] = {}
 """The engine's latest report on its device, versions and models."""
-lacks_fomm = False
+lacks_fomm = lacks_speech_model = False
 unverified: list[str] = []
 """Downloads that wait for the user to accept them."""
 _worker: Worker | None = None
@@ -90,6 +90,13 @@ def download_model(name: str = FOMM.name) -> Steps[None]:
     yield from _use_fomm()
 
 
+def download_speech_model() -> Steps[None]:
+    if not bpy.app.online_access:
+        raise FacecastError(OFFLINE)
+    yield from request("download", name=SPEECH.name)
+    yield from check_models()
+
+
 def accept_model() -> Steps[None]:
     yield from request("accept_downloads")
     yield from _use_fomm()
@@ -119,7 +126,8 @@ def refresh() -> Steps[None]:
 
 
 def check_models() -> Steps[None]:
-    global lacks_fomm
+    global lacks_fomm, lacks_speech_model
+    lacks_speech_model = not (yield from request("has_speech_model"))
     lacks_fomm = not (yield from request("is_installed", model=FOMM.model))
     unverified[:] = yield from request("unverified_downloads")
 

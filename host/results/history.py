@@ -11,6 +11,7 @@ from ..process import runtime
 from ..process.tasks import Steps
 from ..settings.properties import session
 from ..strips import links, shots
+from ..strips.sound import mix_down
 from . import rendered, rendering
 
 
@@ -42,7 +43,7 @@ def export(job: Any, video: Path, overwrite: bool) -> Steps[str]:
     for composite in composites:
         if not sound and (frames := _frames_without_sound(composite, job.first, job.last)):
             sound = str(Path(bpy.app.tempdir, "facecast-sound.wav"))
-            _mix_down(composite.id_data, frames, sound)
+            mix_down(composite.id_data, frames, Path(sound))
     arguments = {"number": number, "video": str(video), "sound": sound, "overwrite": overwrite}
     return (yield from runtime.request("export", **arguments))
 
@@ -55,17 +56,6 @@ def _frames_without_sound(composite: Strip, first: int, last: int) -> range | No
         return None
     start = links.media_start(composite) + made.first + made.numbers.index(first)
     return range(start, start + last - first + 1)
-
-
-def _mix_down(scene: compat.Scene, frames: range, path: str) -> None:
-    context: Any = bpy.context
-    kept = scene.frame_start, scene.frame_end
-    scene.frame_start, scene.frame_end = frames[0], frames[-1]
-    try:
-        with context.temp_override(scene=scene, sequencer_scene=scene):
-            bpy.ops.sound.mixdown(filepath=path, container="WAV", codec="PCM")
-    finally:
-        scene.frame_start, scene.frame_end = kept
 
 
 def resume(number: int, output: Path) -> Steps[str]:

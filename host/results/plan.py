@@ -2,24 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import bpy
 
 from ...engine.errors import FacecastError
+from ...engine.spec.checking import PICKING
 from ...engine.spec.job import Curve, Face, Job
 from ...engine.spec.job_data import job_to_data
 from ...engine.spec.models import NETWORKS
-from ...engine.spec.parameters import AUTO, FIXED, KEYABLE, PARAMETERS, UNIT, Value
+from ...engine.spec.modes import MODES
+from ...engine.spec.parameters import AUTO, DIRECT, FIXED, KEYABLE, PARAMETERS, UNIT, Value
 from ...engine.spec.ranges import covering, overlap, widened
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime
 from ..process.tasks import SLICE, Status, Steps
 from ..settings.properties import PER_FACE, keyable_name
-from ..strips import footage, keyframes, links, picture, shots, styling
+from ..strips import footage, keyframes, links, performance, picture, shots, styling
+from ..strips.footage import Driving
 from ..strips.shots import Handle, absolute
 from . import storage
 
@@ -40,6 +44,8 @@ class Plan:
     """The job's frame for each of `offsets`."""
     direct: bool
     """Whether the engine reads the strip's own file, whose encoding the result then shares."""
+    in_plate: bool
+    """Whether the result is the strip's own picture with changes, and so takes its framing."""
     digest: str
 
     def number(self, offset: int) -> int:
@@ -50,7 +56,7 @@ class Plan:
         try:
             return (yield from runtime.request(command, job=job_to_data(self.job), **arguments))
         except FacecastError as error:
-            raise FacecastError(str(error).replace(str(self.job.driving), self.name)) from None
+            raise FacecastError(str(error).replace(str(self.job.driving or self.name), self.name)) from None
 
 
 def frames_playing(strip: Strip) -> range:
@@ -96,15 +102,17 @@ def digest(strip: Strip) -> str:
         styling.digests(strip, styling.PLACEMENT) if holdout or settings.holdout in bpy.data.masks else None,
         holdout and picture.describe_placed(holdout, time.origin),
         [*map(picture.stamp, files)],
+        performance.describe(strip),
     ]
     return rna.digest(parts)
 
 
-def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
-    """Without `animated`, each slider's value now stands for every frame."""
+def make(handle: Handle, animated: bool = True, frames: range | None = None) -> Steps[Plan]:
+    """Without `animated`, each slider's value now stands for every frame. `frames` are the timeline's."""
     folder = yield from storage.folder(handle)
     strip = handle.get()
-    state, time, needed = digest(strip), compat.timing(strip), frames_needed(strip)
+    state, time = digest(strip), compat.timing(strip)
+    needed = overlap(frames, time.reach) if frames else frames_needed(strip)
     offsets, reference = (
         range(needed.start - time.origin, needed.stop - time.origin),
         strip.facecast.reference,
@@ -117,56 +125,83 @@ def make(handle: Handle, animated: bool = True) -> Steps[Plan]:
         covering([*_ends(frames), *_ends(overlap(context, range(time.length)))]) for frames in (offsets, span)
     )
     keyed = (yield from _keyed(handle, context)) if is_keyed else {}
-    driving = yield from footage.direct(handle, analysed)
 
     def rows(frames: range) -> slice:
         return slice(frames.start - analysed.start, frames.stop - analysed.start)
 
     inside = slice(sampled.start - context.start, sampled.stop - context.start)
+    changing = [values[inside] for values in keyed.values()]
+    driving, direct, in_plate = yield from _footage(handle, analysed, rows(sampled), changing, folder)
+    numbers, clock = driving.numbers[rows(offsets)], performance.clock(handle.get(), driving, analysed)
+    performed = (yield from performance.as_file(handle, clock, folder)) if clock else None
     drawn_holdout = footage.holdout_owner(handle.get()) is not None
-    direct = driving is not None and _fits(
-        driving.numbers, rows(sampled), (values[inside] for values in keyed.values()), drawn_holdout
-    )
-    if driving is None or not direct:
-        driving = footage.through_blender(handle.get(), analysed, folder)
-    numbers = driving.numbers[rows(offsets)]
 
     shared = {name: _curve(driving.numbers[rows(sampled)], values, inside) for name, values in keyed.items()}
     if drawn_holdout:
         framing = yield from _sampled(handle, styling.PLACEMENT, analysed)
         origin = compat.timing(handle.get()).origin
-        frames = range(origin + analysed.start, origin + analysed.stop)
-        shared["holdout"] = str(footage.holdout(handle.get(), driving, frames, framing, folder))
+        during = range(origin + analysed.start, origin + analysed.stop)
+        shared["holdout"] = str(footage.holdout(handle.get(), driving, during, framing, folder))
     strip = handle.get()
     settings = strip.facecast
     if settings.holdout and not drawn_holdout:
         shared["holdout"] = str(absolute(settings.holdout))
     lead = {"reference": AUTO if reference == AUTO else driving.numbers[analysed.index(reference - 1)]}
+    first, *others = shots.faces_of(strip)
+    model = shots.model_of(strip)
     job = Job(
-        driving=driving.path,
+        driving=None if shots.is_own_portrait(strip) else driving.path,
         output=folder,
-        faces=tuple(
-            _face(strip, face, shared | (lead if face == settings else {"reference": AUTO}))
-            for face in (settings, *settings.more_faces)
+        faces=(
+            replace(_face(strip, first, shared | lead), performance=performed),
+            *(_face(strip, face, shared | {"reference": AUTO}) for face in others),
         ),
-        model=settings.model,
-        checkpoint=absolute(settings.checkpoint)
-        if settings.checkpoint and settings.model in NETWORKS
-        else None,
+        model=model,
+        checkpoint=absolute(settings.checkpoint) if settings.checkpoint and model in NETWORKS else None,
         mode=settings.mode,
         device=runtime.preferences().device,
         span=covering(driving.numbers[rows(span)]),
         frames=covering(numbers),
         fps=footage.scene_rate(strip.id_data),
     )
-    return Plan(strip.name, job, offsets, time.skipped, numbers, direct, state)
+    return Plan(strip.name, job, offsets, time.skipped, numbers, direct, in_plate, state)
+
+
+def _footage(
+    handle: Handle, offsets: range, keyed_rows: slice, keyed: list[list[float]], folder: Path
+) -> Steps[tuple[Driving, bool, bool]]:
+    """What the engine reads, with the plan's `direct` and `in_plate`."""
+    driving = yield from footage.direct(handle, offsets)
+    strip = handle.get()
+    in_plate, performer = MODES[strip.facecast.mode].in_plate, shots.performer(strip)
+    drawn_holdout = footage.holdout_owner(strip) is not None
+    if shots.is_still(strip) and (driving or shots.is_own_portrait(strip)):
+        (file,) = picture.files(strip)
+        changes = keyed or performer or drawn_holdout
+        driving = footage.held(file, offsets if changes else [0] * len(offsets))
+        if not shots.is_own_portrait(strip):
+            return driving, True, in_plate
+        # The engine turns a portrait upright, and brings linear light and HDR to sRGB. Blender does neither.
+        facts = yield from runtime.request("probe", path=str(file))
+        return driving, not (facts.get("hdr") or file.suffix.lower() == ".exr"), not facts.get("turned")
+    if (
+        driving
+        and _fits(driving.numbers, keyed_rows, keyed, drawn_holdout)
+        and (not performer or performance.can_follow(performance.clock(strip, driving, offsets), performer))
+    ):
+        return driving, True, in_plate
+    return footage.through_blender(strip, offsets, folder), False, in_plate
 
 
 def _face(strip: Strip, face: Any, given: dict[str, Value | Curve]) -> Face:
     settings: dict[str, Value | Curve] = {p.name: getattr(strip.facecast, p.name) for p in FIXED}
     settings |= {p.name: _rounded(p.name, getattr(strip, keyable_name(p.name))) for p in KEYABLE}
     settings |= {name: getattr(face, name) for name in PER_FACE} | given
-    return Face(absolute(face.portrait), {k: v for k, v in settings.items() if v != PARAMETERS[k].default})
+    # The engine would refuse what the sidebar greys.
+    unused = {p.name for p in DIRECT if face != strip.facecast or not shots.applies(strip, p)}
+    unused |= {*PICKING, "reference"} if shots.is_own_portrait(strip) else set()
+    used = {k: v for k, v in settings.items() if v != PARAMETERS[k].default and k not in unused}
+    return Face(shots.portrait_of(strip, face), used)
 
 
 def _rounded(name: str, value: float) -> float:

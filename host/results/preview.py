@@ -102,5 +102,5 @@ def show(handle: Handle) -> Steps[None]:
     over = max(strip.channel for strip in (source, *links.results_of(source, links.COMPOSITE)))
     channel = channels.free(compat.container_of(source), range(frame, frame + 1), over + 1)
     strip = result_strips.new_strip(source, PREVIEW, PREVIEW, Path(reply["path"]), channel, frame)
-    restyling.stand_in(strip, source, made.direct, made.job.in_plate, reply["size"])
+    restyling.stand_in(strip, source, made.direct, made.in_plate, reply["size"])
     _shown = state

@@ -91,7 +91,7 @@ def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
         suffix=reply["suffix"],
         size=reply["size"],
         direct=made.direct,
-        in_plate=made.job.in_plate,
+        in_plate=made.in_plate,
         exposed=in_view(replaced=True),
         others=in_view(replaced=False),
         painted=frames_of(set(reply["painted"])),

@@ -1,12 +1,14 @@
 """Portraits and tracks to choose from, with their thumbnails."""
 
 import array
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
 import bpy.utils.previews
 
+from ...engine.spec.job import Face, Job
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime
@@ -48,14 +50,18 @@ def forget() -> None:
 
 
 def find(handle: Handle) -> Steps[str]:
-    settings = handle.get().facecast
-    portraits = {shots.absolute(face.portrait) for face in (settings, *settings.more_faces) if face.portrait}
-    for portrait in portraits:
+    portraits = {shots.portrait_of(handle.get(), face) for face in shots.faces_of(handle.get())}
+    for portrait in filter(None, portraits):
         found = yield from runtime.request("portrait_faces", path=str(portrait), folder=bpy.app.tempdir)
         sitters[portrait] = [Choice(*choice) for choice in found]
-    made = yield from plan.make(handle, animated=False)
-    found = yield from made.request("shot_faces", folder=bpy.app.tempdir)
-    tracks[handle.shot] = [Choice(*choice) for choice in found]
+    if not shots.is_own_portrait(handle.get()):
+        made = yield from plan.make(handle, animated=False)
+        # The footage's people do not depend on the portraits, which may not be chosen yet.
+        made = replace(
+            made, job=replace(made.job, faces=(Face(None),), mode="retouch", model=Job.model, checkpoint=None)
+        )
+        found = yield from made.request("shot_faces", folder=bpy.app.tempdir)
+        tracks[handle.shot] = [Choice(*choice) for choice in found]
     return f"{handle.name}: {len(found)} face{'s' * (len(found) != 1)} found"
 
 
@@ -68,7 +74,7 @@ def cast_on_same_file(source: Strip) -> list[Strip]:
     strips = (strip for strip in compat.all_strips(source.id_data) if strip != source)
     targets = [s for s in strips if file and not shots.obstacle(s, False) and _footage(s) == file]
     for target in targets:
-        if not target.facecast.portrait:
+        if not shots.is_shot(target):
             presets.copy(source, target)
         shots.claim(target, needs_portrait=False)
         casting = {"portrait", "more_faces", "output", *PER_FACE}

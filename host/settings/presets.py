@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ...engine.spec.parameters import KEYABLE, TABLE, Value
+from ...engine.spec.parameters import DIRECT, KEYABLE, TABLE, Value
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime
@@ -18,7 +18,9 @@ BUILT_IN: dict[str, dict[str, Value]] = {
     "No Finishing": {"detail": 0.0, "relight": 0.0, "grain": 0.0, "deflicker": 0.0, "keep_occluders": 0.0},
 }
 _PER_SHOT = {"face", "same_faces", "portrait_face", "reference", "holdout"}
-_PARAMETERS = [parameter for parameter in TABLE if parameter.name not in _PER_SHOT]
+_PARAMETERS = [
+    parameter for parameter in TABLE if parameter.name not in _PER_SHOT and parameter not in DIRECT
+]
 
 
 def slot(strip: Strip, name: str) -> tuple[object, str]:
@@ -59,10 +61,11 @@ def copy(source: Strip, target: Strip) -> None:
     rna.copy(
         source.facecast,
         target.facecast,
-        skip={"link", "more_faces", "face", "same_faces", "reference", "holdout"},
+        skip={"link", "more_faces", "face", "same_faces", "reference", "holdout", "performance", "baked"},
     )
-    for parameter in KEYABLE:
-        name = keyable_name(parameter.name)
+    is_baked = source.facecast.baked or target.facecast.baked  # Those controls state one take's performance.
+    names = [keyable_name(parameter.name) for parameter in KEYABLE if not (is_baked and parameter in DIRECT)]
+    for name in names:
         setattr(target, name, getattr(source, name))
-    keyframes.copy(source, target, keyable_name(""))
-    keyframes.shift(target, compat.timing(target).left - compat.timing(source).left, keyable_name(""))
+        keyframes.copy(source, target, name)
+    keyframes.shift(target, compat.timing(target).left - compat.timing(source).left, tuple(names))

@@ -22,6 +22,7 @@ from ..process import runtime
 
 FORMAT = 1
 """The version of these settings. Raise it when a stored value changes its meaning."""
+SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
 PER_FACE = ("face", "same_faces", "portrait_face")
 
 MODEL_ITEMS, MODE_ITEMS = (
@@ -56,7 +57,7 @@ def _path(name: str, description: str, subtype: Any = "FILE_PATH", **more: Any) 
 
 
 def _begin_shot(settings: Any, context: compat.Context) -> None:
-    """A strip becomes a shot when it gets its first portrait."""
+    """A strip becomes a shot when it gets its first portrait, or a mode that needs none."""
     if not settings.version and not settings.is_property_set("model"):
         settings.model = runtime.preferences().model
     settings.version = settings.version or FORMAT
@@ -65,6 +66,14 @@ def _begin_shot(settings: Any, context: compat.Context) -> None:
 def _holdout_choices(settings: Any, context: compat.Context, text: str) -> list[tuple[str, str]]:
     strips = [strip for strip in compat.all_strips(settings.id_data) if strip.type != "SOUND"]
     return [(strip.name, "Strip") for strip in strips] + [(mask.name, "Mask") for mask in bpy.data.masks]
+
+
+def _performance_choices(settings: Any, context: compat.Context, text: str) -> list[tuple[str, str]]:
+    strips = (
+        strip for strip in compat.all_strips(settings.id_data) if strip.type in ("SOUND", *SOURCE_TYPES)
+    )
+    others = (strip for strip in strips if strip.facecast != settings and not strip.facecast.link.role)
+    return [(strip.name, strip.type.title()) for strip in others]
 
 
 class FacecastFace(bpy.types.PropertyGroup):
@@ -87,7 +96,7 @@ class FacecastLink(bpy.types.PropertyGroup):
 
 
 class FacecastSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="The format of these settings; 0 until the strip has a portrait")
+    version: IntProperty(description="The format of these settings; 0 until the strip is a shot")
     link: PointerProperty(type=FacecastLink)
     portrait: _path("Portrait", "The picture of the face to animate", update=_begin_shot)
     more_faces: CollectionProperty(type=FacecastFace)
@@ -97,7 +106,15 @@ class FacecastSettings(bpy.types.PropertyGroup):
     checkpoint: _path(
         "Checkpoint", "A .pth.tar, as it is and not unpacked, or a .safetensors. Empty is the installed one"
     )
-    mode: EnumProperty(name="Mode", description="What to make", items=MODE_ITEMS, options=set())
+    mode: EnumProperty(
+        name="Mode", description="What to make", items=MODE_ITEMS, options=set(), update=_begin_shot
+    )
+    performance: StringProperty(
+        name="Performance",
+        description="A sound strip that moves the lips, or another take that performs in this one's place. "
+        "It counts where it lies on the timeline, and may be muted",
+        search=_performance_choices,
+    )
     holdout: StringProperty(
         name="Holdout",
         description="A strip, a mask or a file that is white where the plate stays. "

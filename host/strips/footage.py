@@ -24,7 +24,7 @@ from . import colour, keyframes, picture
 from .shots import Handle, absolute
 
 SCRATCH_LIFE = 24 * 3600
-"""The seconds for which a .blend is kept after its last use, since another machine may be reading it."""
+"""The seconds for which a scratch file outlasts its last use, since another machine may be reading it."""
 FASTEST = 6
 """Past this speed, rendering the frames that a strip passes over costs more than a background Blender."""
 
@@ -134,6 +134,12 @@ def _asked_indices(handle: Handle, offsets: Sequence[int]) -> Steps[list[int]]:
     return [_asked[key][offset - first] for offset in offsets]
 
 
+def held(path: Path, offsets: Sequence[int]) -> Driving:
+    """A still with a frame for each offset, so that it can change from one to the next."""
+    first = min(0, *offsets)
+    return Driving(path, [offset - first + 1 for offset in offsets])
+
+
 def through_blender(strip: Strip, offsets: Sequence[int], folder: Path) -> Driving:
     """A .blend from which a background Blender renders the strip's picture, with timing and all."""
     time = compat.timing(strip)
@@ -200,9 +206,7 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
             [content, recipe["size"], colour.float_space(), *map(picture.describe_scenery, cameras)]
         ),
     } | recipe
-    scratch = folder / ".facecast" / "strips"
-    scratch.mkdir(parents=True, exist_ok=True)
-    path = scratch / f"{rna.digest(recipe)}.blend"
+    path = scratch_file(folder, f"{rna.digest(recipe)}.blend")
     if not path.exists():
         # Another machine may be writing the same pair. The .blend comes last, so that it marks a whole one.
         partial = path.with_suffix(f".{os.urandom(4).hex()}")
@@ -212,10 +216,18 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
             str(partial), {scene, subject.id_data}, path_remap="ABSOLUTE", fake_user=True
         )
         retried(partial.replace, path)
-    path.touch()
-    for old in scratch.glob("*.blend"):
-        if old.stat().st_mtime < time.time() - SCRATCH_LIFE:
-            with suppress(OSError):  # It is in use, or another machine has just deleted it.
+    return path
+
+
+def scratch_file(folder: Path, name: str) -> Path:
+    """A place in the shot's folder for a .blend or a .wav. Those long unused are deleted."""
+    path = folder / ".facecast" / "strips" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):
+        os.utime(path)
+    for old in path.parent.glob(f"*{path.suffix}"):
+        with suppress(OSError):  # It is in use, or another machine has just deleted it.
+            if old.stat().st_mtime < time.time() - SCRATCH_LIFE:
                 old.unlink()
                 old.with_suffix(".json").unlink()
     return path

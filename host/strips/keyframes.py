@@ -78,6 +78,34 @@ def clear(strip: Strip, prefix: str | tuple[str, ...]) -> None:
         (drivers_of if curve.driver else compat.action_curves)(strip.id_data).remove(curve)
 
 
+def write(strip: Strip, path: str, keys: dict[int, float]) -> None:
+    """Key a float on these frames, in place of its driver and of any keyframes on or between them."""
+    if not keys:
+        return
+    strip.driver_remove(path)
+    strip.keyframe_insert(path, frame=min(keys))
+    (curve,) = (curve for name, curve in curves_under(strip, path) if name == path)
+    curve.mute, points = False, curve.keyframe_points
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    for index in reversed(range(len(points))):
+        if round(points[index].co.x) in keys:
+            points.remove(points[index], fast=True)
+    points.add(len(keys))
+    for point, key in zip(points[-len(keys) :], keys.items(), strict=True):
+        point.co, point.interpolation = key, "LINEAR"
+    curve.update()
+    setattr(strip, path, curve.evaluate(strip.id_data.frame_current))
+
+
+def clear_if_flat(strip: Strip, path: str, tolerance: float) -> None:
+    """Put one value in place of keyframes that all have it."""
+    values = [value for _, curve in curves_under(strip, path) for value in _read(curve, "co")[1::2]]
+    if values and max(values) - min(values) < tolerance:
+        clear(strip, path)
+        setattr(strip, path, round(values[0] / tolerance) * tolerance)
+
+
 def copy(source: Strip, target: Strip, prefix: str, renamed: str | None = None) -> None:
     """Give `target` the source's animation under `prefix`, in place of its own."""
     renamed = renamed or prefix
@@ -96,7 +124,7 @@ def copy(source: Strip, target: Strip, prefix: str, renamed: str | None = None) 
             rna.copy(modifier, twin.modifiers.new(modifier.type))
 
 
-def shift(strip: Strip, frames: float, prefix: str = "") -> None:
+def shift(strip: Strip, frames: float, prefix: str | tuple[str, ...] = "") -> None:
     """Move the strip's keyframes later."""
     for _, curve in curves_under(strip, prefix):
         for name in () if curve.driver else _POINTS:

@@ -1,22 +1,27 @@
-"""A shot is a source strip with a portrait, and the result strips that belong to it."""
+"""A shot is a source strip with a portrait or a mode that needs none, and the results that belong to it."""
 
 import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 from ...engine.errors import FacecastError
+from ...engine.spec.job import Job
+from ...engine.spec.models import MODELS
+from ...engine.spec.modes import MODES
+from ...engine.spec.parameters import DIRECT, Parameter
 from .. import compat, rna
 from ..compat import Scene, Strip
-from ..settings.properties import FORMAT
+from ..settings.properties import FORMAT, SOURCE_TYPES
 from . import links
 from .links import source_of
 
-SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mts", ".ts", ".mxf")
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
+UNDIRECTED = "FOMM, and a network with Crop at None, cannot be directed: choose Mesh under Model and Presets"
 ORPHAN = "This is a Facecast result whose source strip has gone. It plays, but cannot be rendered again"
 
 
@@ -25,7 +30,59 @@ def absolute(path: str) -> Path:
 
 
 def is_shot(strip: Strip) -> bool:
-    return strip.type in SOURCE_TYPES and bool(strip.facecast.portrait) and not strip.facecast.link.role
+    settings = strip.facecast
+    return (
+        strip.type in SOURCE_TYPES
+        and not settings.link.role
+        and (bool(settings.portrait) or has_own_face(strip))
+    )
+
+
+def is_still(strip: Strip) -> bool:
+    return strip.type == "IMAGE" and len(strip.elements) == 1
+
+
+def is_own_portrait(strip: Strip) -> bool:
+    """A still with no other portrait, in Animate."""
+    return is_still(strip) and not (strip.facecast.portrait or MODES[strip.facecast.mode].in_plate)
+
+
+def has_own_face(strip: Strip) -> bool:
+    """Whether the face that performs is the one in the strip."""
+    return is_own_portrait(strip) or not MODES[strip.facecast.mode].has_portrait
+
+
+def faces_of(strip: Strip) -> list[Any]:
+    """The settings of each face. Only the first is directed, so more would do nothing without portraits."""
+    return [strip.facecast, *(() if has_own_face(strip) else strip.facecast.more_faces)]
+
+
+def portrait_of(strip: Strip, face: Any) -> Path | None:
+    if is_own_portrait(strip):
+        return absolute(strip.directory) / strip.elements[0].filename
+    return absolute(face.portrait) if face.portrait and not has_own_face(strip) else None
+
+
+def model_of(strip: Strip) -> str:
+    """With no portrait, no model is run."""
+    return strip.facecast.model if MODES[strip.facecast.mode].has_portrait else Job.model
+
+
+def takes_direction(strip: Strip) -> bool:
+    model = MODELS[model_of(strip)]
+    return model.takes_direction and not (model.is_network and strip.facecast.crop == "none")
+
+
+def applies(strip: Strip, parameter: Parameter) -> bool:
+    is_barred = parameter in DIRECT and not takes_direction(strip)
+    return parameter.applies(strip.facecast.mode, model_of(strip)) and not is_barred
+
+
+def performer(strip: Strip) -> Strip | None:
+    """The sound or other take that performs for the shot, if it can."""
+    name = strip.facecast.performance
+    found = compat.all_strips(strip.id_data).get(name) if name and takes_direction(strip) else None
+    return found if found and found != strip and found.type in ("SOUND", *SOURCE_TYPES) else None
 
 
 def shots_in(scene: Scene) -> list[Strip]:
@@ -86,7 +143,16 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
     if any(effect.type == "SPEED" for effect, _ in effects_on(strip)):
         # Between two frames it would pick differently from the result than from a movie.
         return "A Speed Control strip retimes this one: put the portrait on that"
-    for face in (settings, *settings.more_faces) if needs_portrait else ():
+    return _missing_input(strip) if needs_portrait else None
+
+
+def _missing_input(strip: Strip) -> str | None:
+    settings = strip.facecast
+    if is_own_portrait(strip) and not takes_direction(strip):
+        return UNDIRECTED
+    if settings.performance and takes_direction(strip) and not performer(strip):
+        return f'No other sound or take is called "{settings.performance}": choose the Performance again'
+    for face in () if has_own_face(strip) else faces_of(strip):
         if not face.portrait:
             return "Choose a portrait" if face == settings else "Choose a portrait for each of the Faces"
         if not absolute(face.portrait).is_file():
@@ -131,6 +197,14 @@ class Handle:
     def _likeness(self, strip: Strip) -> tuple[bool, bool]:
         """A copy of the scene, or of the strip, has the same pair."""
         return strip.id_data.name == self.scene, strip.name == self.name
+
+
+class Named(Handle):
+    """Finds a strip that is not a shot, and leaves no link on it."""
+
+    def find(self) -> Strip | None:
+        strips = (strip for scene in bpy.data.scenes for strip in compat.all_strips(scene))
+        return next(filter(self._names, strips), None)
 
 
 def claim(strip: Strip, needs_portrait: bool = True) -> Handle:

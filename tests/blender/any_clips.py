@@ -20,4 +20,14 @@ def add_clips(folder):
         ffmpeg("-framerate", rate, "-i", folder / "frames/%d.png", *options, folder / name)
     keyed = ["-c:v", "libvpx-vp9", "-crf", 12, "-pix_fmt", "yuva420p", "-deadline", "realtime"]
     ffmpeg("-framerate", 24, "-i", folder / "alpha/%d.png", *keyed, folder / "keyed.webm")
+    for name in ("beep.wav", "beep.mov"):
+        ffmpeg(
+            "-f",
+            "lavfi",
+            "-i",
+            "aevalsrc='sin(6000*t)*gte(t,0.25)':s=48000:d=1",
+            "-c:a",
+            "pcm_s16le",
+            folder / name,
+        )
     ffmpeg("-display_hflip", "-i", folder / "30fps.mp4", "-c", "copy", folder / "mirrored.mp4")

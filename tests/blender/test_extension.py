@@ -36,7 +36,9 @@ def blender(request, extension, clips, tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", list(blender_rig.cases()))
-def test_in_blender(blender, case):
+def test_in_blender(blender, case, request):
+    if case.startswith("directing."):
+        request.getfixturevalue("speech_model")
     blender.run(case)
 
 

@@ -44,6 +44,7 @@ def check_opacity_keyed_on_a_reversed_scaled_strip():
 
 def check_every_keyable_parameter_reaches_the_job():
     shot = movie()
+    shot.facecast.mode = "animate"  # Only there does every control apply.
     expected = {
         p.name: ramp(shot, f"facecast_{p.name}", *p.limits) for p in addon("engine.spec.parameters").KEYABLE
     }

@@ -1,0 +1,211 @@
+"""Controls, a voice and another take, from the timeline."""
+
+import wave
+from unittest import mock
+
+import bpy
+import numpy as np
+from any_strip import added_from_the_menu
+from cutting import settle, state
+from interface import draw
+from studio import (
+    CLIPS,
+    END,
+    SIZE,
+    START,
+    WHOLE,
+    addon,
+    changed,
+    finish,
+    key,
+    meta_around,
+    move,
+    movie,
+    pixels,
+    planned,
+    raises,
+    render,
+    scene,
+    scratch,
+    select,
+    split,
+    strip,
+    strips,
+    timeline,
+    timing,
+    trim,
+    values,
+)
+
+
+def still(length=6):
+    each = strips().new_image("shot", str(CLIPS / "portrait.png"), 2, START)
+    trim(each, START, START + length)
+    each.facecast.mode = "animate"
+    select(each)
+    return each
+
+
+def retouched(each):
+    each.facecast.portrait, each.facecast.mode = "", "retouch"
+    return each
+
+
+def beep(start, file="beep.wav", name="voice", channel=1):
+    """A second of sound, which is loud from its seventh frame on."""
+    return strips().new_sound(name, str(CLIPS / file), channel, start)
+
+
+def onset(path):
+    with wave.open(str(path)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16)[:: file.getnchannels()]
+        return np.argmax(abs(samples) > 2000) / file.getframerate()
+
+
+def assert_heard_in_step(shot, frame):
+    """The engine must find the beep on the picture that the timeline shows at `frame`."""
+    plan = planned(shot)
+    performance = plan.job.faces[0].performance
+    number = plan.number(frame - timing(shot).origin)
+    rate = shot.elements[0].orig_fps if plan.direct and shot.type == "MOVIE" else 24
+    assert abs(performance.start + onset(performance.path) * rate - number) < 0.1 + (rate != 24), performance
+    return performance
+
+
+def check_a_still_is_animated_by_keyframes_alone():
+    shot = still()
+    shot.transform.scale_x = shot.transform.scale_y = 0.4
+    shot.transform.offset_x, frames = 20, timing(shot).shown
+    plain = timeline(frames)
+    key(shot, "facecast_smile", {START + 3: 0, START + 4: 1})
+    scene().frame_set(frames[-1])
+    bpy.ops.facecast.preview()
+    previewed = pixels(strip("shot.preview").directory + strip("shot.preview").elements[0].filename)
+    assert changed(previewed, pixels(CLIPS / "portrait.png"), 8).sum() > 100
+    assert len(render(shot)) == 6 and state(shot) == "up to date"
+    assert changed(plain, timeline(frames))[[0, -1]].any(axis=(1, 2)).tolist() == [False, True]
+    trim(shot, START, START + 8)
+    assert render(shot) == ["000007.png", "000008.png"]
+
+
+def check_retouch_changes_only_what_is_directed():
+    shot = retouched(movie())
+    plain = timeline(WHOLE)
+    render(shot)
+    assert np.array_equal(timeline(WHOLE), plain) and not scene().timeline_markers
+    shot.driver_add("facecast_blink").driver.expression = f"frame == {END - 1}"
+    assert 1 <= len(render(shot)) <= 3
+    difference = changed(plain, timeline(WHOLE))
+    assert not difference[:-3].any() and difference[-1].any() and not difference[:, 3 * SIZE[1] // 4 :].any()
+
+
+def check_a_voice_counts_where_the_timeline_plays_it():
+    shot, voice = movie("take.mp4"), beep(START + 4)
+    shot.facecast.performance = "voice"
+    trim(voice, START + 6, START + 20)
+    addon("host.strips.sound").mix_down(scene(), range(0, 40), heard := scratch() / "heard.wav")
+    assert abs(onset(heard) * 24 - (START + 10)) < 0.1
+    performance = assert_heard_in_step(shot, START + 10)
+    assert (performance.path.name, performance.span) == ("beep.wav", range(7, 21))
+    split(START + 8, voice, kind="HARD")
+    shot.facecast.performance = "voice.001"
+    assert_heard_in_step(shot, START + 10)
+    shot.use_reverse_frames = True
+    assert_heard_in_step(shot, START + 10)
+
+    shot = added_from_the_menu("60fps.mp4")
+    move(voice, START - 5)
+    trim(voice, START, START + 4)
+    shot.facecast.performance = "voice"
+    assert_heard_in_step(shot, START + 1)
+
+
+def check_a_muted_meta_of_sounds_is_mixed_down_alone():
+    shot = still(30)
+    meta = meta_around(beep(START + 2, "beep.mov"))
+    trim(meta, START + 2, START + 26)
+    meta.mute, shot.facecast.performance = True, meta.name
+    other = beep(START - 6, name="music", channel=5)
+    assert assert_heard_in_step(shot, START + 8).path.name != "beep.mov"
+    assert meta.mute and not other.mute
+
+
+def check_a_still_speaks_and_goes_out_of_date_when_the_voice_moves():
+    shot, voice = still(3), beep(START)
+    shot.facecast.performance = "voice"
+    assert len(render(shot)) == 3
+    first, _, last = timeline(timing(shot).shown)
+    assert changed(first, last).any(), "The head must move by itself"
+    for each, expected in ((voice, "out of date"), (shot, "up to date")):
+        move(each, START + 2)
+        settle()
+        assert state(shot) == expected
+    voice.name = "renamed"
+    with raises('No other sound or take is called "voice"'):
+        render(shot)
+
+
+def check_another_take_is_lined_up_by_the_timeline():
+    shot = retouched(movie())
+    take = strips().new_movie("take", str(CLIPS / "take.mp4"), 1, START - 30)
+    trim(take, START + 6, END)
+    take.mute, shot.facecast.performance, shot.facecast.performance_parts = True, "take", "mouth"
+    performance = planned(shot).job.faces[0].performance
+    assert (performance.start, performance.span) == (-29, range(7, 11))
+    plain = timeline(WHOLE)
+    render(shot)
+    direct = timeline(WHOLE)
+    assert changed(plain, direct)[[0, -1]].any(axis=(1, 2)).tolist() == [False, True]
+    take.use_deinterlace = True  # Now Blender supplies its frames.
+    performance = planned(shot).job.faces[0].performance
+    assert (performance.path.suffix, performance.start) == (".blend", -29)
+    assert not take.facecast.link.shot
+
+
+def check_a_baked_performance_renders_alike_and_can_be_edited_and_taken_back():
+    shot = movie()
+    trim(shot, START, END - 2)
+    shot.facecast_brows, frames = 0.2, timing(shot).shown
+    render(shot)
+    before = timeline(frames)
+    bpy.ops.facecast.bake()
+    assert shot.facecast.baked and np.ptp(values(shot, "smile")) > 0
+    render(shot)
+    assert np.abs(timeline(frames) - before).mean() < 0.02
+
+    key(shot, "facecast_jaw", {START + 3: values(shot, "jaw")[3] + 0.3})
+    trim(shot, START, END)
+    assert any("The cut has grown" in (text or "") for text in draw())
+    bpy.ops.facecast.bake()
+    assert "facecast.bake" not in draw()
+    bpy.ops.facecast.unbake()
+    np.testing.assert_allclose(values(shot, "jaw"), 0.3 * (np.arange(10) == 3), atol=1e-3)
+    np.testing.assert_allclose(values(shot, "brows")[:8], 0.2, atol=1e-3)
+    assert "facecast_smile" not in addon("host.strips.keyframes").animated(shot)
+
+
+def check_what_fomm_cannot_do_is_greyed_and_left_out():
+    shot = movie()
+    shot.facecast.performance, shot.facecast_blink, shot.facecast_yaw = beep(START).name, 1, 10
+    watched = ("performance", "facecast_blink", "facecast.bake", "facecast_yaw")
+    assert [draw()[name] for name in watched] == [True, True, True, False]
+    assert planned(shot).job.faces[0].settings == {"blink": 1}
+    shot.facecast.model = "fomm"
+    assert not any(draw()[name] for name in watched)
+    (face,) = planned(shot).job.faces
+    assert (face.settings, face.performance) == ({}, None)
+    with raises("cannot be directed"):
+        bpy.ops.facecast.bake()
+    assert retouched(shot) and draw()["facecast_blink"] and planned(shot).job.model == "mesh"
+
+
+def check_the_speech_model_is_offered_only_for_a_voice_that_lacks_it():
+    runtime, shot = addon("host.process.runtime"), movie()
+    finish(runtime.check_models())
+    assert not runtime.lacks_speech_model
+    with mock.patch.object(runtime, "lacks_speech_model", True):
+        assert "facecast.download_speech_model" not in draw()
+        shot.facecast.performance = beep(START).name
+        assert "facecast.download_speech_model" in draw()
+    with raises("Online access is off"):
+        bpy.ops.facecast.download_speech_model()
