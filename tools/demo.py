@@ -1,4 +1,4 @@
-"""Install everything, render the sample through Blender, and leave demo/shot.blend and demo/shot.mp4."""
+"""Install everything, and have Blender replace a face and animate a portrait. The results are in demo/."""
 
 import os
 import re
@@ -54,19 +54,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as profile:
         os.environ.update(BLENDER_USER_RESOURCES=profile, FACECAST_PYTHON=str(python))
         write_zip(archive := Path(profile, "facecast.zip"), extension_files())
-        print("Rendering in Blender", flush=True)
-        call(
-            *command,
-            RENDER,
-            "--",
-            archive,
-            ROOT / "examples" / "render_shot.py",
-            portrait,
-            clip,
-            folder,
-            *FRAMES,
-        )
-    print(f"Open {folder / 'shot.blend'} or play {folder / 'shot.mp4'}")
+        for example, arguments in (
+            ("render_shot.py", (portrait, clip, folder, *FRAMES)),
+            ("animate_portrait.py", (portrait, folder)),
+        ):
+            print(f"Running {example} in Blender", flush=True)
+            call(*command, RENDER, "--", archive, ROOT / "examples" / example, *arguments)
+    for name in ("shot", "portrait"):
+        print(f"Open {folder / name}.blend or play {folder / name}.mp4")
 
 
 if __name__ == "__main__":

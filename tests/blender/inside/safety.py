@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 from pathlib import Path
+from unittest import mock
 
 import bpy
 from studio import (
@@ -225,16 +226,20 @@ def check_the_command_returns_a_true_exit_code():
     assert "torch" in str(addon("host.process.runtime").facts).lower()
 
 
+def run_example(name, *arguments):
+    with mock.patch.object(sys, "argv", ["blender", "--", *map(str, arguments)]):
+        runpy.run_path(str(HERE.parents[2] / "examples" / name), run_name="__main__")
+
+
+def check_the_example_that_animates_a_portrait():
+    run_example("animate_portrait.py", CLIPS / "portrait.png", folder := scratch(), 8)
+    assert timing(strips().new_movie("video", str(folder / "portrait.mp4"), 20, 1)).length == 8
+    first, *_, shut = map(pixels, sorted(folder.glob("facecast/*/composite/*")))
+    assert changed(first, shut, 20).sum() > 30
+
+
 def check_the_example_script():
-    folder = scratch()
-    arguments, sys.argv = (
-        sys.argv,
-        ["blender", "--", *map(str, (CLIPS / "portrait.png", CLIPS / "plain.mp4", folder))],
-    )
-    try:
-        runpy.run_path(str(HERE.parents[2] / "examples" / "render_shot.py"), run_name="__main__")
-    finally:
-        sys.argv = arguments
+    run_example("render_shot.py", CLIPS / "portrait.png", CLIPS / "plain.mp4", folder := scratch())
     bpy.ops.wm.open_mainfile(filepath=str(folder / "shot.blend"))
     assert "shot.facecast" in names()
     assert timing(strips().new_movie("video", str(folder / "shot.mp4"), 20, 1)).length == LENGTH
