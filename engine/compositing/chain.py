@@ -21,6 +21,7 @@ from .inputs import FrameInputs, Mattes
 from .planes import DRAFT_SIZE, BlendPlanes, DraftPlanes, FinishPlanes, draft_planes, finish_planes
 from .portrait.prepared import PreparedPortrait
 from .region import Region, plate_region
+from .retouch.stage import Patch, Retoucher
 from .scene import scene_stages
 from .stages import grain
 from .stages.alpha_blending import Blended, alpha_blend, store
@@ -45,6 +46,8 @@ class Prepared(NamedTuple):
     draft: DraftPlanes[np.ndarray]
     finish: FinishPlanes[np.ndarray] | None
     """None on a frame that is only a neighbour."""
+    patch: Patch | None
+    """The actor as directed, to go under the new face. A jaw that opens takes the plate's chin with it."""
 
 
 class Blend(NamedTuple):
@@ -71,9 +74,10 @@ class Compositor:
     """One portrait on one actor."""
 
     def __init__(self, face: Face, mode: Mode, portrait: PreparedPortrait, device: torch.device) -> None:
-        self._face, self._mode, self._portrait, self._device = face, mode, portrait, device
+        self._face, self._mode, self._portrait, self.device = face, mode, portrait, device
         self._source = portrait.source
         self._scene = lru_cache(2)(partial(scene_stages, portrait, in_plate=mode.in_plate, device=device))
+        self._retouch = Retoucher(mode)
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
         """All that needs no device. None if the face is off the picture."""
@@ -83,17 +87,16 @@ class Compositor:
         edges = (
             grain.edge_width(inputs.plate, inputs.actor.landmarks) if inputs.actor and region.hull else 0.0
         )
+        inputs, captions, patch = self._retouch(inputs)
         draft = draft_planes(inputs, region, self._source)
-        finish = (
-            finish_planes(inputs, region, self._source, self._portrait.eyeballs, draft.actor)
-            if is_output
-            else None
-        )
-        return Prepared(inputs, region, edges, draft, finish)
+        if not is_output:
+            return Prepared(inputs, region, edges, draft, None, None)
+        finish = finish_planes(inputs, region, self._source, self._portrait.eyeballs, draft.actor, captions)
+        return Prepared(inputs, region, edges, draft, finish, patch if self._mode.in_plate else None)
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The frames are of one scene."""
-        batch: DraftPlanes[Tensor] = upload_batch([frame.draft for frame in frames], self._device)
+        batch: DraftPlanes[Tensor] = upload_batch([frame.draft for frame in frames], self.device)
         values, actor = batch.values, frames[0].inputs.actor
         light = in_front = blend = unwrapped = None
 
@@ -101,13 +104,15 @@ class Compositor:
         face = generated = self._source.draw(batch.warp, places, self._portrait.draft_spacing)
         if actor and batch.actor:
             foreground, creases, relighter = self._scene(actor.atlas)
-            colours, lightness, seen, evidence = batch.actor
+            colours, lightness, seen, evidence, frown, keyed = batch.actor
             in_front = values["keep_occluders"] * foreground.find(colours, seen, evidence)
             seen = seen * (1 - in_front)
-            lines = creases.measure(lightness, seen, batch.shares.actor)
+            lines = creases.measure(lightness, seen, batch.shares.actor, frown)
             taken = creases.on_portrait(
                 lines, values["relight"] * values["expression"].clamp(max=1), batch.shares.portrait
             )
+            if any(frame.inputs.directing for frame in frames):
+                taken += creases.drawn(keyed)
             light = relighter.measure(colours, seen, lines, taken, values["relight"])
             face = light.tone(self._source.atlas_places(places))(face)
         if batch.blend:
@@ -142,19 +147,26 @@ class Compositor:
 
     def finish(
         self, windows: Sequence[tuple[Sequence[Draft], int]], outputs: Sequence[np.ndarray]
-    ) -> list[Mattes]:
+    ) -> list[list[Mattes]]:
         """Paint into each output the draft at that index of its consecutive ones."""
         frames = [window[centre].frame for window, centre in windows]
+        under_face = [
+            [frame.patch.paste(output, frame.inputs.values["opacity"])] if frame.patch else []
+            for frame, output in zip(frames, outputs, strict=True)
+        ]
         boxes = [frame.region.box for frame in frames]
-        planes = upload_each([frame.finish for frame in frames], self._device)
+        planes = upload_each([frame.finish for frame in frames], self.device)
         patches = [
             output[box][..., : self._portrait.channels] for output, box in zip(outputs, boxes, strict=True)
         ]
         blended = [
             self._finish(*window, own, under, outputs[0].dtype)
-            for window, own, under in zip(windows, planes, upload_pixels(patches, self._device), strict=True)
+            for window, own, under in zip(windows, planes, upload_pixels(patches, self.device), strict=True)
         ]
-        return store(blended, outputs, boxes)
+        return [
+            [*before, mattes]
+            for before, mattes in zip(under_face, store(blended, outputs, boxes), strict=True)
+        ]
 
     def _finish(
         self,

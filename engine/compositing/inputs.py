@@ -1,6 +1,6 @@
 """What the compositor is told about one face on one frame. Positions are in plate pixels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +31,25 @@ class Actor(NamedTuple):
     atlas: ActorAtlas
 
 
+class Borrowed(NamedTuple):
+    """The face on another frame, or in another take."""
+
+    read: Callable[[], np.ndarray]
+    landmarks: np.ndarray
+
+
+class Directing(NamedTuple):
+    """A `Direction`, in the plate."""
+
+    before: Actor
+    after: np.ndarray
+    """(478, 3)"""
+    creases: np.ndarray
+    eyes: Borrowed | None
+    mouth: Borrowed | None
+    mouth_share: float
+
+
 class FrameInputs(NamedTuple):
     number: int
     plate: np.ndarray
@@ -42,6 +61,8 @@ class FrameInputs(NamedTuple):
     """None for a subject that is not a face."""
     holdout: np.ndarray | None
     """Any size; white where the plate stays."""
+    directing: Directing | None
+    """`actor` is already as directed."""
 
 
 class Mattes(NamedTuple):

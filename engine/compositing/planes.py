@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from ..face import atlas
+from ..face.brows import frown
+from ..face.captions import Captions
+from ..face.pose import shape_of
 from ..imaging.grid import Box, Grid
-from ..imaging.letterbox import picture_box
 from ..imaging.pixels import as_floats, planes
 from ..imaging.transfer import Array
 from ..motion.likeness import Shares
@@ -18,7 +20,7 @@ from .portrait.source import Source, Warp
 from .region import Region
 from .stages.creases import fine_lightness
 from .stages.features import Cutout, cutouts, own_eyeballs
-from .stages.foreground import HAND_EVIDENCE, LOST_EVIDENCE, hand_shapes, holdout_matte
+from .stages.foreground import actor_view, holdout_matte
 from .stages.hull_mask import PAPER_PIXEL, hull_mask
 from .stages.palette import fit_palette
 
@@ -42,6 +44,10 @@ class ActorPlanes(NamedTuple, Generic[Array]):
     """0 where the face is turned away, out of frame or held out."""
     evidence: Array
     """The logits of something in front, from the tracker."""
+    frown: Array
+    """(1, 1, 1)"""
+    keyed_creases: Array
+    """(3, 1, 1)"""
 
 
 class BlendPlanes(NamedTuple, Generic[Array]):
@@ -100,6 +106,7 @@ def finish_planes(
     source: Source,
     eyeballs: Sequence[Eyeball],
     actor: ActorPlanes[np.ndarray] | None,
+    captions: Captions | None,
 ) -> FinishPlanes[np.ndarray]:
     return FinishPlanes(
         source.warp(inputs.generated, region.view.reduced(max(region.width / WARP_WIDTH, 1))),
@@ -108,26 +115,28 @@ def finish_planes(
         fit_palette(actor.colours.transpose(1, 2, 0), actor.seen[0], inputs.values["relight"])
         if actor and region.hull
         else None,
-        None if inputs.holdout is None else holdout_matte(inputs.holdout, inputs.plate, region.grid)[None],
+        _sharp_holdout(inputs, region, captions),
     )
+
+
+def _sharp_holdout(inputs: FrameInputs, region: Region, captions: Captions | None) -> np.ndarray | None:
+    if inputs.holdout is not None:
+        return holdout_matte(inputs.holdout, inputs.plate, region.grid)[None]
+    if captions and region.hull:
+        return inputs.values["keep_occluders"] * captions.on(region.grid)[None]
+    return None
 
 
 def _actor_planes(inputs: FrameInputs, actor: Actor) -> ActorPlanes[np.ndarray]:
-    unwrapping = atlas.Unwrapping(actor.landmarks, atlas.FINE_SIZE)
-    fine, seen = (
-        as_floats(unwrapping(inputs.plate)[..., :3]),
-        atlas.visibility(actor.landmarks, picture_box(inputs.plate, actor.landmarks)),
+    fine, seen, evidence = actor_view(inputs.plate, inputs.holdout, actor)
+    return ActorPlanes(
+        planes(atlas.coarser(fine)),
+        fine_lightness(fine),
+        seen[None],
+        evidence[None],
+        np.full((1, 1, 1), frown(shape_of(actor.smoothed))),
+        (inputs.directing.creases if inputs.directing else np.zeros(3)).reshape(3, 1, 1),
     )
-    if inputs.holdout is not None:
-        seen *= 1 - atlas.coarser(
-            unwrapping.from_crop(holdout_matte(inputs.holdout, inputs.plate, unwrapping.grid))
-        )
-    evidence = np.full_like(seen, LOST_EVIDENCE * actor.is_bridged)
-    if len(actor.hands):
-        evidence += HAND_EVIDENCE * atlas.coarser(
-            unwrapping.from_crop(hand_shapes(actor.hands, unwrapping.grid))
-        )
-    return ActorPlanes(planes(atlas.coarser(fine)), fine_lightness(fine), seen[None], evidence[None])
 
 
 def _blend_planes(inputs: FrameInputs, region: Region) -> BlendPlanes[np.ndarray]:

@@ -31,6 +31,6 @@ def scene_stages(
     appearance = Appearance(at_rest.clip(0), iris_colour(usual))
     return SceneStages(
         Foreground(atlas.coarser(usual), device),
-        Creases(usual, shading, portrait.shading, in_plate, device),
+        Creases(usual, shading, portrait.appearance.colours, portrait.shading, in_plate, device),
         Relighter(portrait.appearance, portrait.known, appearance, shading.light, in_plate, device),
     )

@@ -5,6 +5,10 @@ import numpy as np
 from .topology import IRISES, LOWER_LIDS, LOWER_LIP, UPPER_LIDS, UPPER_LIP
 
 CORNERS = UPPER_LIDS[:, [0, -1]]
+SHUT = 0.04
+"""The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
+NARROWEST_REST = 0.2
+"""An eye that opens less than this, for its width, is not at rest."""
 
 
 def eye_widths(shape: np.ndarray) -> np.ndarray:
@@ -15,6 +19,11 @@ def eye_widths(shape: np.ndarray) -> np.ndarray:
 def eye_opening(shape: np.ndarray) -> np.ndarray:
     """(2,): each eye's height over its width."""
     return (shape[LOWER_LIDS[:, 3:6], 1] - shape[UPPER_LIDS[:, 3:6], 1]).mean(1) / eye_widths(shape)
+
+
+def eye_openness(shape: np.ndarray, at_rest: np.ndarray) -> np.ndarray:
+    """(2,): 0 for a shut eye, and 1 for one that has its opening `at_rest`."""
+    return np.maximum(eye_opening(shape) - SHUT, 0) / (at_rest - SHUT)
 
 
 def iris_offsets(shape: np.ndarray) -> np.ndarray:

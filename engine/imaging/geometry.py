@@ -100,7 +100,7 @@ class Pose(NamedTuple):
         return (points - self.shift) @ self.rotation / self.scale
 
 
-def smoothstep(value: np.ndarray, start: float, end: float) -> np.ndarray:
+def smoothstep(value: np.ndarray | float, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end`, and level beyond both."""
     share = np.clip((value - start) / (end - start), 0, 1)
     return share * share * (3 - 2 * share)

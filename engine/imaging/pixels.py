@@ -28,3 +28,20 @@ def fill_in(image: np.ndarray, known: np.ndarray) -> np.ndarray:
         cv2.pyrDown(image * known[..., None]) / (support[..., None] + 1e-6), np.minimum(2 * support, 1)
     )
     return cv2.blendLinear(image, cv2.pyrUp(coarse, dstsize=known.shape[::-1]), known, 1 - known)
+
+
+def from_floats(image: np.ndarray, depth: np.dtype) -> np.ndarray:
+    """The inverse of `as_floats`."""
+    if depth.kind == "f":
+        return (image.clip(0) ** GAMMA).astype(depth)
+    return (image.clip(0, 1) * np.iinfo(depth).max + 0.5).astype(depth)
+
+
+def look_up(image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """The image at (h, w, 2) places, x and y from its corner."""
+    return cv2.remap(image, (places - 0.5).astype(np.float32), None, method, None, cv2.BORDER_REPLICATE)
+
+
+def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """`paint` on an image, as far as the (H, W) `cover`."""
+    return (image + cover[..., None] * (paint - image)).astype(np.float32)

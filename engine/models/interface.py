@@ -24,6 +24,10 @@ class MotionRequest(NamedTuple):
     frame: int
     values: Mapping[str, float]
     """The keyable parameters."""
+    change: np.ndarray | None = None
+    """(478, 3): what directing adds to the performer's face, in the head's own frame."""
+    turn: np.ndarray | None = None
+    """The degrees of pitch, yaw and roll that it adds to their head."""
 
 
 class GeneratedImage(NamedTuple):

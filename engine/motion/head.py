@@ -28,8 +28,13 @@ def in_plate(actor: Pose, reference: Pose, strength: float) -> HeadMotion:
     return HeadMotion(actor._replace(rotation=actor.rotation @ cv2.Rodrigues((strength - 1) * turn)[0]))
 
 
-def in_portrait(own: Pose, actor: Pose, reference: Pose, strength: float, relative: bool) -> HeadMotion:
+def in_portrait(
+    own: Pose, actor: Pose, reference: Pose, strength: float, relative: bool, added: np.ndarray | None
+) -> HeadMotion:
+    """`added` is more turn, as `angles_between` gives it."""
     turn = strength * _turn(reference if relative else own, actor)
+    if added is not None:
+        turn -= np.radians(added)
     # A head that is already turned has less far to go that way.
     already = cv2.Rodrigues(own.rotation)[0].ravel()[:2] @ turn[:2] / (np.linalg.norm(turn[:2]) + 1e-9)
     turn[:2] = _limited(turn[:2], np.clip(MAX_TURN - already / 2, MAX_TURN / 3, MAX_TURN))
@@ -45,9 +50,9 @@ def in_portrait(own: Pose, actor: Pose, reference: Pose, strength: float, relati
     return HeadMotion(pose, Similarity(zoom, complex(*(BODY_SHARE * travel + (1 - zoom) * neck[:2]))))
 
 
-def degrees_between(start: Pose, end: Pose) -> float:
-    """Of pitch and yaw."""
-    return float(np.degrees(np.linalg.norm(_turn(start, end)[:2])))
+def angles_between(start: Pose, end: Pose) -> np.ndarray:
+    """Degrees: up, to the picture's right, and anticlockwise."""
+    return -np.degrees(_turn(start, end))
 
 
 def _turn(start: Pose, end: Pose) -> np.ndarray:

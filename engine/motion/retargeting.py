@@ -5,35 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..face.gaps import lid_gaps, lip_gaps, lip_handles, with_lid_gaps, with_lip_gaps
 from ..face.influence import influence
-from ..face.measures import CORNERS, eye_opening, eye_widths, iris_offsets
+from ..face.measures import CORNERS, NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets
 from ..face.pose import mean_face, symmetric
 from ..face.rig import face_rig
 from ..face.topology import (
     BROWS,
     IRISES,
-    LOWER_LIDS,
     LOWER_LIP,
     MESH_POINTS,
     OUTLINE,
-    UPPER_LIDS,
     UPPER_LIP,
 )
 from ..imaging.geometry import smoothstep
 from .likeness import Shares
 
-SHUT = 0.04
-"""The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
-NARROWEST_REST = 0.2
-"""An eye that opens less than this, for its width, is not at rest."""
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
 MOUTH_SCALE = (0.94, 1.1)
 """Limits of the new mouth's width against the actor's, whose teeth it shows."""
 SKEWING_TURN = (4.0, 16.0)
 """Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""
-UPPER_LIP_SHARE, UPPER_LID_SHARE = 0.3, 0.8
-"""Of any correction to the gap between the lips, or the lids."""
 OUTLINE_REACH = 0.12
 """In face widths: how far in from the plate's outline the shape has become the portrait's."""
 ACTORS_BROWS, OWN_LIDS = 0.8, 0.4
@@ -50,8 +43,6 @@ class Expression(NamedTuple):
 class _Handles(NamedTuple):
     """(468, N) each: how the skin follows these landmarks."""
 
-    lips: np.ndarray
-    lids: np.ndarray
     outline: np.ndarray
     rim: np.ndarray
 
@@ -59,8 +50,6 @@ class _Handles(NamedTuple):
 @cache
 def _handles() -> _Handles:
     return _Handles(
-        influence(np.concatenate([UPPER_LIP, LOWER_LIP]), 0.45),
-        influence(np.concatenate([UPPER_LIDS, LOWER_LIDS]).ravel(), 0.11),
         influence(OUTLINE, OUTLINE_REACH),
         influence(OUTLINE, 0.35).sum(1, keepdims=True),
     )
@@ -98,32 +87,29 @@ class Retargeter:
         scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)
         # The line between the lips is the actor's, or their teeth would not fit it.
         wanted = line[3:-3].mean(0) + (scale - 1) * (actors - actors[3:-3].mean(0))
-        return change + _handles().lips @ np.tile(wanted - line, (2, 1))
+        return change + lip_handles() @ np.tile(wanted - line, (2, 1))
 
     def __call__(
         self,
-        actor: np.ndarray,
-        quick: np.ndarray,
+        shapes: np.ndarray,
         strength: float,
         shares: Shares,
         relative: bool = True,
         turn: float = 0.0,
     ) -> Expression:
-        """`quick` is the actor with less smoothing, for the lips and eyes, which can meet for one frame.
+        """`shapes` are the actor's smoothed, and smoothed less for lips and lids, which can meet for a frame.
 
         `turn` is how far their head is from its reference, in degrees.
         """
+        actor, quick = shapes
         base = self._rest + shares.portrait * self._own_expression
         mesh = base + (
             self._change(actor[:MESH_POINTS], shares, turn) if relative else actor[:MESH_POINTS] - base
         )
 
-        excess = _lip_gaps(mesh) - self._mouth_scale * _lip_gaps(quick)
-        mesh += _handles().lips @ np.concatenate([UPPER_LIP_SHARE * excess, (UPPER_LIP_SHARE - 1) * excess])
-
-        openness = np.maximum(eye_opening(quick) - SHUT, 0) / (self._rest_opening - SHUT)
-        excess = (_lid_gaps(mesh) - self._wanted_lid_gaps(base, quick, openness)).reshape(-1, 3)
-        mesh += _handles().lids @ np.concatenate([UPPER_LID_SHARE * excess, (UPPER_LID_SHARE - 1) * excess])
+        mesh = with_lip_gaps(mesh, self._mouth_scale * lip_gaps(quick))
+        openness = eye_openness(quick, self._rest_opening)
+        mesh = with_lid_gaps(mesh, self._wanted_lid_gaps(base, quick, openness))
 
         mesh = base + strength * (mesh - base)
         # In a shot the eye line is the actor's. A portrait on its own starts from the one that it has.
@@ -146,10 +132,10 @@ class Retargeter:
 
     def _wanted_lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
         """(2, 9, 3). In a shot they are near the actor's, whose eyeballs they show."""
-        own = _lid_gaps(base)
+        own = lid_gaps(base)
         shut = np.maximum(1 - eye_opening(base) / NARROWEST_REST, 0)[:, None, None]
-        own = openness[:, None, None] * (own + shut * (_lid_gaps(mean_face()) - own))
-        actors = _lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
+        own = openness[:, None, None] * (own + shut * (lid_gaps(mean_face()) - own))
+        actors = lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
         return actors + OWN_LIDS * (own - actors) if self._in_plate else own
 
     def _with_irises(self, mesh: np.ndarray, gaze: np.ndarray) -> np.ndarray:
@@ -164,14 +150,6 @@ class Retargeter:
 def _pinned(change: np.ndarray) -> np.ndarray:
     """The jaw and the hairline are the plate's, so a change has to die away towards the outline."""
     return change - _handles().outline @ change[OUTLINE]
-
-
-def _lip_gaps(shape: np.ndarray) -> np.ndarray:
-    return shape[LOWER_LIP] - shape[UPPER_LIP]
-
-
-def _lid_gaps(shape: np.ndarray) -> np.ndarray:
-    return shape[LOWER_LIDS] - shape[UPPER_LIDS]
 
 
 def _mouth_width(shape: np.ndarray) -> float:

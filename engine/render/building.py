@@ -1,7 +1,7 @@
 """Giving each of a job's portraits its actor and its model."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..install.assets import sha256
 from ..install.device import pick_device
 from ..jobs.analysing import shot_frames
 from ..jobs.cache import cached, digest
+from ..media import pq
 from ..media.footage import Footage
 from ..models.interface import LoadedModel, Subject
 from ..motion.dub import Dub
@@ -29,7 +30,8 @@ from ..spec.parameters import AUTO
 from ..tracking.analysis import Analysis
 from ..tracking.track import Track
 from .anamorphic import as_seen
-from .layer import Layer
+from .layer import Layer, Performer
+from .portrait_layer import PortraitLayer
 
 WEIGHT_SUFFIXES = (".npy", ".npz", ".safetensors")
 
@@ -49,11 +51,18 @@ def build_layers(
     def keypoint_cache(key: object, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
         return cached(job.output, f"keypoints-{digest(key)}", compute)
 
-    layers = []
+    @lru_cache(2)
+    def plate(frame: int) -> np.ndarray:
+        return next(as_seen(pq.as_light(footage)).read(range(frame, frame + 1)))
+
+    layers: list[Layer] = []
     for face, portrait, track, other in zip(
         job.faces, portraits, _tracks(job, analysis), others, strict=True
     ):
-        assert portrait and model
+        performer = Performer(analysis, track, plate, other)
+        if not (portrait and model):
+            layers.append(Layer(face, mode, performer))
+            continue
         performance = VideoPerformance(
             as_seen(footage), analysis, track, shot_frames(job, footage), face.option("reference")
         )
@@ -65,8 +74,8 @@ def build_layers(
         )
         prepared = PreparedPortrait(portrait, shading, mode.in_plate, animator, device)
         compositor = Compositor(face, mode, prepared, device)
-        voice, take = (other, None) if isinstance(other, Dub) else (None, other)
-        layers.append(Layer(face, mode, analysis, track, animator, compositor, device, voice, take))
+        is_own_actor = analysis.is_still and not mode.in_plate and job.subject.samefile(portrait.path)
+        layers.append(PortraitLayer(face, mode, performer, animator, compositor, is_own_actor))
     return layers
 
 

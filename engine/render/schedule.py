@@ -57,7 +57,7 @@ def render_frames(
     # A GPU has one thread's work, since a second would break the recording of its graphs.
     if layers[0].device.type == "cpu":
         generated = [
-            prefetch(_with_threads(faces, all_threads), layer.animator.batch_size + 1)
+            prefetch(_with_threads(faces, all_threads), layer.batch_size + 1)
             for layer, faces in zip(layers, generated, strict=True)
         ]
     incoming = _gather(needed, wanted, layers, plates, holdouts, generated)
@@ -116,7 +116,7 @@ def _composite(
                 yield (
                     waiting.popleft(),
                     outputs.pop(number),
-                    [own[number] for own in painted if number in own],
+                    [mattes for own in painted for mattes in own.get(number, ())],
                 )
         oldest = waiting[0] - REACH if waiting else np.inf
         plates = {number: plate for number, plate in plates.items() if number >= oldest}

@@ -169,7 +169,7 @@ class Shot:
 
     def performed(self, frame: int) -> dict[str, float]:
         """The first face's performance, as values of the controls."""
-        return self._layers[0].performed(frame)  # type: ignore[attr-defined]
+        return self._layers[0].performed(frame)
 
     def _patches(self, frame: int) -> list[blurring.Patch]:
         layers = self._layers if self.job.in_plate else ()

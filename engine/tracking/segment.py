@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..face.brows import with_whole_frown
 from ..face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, head_pose
 from ..face.topology import RIGID
 from ..imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
@@ -131,8 +132,9 @@ class TrackSegment:
 
 @lru_cache(REMEMBERED)
 def _steadied(segment: TrackSegment, frame: int) -> tuple[np.ndarray, Pose]:
-    landmarks = segment.without_jitter(frame).astype(np.float32)
-    return landmarks, head_pose(landmarks)
+    landmarks = segment.without_jitter(frame)
+    pose = head_pose(landmarks)
+    return with_whole_frown(landmarks, pose).astype(np.float32), pose
 
 
 def upright(spin: complex) -> complex:

@@ -4,12 +4,15 @@ import cv2
 import numpy as np
 
 from ..face import atlas
+from ..face.captions import find_captions
 from ..imaging.letterbox import picture_box
 from ..imaging.pixels import fill_in
 
 
 def unwrapped(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """The fine uint8 atlas of the face in a uint8 image, with its visibility for alpha."""
+    if captions := find_captions(image, landmarks):
+        image = captions.erased(image)
     visible = cv2.resize(atlas.visibility(landmarks, picture_box(image, landmarks)), (atlas.FINE_SIZE,) * 2)
     return np.dstack([atlas.unwrap(image, landmarks, atlas.FINE_SIZE), (255 * visible).astype(np.uint8)])
 

@@ -17,7 +17,7 @@ def toy(monkeypatch):
     monkeypatch.setitem(MODELS, "toy", Model("toy", "Toy", "Moves the face rigidly", "toy_model"))
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", [mode.name for mode in MODES.values() if mode.has_portrait])
 def test_a_new_model_renders_in_each_mode(tmp_path, mode):
     portrait, plates = (
         save(tmp_path / "face.png", astronaut(200)),

@@ -10,7 +10,7 @@ from ...face.rig import face_rig
 from ...face.topology import OUTLINE
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Grid
-from ...imaging.pixels import as_floats
+from ...imaging.pixels import as_floats, from_floats
 from ..tone import BLACK
 from .neutraliser import Shading, deep_creases, find_shading
 
@@ -55,6 +55,6 @@ def at_rest(portrait: Portrait, shading: Shading) -> Portrait:
     # A clipped channel would change the hue.
     colours /= np.maximum(np.maximum.reduce(cv2.split(colours)), 1)[..., None]
 
-    pixels, top = portrait.canvas, np.iinfo(portrait.pixels.dtype).max
-    pixels[box][..., :3] = (colours.clip(0, 1) * top).round()
+    pixels = portrait.canvas
+    pixels[box][..., :3] = from_floats(colours, pixels.dtype)
     return portrait.with_pixels(pixels)

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from ...face.aperture import Aperture
 from ...face.iris import Iris
-from ...face.topology import LOWER_LIDS, UPPER_LIDS
 from ...imaging.geometry import Similarity, as_complex, cut_out, smoothstep, unit_square
-from ...imaging.pixels import as_floats, fill_in
+from ...imaging.pixels import fill_in, look_up, over
 
 WHITE_SIZE = (32, 96)
 """Samples from lid to lid, and from corner to corner."""
@@ -16,58 +16,46 @@ IRIS_SIZE, IRIS_REACH = 96, 1.25
 """The side of an iris's picture, and how many radii it reaches from its centre."""
 LID_SHADOW, LID_SHADOW_DEPTH = 0.55, 0.07
 """The light just under the upper lid, and how far its shadow falls, in half widths of the eye times two."""
-
-
-class _Lids:
-    """An eye's own frame: its corners are at -1 and 1."""
-
-    def __init__(self, landmarks: np.ndarray, side: int) -> None:
-        self.frame = Similarity.fit(landmarks[UPPER_LIDS[side, [0, -1]]], np.array([(-1, 0), (1, 0)]))
-        self._lids = [self.frame(landmarks[lid[side]]) for lid in (UPPER_LIDS, LOWER_LIDS)]
-
-    def heights(self, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The upper lid's, and the gap to the lower."""
-        upper, lower = (np.interp(along, np.maximum.accumulate(lid[:, 0]), lid[:, 1]) for lid in self._lids)
-        return upper, np.maximum(lower - upper, 1e-3)
+ROUNDNESS = (1.22, 0.5, 0.2)
+"""The light on the middle of the white against its sides, and how it falls away across and down."""
 
 
 class Eyeball:
     def __init__(self, pixels: np.ndarray, landmarks: np.ndarray, side: int) -> None:
-        """From the portrait's pixels and landmarks."""
-        self._side, lids, iris = side, _Lids(landmarks, side), Iris.of(landmarks, side)
+        """From a float32 RGB picture, and the landmarks in it."""
+        self._side, lids, iris = side, Aperture.of_eye(landmarks, side), Iris.of(landmarks, side)
         self._white = _white(pixels, lids, iris)
         self._iris = _whole_iris(pixels, lids, iris)
 
     def draw(self, landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
         """(H, W, 3): the eyeball, for a face with these landmarks in those pixels."""
-        lids, iris = _Lids(landmarks, self._side), Iris.of(landmarks, self._side)
-        along, down = np.moveaxis(lids.frame(_centres(height, width)), 2, 0)
+        lids, iris = Aperture.of_eye(landmarks, self._side), Iris.of(landmarks, self._side)
+        along, down = lids.places(height, width)
         upper, gap = lids.heights(along)
-        rows = (down - upper) / gap * WHITE_SIZE[0] - 0.5
-        white = _remap(self._white, (along + 1) / 2 * WHITE_SIZE[1] - 0.5, rows)
+        white = look_up(self._white, np.dstack([(along + 1) / 2, (down - upper) / gap]) * WHITE_SIZE[::-1])
 
         side = max(round(2 * IRIS_REACH * iris.radius), 2)
         sprite = cv2.resize(self._iris, (side, side), interpolation=cv2.INTER_AREA)
         crop = Similarity(
             IRIS_REACH * iris.radius * lids.frame.scale / lids.frame.spin, complex(*iris.centre)
         )
-        x, y = np.moveaxis((unit_square(side) @ crop.inverse())(_centres(height, width)) - 0.5, 2, 0)
+        on_sprite = (unit_square(side) @ crop.inverse())(lids.to_pixels(along, down))
         softness = max(0.08, 0.7 / iris.radius)
-        cover = smoothstep(iris.distances(height, width), 1.03 + softness, 1.03 - softness)[..., None]
+        cover = smoothstep(iris.distances(height, width), 1.03 + softness, 1.03 - softness)
         shadow = LID_SHADOW + (1 - LID_SHADOW) * smoothstep(
             down - upper, -LID_SHADOW_DEPTH, 2 * LID_SHADOW_DEPTH
         )
-        return (white + cover * (_remap(sprite, x, y) - white)) * shadow[..., None]
+        return over(white, look_up(sprite, on_sprite), cover) * shadow[..., None]
 
 
-def _white(pixels: np.ndarray, lids: _Lids, iris: Iris) -> np.ndarray:
+def _white(pixels: np.ndarray, lids: Aperture, iris: Iris) -> np.ndarray:
     """The opening from lid to lid, with the iris painted over."""
     along = np.linspace(-1, 1, WHITE_SIZE[1])
     upper, gap = lids.heights(along)
     side = 2 * WHITE_SIZE[1]
-    crop = as_floats(cut_out(pixels, lids.frame.inverse(), side))
+    crop = cut_out(pixels, lids.frame.inverse(), side)
     places = np.dstack(np.broadcast_arrays(along, upper + gap * np.linspace(*LASHES, WHITE_SIZE[0])[:, None]))
-    opening = _remap(crop, *np.moveaxis(unit_square(side)(places) - 0.5, 2, 0))
+    opening = look_up(crop, unit_square(side)(places))
     known = smoothstep(
         np.abs(as_complex(lids.frame.inverse()(places) - iris.centre)) / iris.radius, 1.15, 1.4
     )
@@ -75,14 +63,16 @@ def _white(pixels: np.ndarray, lids: _Lids, iris: Iris) -> np.ndarray:
     lightness = opening.mean(2) * known
     lightest = smoothstep(lightness / (np.percentile(lightness, 97) + 1e-3), 0.7, 1)
     filled = fill_in(opening, lightest.astype(np.float32))
-    return (filled + known[..., None] * (opening - filled)).astype(np.float32)
+    down = np.linspace(-1.2, 0.8, WHITE_SIZE[0])[:, None]
+    ball = ROUNDNESS[0] - ROUNDNESS[1] * along**2 - ROUNDNESS[2] * down**2
+    return over(filled * ball[..., None], opening, known)
 
 
-def _whole_iris(pixels: np.ndarray, lids: _Lids, iris: Iris) -> np.ndarray:
+def _whole_iris(pixels: np.ndarray, lids: Aperture, iris: Iris) -> np.ndarray:
     """What the lids hide is filled with the colour that the rest has at the same radius."""
     crop = Similarity(IRIS_REACH * iris.radius * lids.frame.scale / lids.frame.spin, complex(*iris.centre))
-    picture = as_floats(cut_out(pixels, crop, IRIS_SIZE))
-    places = unit_square(IRIS_SIZE).inverse()(_centres(IRIS_SIZE, IRIS_SIZE))
+    picture = cut_out(pixels, crop, IRIS_SIZE)
+    places = unit_square(IRIS_SIZE).inverse()(np.indices((IRIS_SIZE, IRIS_SIZE)).T + 0.5)
     along, down = np.moveaxis((lids.frame @ crop)(places), 2, 0)
     upper, gap = lids.heights(along)
     seen = smoothstep((down - upper) / gap, 0.05, LASHES[0]) * smoothstep((down - upper) / gap, 1, LASHES[1])
@@ -92,14 +82,4 @@ def _whole_iris(pixels: np.ndarray, lids: _Lids, iris: Iris) -> np.ndarray:
     ]
     hidden = cv2.GaussianBlur(np.array(profile)[rings], (0, 0), 2)
     seen = seen * smoothstep(np.abs(as_complex(places)) * IRIS_REACH, 1, 0.85)
-    return (hidden + seen[..., None] * (picture - hidden)).astype(np.float32)
-
-
-def _centres(height: int, width: int) -> np.ndarray:
-    return np.dstack(np.meshgrid(np.arange(width), np.arange(height))) + 0.5
-
-
-def _remap(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return cv2.remap(
-        image, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
+    return over(hidden, picture, seen)

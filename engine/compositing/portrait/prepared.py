@@ -12,7 +12,7 @@ from ...face.iris import iris_colour
 from ...face.portrait import Portrait
 from ...face.pose import head_pose, turn_away
 from ...face.skin import stray_hair
-from ...face.topology import OUTLINE
+from ...face.topology import EYES, OUTLINE
 from ...imaging.grid import Grid
 from ...imaging.pixels import as_floats
 from ...imaging.raster import box_around
@@ -53,7 +53,12 @@ class PreparedPortrait:
         has_face = shading is not None
         if shading:
             self.shading = shading
-            self.eyeballs = [Eyeball(portrait.colours, portrait.landmarks, side) for side in (0, 1)]
+            box = (
+                box_around(portrait.landmarks[EYES.ravel()], 0.15 * portrait.face_width, *portrait.size)
+                or portrait.whole
+            )
+            eyes = as_floats(portrait.colours[box]), Grid.over(box).place(portrait.landmarks)
+            self.eyeballs = [Eyeball(*eyes, side) for side in (0, 1)]
             iris = iris_colour(portrait.fine_atlas)
         landmarks, self._backdrop = portrait.landmarks if has_face else None, None
         if in_plate and has_face:

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 
 from ...face import atlas
+from ...face.lines import SHADOW_TINT, expression_lines
+from ...face.skin import bare_skin
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, NOSTRILS, OUTLINE
 from ...imaging.pixels import planes
 from ...imaging.tensors import luminance, resize, weighted_blur
@@ -19,13 +21,18 @@ from ...imaging.transfer import upload_each
 from ..portrait.neutraliser import Shading
 from ..tone import BLACK
 
-SHADOW_TINT = (0.85, 1.04, 1.12)
-"""Skin's shadows are redder than its lights."""
 FINEST, BROADEST = 0.006, 0.12
 """Sigmas in face widths. Finer changes are noise and tracking error, and broader ones are light."""
-GLABELLA = np.array([108, 151, 337, 336, 285, 417, 351, 6, 122, 193, 55, 107])
-FAINTEST_FROWN = 0.02
-NOISE = 0.012
+FROWN_ZONE = np.array(
+    [108, 151, 337, 299, 296, 295, 258, 286, 414, 465, 351, 197, 122, 245, 190, 56, 28, 65, 66, 69]
+)
+CORNER_ZONES = np.array(
+    [[92, 186, 212, 202, 43, 91, 88, 80, 40], [322, 410, 432, 422, 273, 321, 318, 310, 270]]
+)
+FROWN_TAKEN, CORNERS_TAKEN = 1.0, 0.4
+SKIN_NEARBY, OWN_DETAIL = 0.08, 0.008
+EXCHANGE_LIMITS = (-0.9, 0.25)
+NOISE = 0.025
 LIMITS = (-0.7, 0.3)
 COARSE = 32
 
@@ -37,7 +44,7 @@ def fine_lightness(colours: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _creasable() -> np.ndarray:
+def creasable() -> np.ndarray:
     """Where a change is shading. At a feature's edge it is only the tracker's error."""
 
     def region(*outlines: np.ndarray, grow: float, soften: float = 0.01) -> np.ndarray:
@@ -53,37 +60,61 @@ def _creasable() -> np.ndarray:
     return region(OUTLINE, grow=-0.07, soften=0.025) * (1 - np.max(features, 0))
 
 
-def _frown(usual: np.ndarray, shading: Shading) -> np.ndarray:
-    """What the neutraliser leaves between the brows, where a dark line is seldom anything but a frown."""
-    rest = fine_lightness(usual)[0] - (shading.expression + shading.light).mean(2)
-    skin = 1 - atlas.region(*BROWS, *EYES, grow=0.015, soften=0.008, size=atlas.FINE_SIZE)
-    sigma = 0.05 * atlas.FINE_SIZE / atlas.WIDTHS
-    lines = rest - cv2.GaussianBlur(rest * skin, (0, 0), sigma) / cv2.GaussianBlur(skin, (0, 0), sigma)
-    zone = atlas.region(GLABELLA, soften=0.015, size=atlas.FINE_SIZE)
-    return ((lines + FAINTEST_FROWN).clip(-0.45, 0) * zone)[..., None] * SHADOW_TINT
+def _relief(colours: np.ndarray, sigma: float) -> np.ndarray:
+    """(1, FINE_SIZE, FINE_SIZE): an RGB atlas's log lightness against that of the skin nearby."""
+    lightness, pixels = fine_lightness(colours)[0], atlas.FINE_SIZE / atlas.WIDTHS
+    skin = bare_skin() * (1 - atlas.coarser(_zones()[0]))
+    level, support = (
+        cv2.GaussianBlur(each, (0, 0), SKIN_NEARBY * pixels / 2)
+        for each in (atlas.coarser(lightness) * skin, skin)
+    )
+    relief = lightness - cv2.resize(level / (support + 1e-6), lightness.shape)
+    return (cv2.GaussianBlur(relief, (0, 0), sigma * pixels) if sigma else relief)[None]
+
+
+@cache
+def _zones() -> tuple[np.ndarray, np.ndarray]:
+    """Where a frown shows, and where the corners of the mouth are."""
+    frown = atlas.region(FROWN_ZONE, soften=0.018, size=atlas.FINE_SIZE)
+    eyes = atlas.region(*EYES, grow=0.012, soften=0.006, size=atlas.FINE_SIZE)
+    corners = atlas.region(*CORNER_ZONES, soften=0.015, size=atlas.FINE_SIZE)
+    return frown * (1 - eyes), corners
 
 
 class Creases:
     def __init__(
-        self, usual: np.ndarray, actor: Shading, portrait: Shading, in_plate: bool, device: torch.device
+        self,
+        usual: np.ndarray,
+        actor: Shading,
+        own: np.ndarray,
+        portrait: Shading,
+        in_plate: bool,
+        device: torch.device,
     ) -> None:
-        """The actor's usual atlas, its shading, and the portrait's."""
+        """The actor's usual atlas and its shading; the portrait's `own` atlas, and the shading it had."""
         self._in_plate = in_plate
         inside = atlas.region(OUTLINE, grow=-0.04, soften=0.02, size=atlas.FINE_SIZE)[..., None]
+        own = cv2.resize(own, usual.shape[:2])
+        evenly_lit = (usual + BLACK) * np.exp(-actor.light) - BLACK
+        exchange = _relief(evenly_lit.clip(0), 0) - _relief(own, OWN_DETAIL)
         maps = (
-            fine_lightness(usual),
-            *map(
-                planes,
-                (_creasable(), (actor.expression + _frown(usual, actor)) * inside, portrait.expression),
-            ),
+            creasable(),
+            actor.expression * inside,
+            portrait.expression,
+            _zones()[0],
+            _zones()[1] * CORNERS_TAKEN,
         )
-        self._usual, self._creasable, self._held, self._own, self._tint = upload_each(
-            [*maps, np.reshape(SHADOW_TINT, (3, 1, 1))], device
+        self._creasable, self._held, self._own, self._frown_zone, self._corner_zones = upload_each(
+            [*map(planes, maps)], device
+        )
+        self._usual, self._exchange, self._lines, self._tint = upload_each(
+            [fine_lightness(usual), exchange, expression_lines(), np.reshape(SHADOW_TINT, (3, 1, 1))], device
         )
 
-    def measure(self, lightness: Tensor, seen: Tensor, held: Tensor) -> Tensor:
+    def measure(self, lightness: Tensor, seen: Tensor, held: Tensor, frown: Tensor) -> Tensor:
         """The actor's creases, with the share `held` of those that they have throughout."""
-        weight = self._creasable * resize(seen, *lightness.shape[2:])
+        seen = resize(seen, *lightness.shape[2:])
+        weight = self._creasable * seen
         change = lightness - self._usual
         coarse_change, coarse_weight = (
             torch.nn.functional.adaptive_avg_pool2d(each, COARSE) for each in (change * weight, weight)
@@ -92,9 +123,17 @@ class Creases:
         broad = weighted_blur(
             coarse_change / (coarse_weight + 1e-4), coarse_weight, broadest * COARSE / atlas.WIDTHS
         )
-        lines = change.sub_(resize(broad, *change.shape[2:]))
-        lines = (lines - lines.clamp(-NOISE, NOISE)).clamp_(*LIMITS).mul_(weight)
-        return torch.addcmul(lines * self._tint, self._held, held)
+        change.sub_(resize(broad, *change.shape[2:]))
+        lines = (change - change.clamp(-NOISE, NOISE)).clamp_(*LIMITS).mul_(weight)
+        creases = torch.addcmul(lines * self._tint, self._held, held)
+        if not self._in_plate:
+            return creases
+        zones = torch.addcmul(self._corner_zones, self._frown_zone, frown * FROWN_TAKEN).mul_(seen).mul_(held)
+        return creases.lerp_(change.add_(self._exchange).clamp_(*EXCHANGE_LIMITS) * self._tint, zones)
+
+    def drawn(self, amounts: Tensor) -> Tensor:
+        """The creases of keyed controls, from (B, 3, 1, 1) amounts of `expression_lines`."""
+        return (self._lines * amounts).sum(1, keepdim=True) * self._tint
 
     def on_portrait(self, actors: Tensor, strength: Tensor, own: Tensor) -> Tensor:
         """The gain that gives the portrait the `actors` creases and the share `own` of its own.

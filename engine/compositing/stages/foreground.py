@@ -9,10 +9,12 @@ from ...face import atlas
 from ...face.skin import fringe
 from ...face.topology import EYES, LIPS
 from ...imaging.grid import Grid
+from ...imaging.letterbox import picture_box
 from ...imaging.pixels import as_floats, planes
 from ...imaging.tensors import ramp
 from ...imaging.transfer import upload_each
 from ...tracking.detectors.hands import FINGERS, PALM, WRIST
+from ..inputs import Actor
 from .occluder_net import load_occluder_net
 
 HAND_EVIDENCE = 5.0
@@ -43,7 +45,21 @@ class Foreground:
         return torch.maximum(ramp(logits + evidence - self._doubt, *LOGITS), self._hair)
 
 
-def hand_shapes(hands: np.ndarray, grid: Grid) -> np.ndarray:
+def actor_view(plate: np.ndarray, holdout: np.ndarray | None, actor: Actor) -> tuple[np.ndarray, ...]:
+    """The actor's fine atlas, and the atlases of where it shows the face and of the tracker's evidence."""
+    unwrapping = atlas.Unwrapping(actor.landmarks, atlas.FINE_SIZE)
+    seen = atlas.visibility(actor.landmarks, picture_box(plate, actor.landmarks))
+    if holdout is not None:
+        seen *= 1 - atlas.coarser(unwrapping.from_crop(holdout_matte(holdout, plate, unwrapping.grid)))
+    evidence = np.full_like(seen, LOST_EVIDENCE * actor.is_bridged)
+    if len(actor.hands):
+        evidence += HAND_EVIDENCE * atlas.coarser(
+            unwrapping.from_crop(_hand_shapes(actor.hands, unwrapping.grid))
+        )
+    return as_floats(unwrapping(plate)[..., :3]), seen, evidence
+
+
+def _hand_shapes(hands: np.ndarray, grid: Grid) -> np.ndarray:
     """(H, W): a glove drawn over each of the (N, 21, 2) `hands`."""
     canvas = np.zeros((grid.height, grid.width), np.uint8)
     for joints in map(grid.place, hands):

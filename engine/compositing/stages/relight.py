@@ -19,6 +19,7 @@ COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
 HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
 LIPS_TAKEN = 0.7
+RELIEF_TAKEN, RELIEF_LIMITS = 0.6, (0.75, 1.5)
 RIM_TAKEN = 0.7
 # Sigmas in face widths.
 SIDE_LIGHT = 0.07
@@ -114,6 +115,11 @@ class Relighter:
         change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
         skin = -SKIN_HUE * blur(own - luminance(own), 0.7)
         lips = LIPS_TAKEN * weighted_mean(actors - own, self._lips)
+        own_relief, actors_relief = (
+            weighted_mean(luminance(each).abs(), self._middle) for each in (own, actors)
+        )
+        deepening = ((actors_relief / own_relief) ** RELIEF_TAKEN).clamp(*RELIEF_LIMITS) - 1
+        skin += deepening * blur(luminance(own), 0.5)
         return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change.clamp(
             -0.8, 0.8
         )

@@ -33,6 +33,7 @@ class Detector(nn.Module):
     """Each keypoint is the mean place under a heatmap, and its Jacobian the mean of a map of matrices."""
 
     context = 0
+    follows_landmarks = False
     face_height = VOX_FACE_HEIGHT
 
     def __init__(self, config: DetectorConfig) -> None:

@@ -1,34 +1,32 @@
 """Driving a keypoint network, FOMM or RIA-Net, with a performance."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ...imaging.geometry import Similarity, smoothstep
-from ...imaging.grid import Box, Grid, to_unit, transform
-from ...imaging.pixels import planes
+from ...errors import FacecastError
+from ...imaging.geometry import Similarity
+from ...imaging.grid import Box, Grid, transform
 from ...imaging.raster import box_around, convex_hull, fill_outline
-from ...imaging.transfer import download, upload_batch, upload_pixels
 from ...motion.alignment import align
 from ...motion.best_frame import choose_reference, face_distances
 from ...motion.performance import Scene
 from ...spec.parameters import PARAMETERS
 from ...tracking.track import CROP_WIDTHS
-from ..interface import Generated, GeneratedImage, MotionRequest, Subject
-from .describe import crop_of, describe, describe_performance
-from .framing import cut, driving_square, portrait_square
+from ..interface import Generated, MotionRequest, Subject
+from .describe import describe_performance
+from .framing import driving_square
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
+from .painter import Painter
 
-REVISION = 3
-EDGE = 0.125
-"""The share of a face crop's side over which the network's work fades in, so that no square shows."""
-WINDOW_MARGIN, WINDOW_EDGE = 0.1, 0.06
-"""In face widths: how far beyond the landmarks the network paints in a shot, and how much of that fades."""
+REVISION = 4
+WINDOW_MARGIN = 0.1
+"""In face widths: how far beyond the landmarks the network paints in a shot."""
 WINDOW_SAMPLES = 100
 OCCLUSION_HEADROOM = 1.5
 """A visible face's occlusion is lifted to this many times the default threshold."""
@@ -56,20 +54,13 @@ class _Target(NamedTuple):
 class KeypointAnimator:
     def __init__(self, subject: Subject, network: Network) -> None:
         self._face, self._portrait, self._performance, self._in_plate, cached, progress = subject
-        self._network, is_face = network, self._performance.is_face
-        self._square = portrait_square(self._portrait, is_face, network.face_height)
-        self.batch_size = network.batch_size
-        self.extent = transform(self._square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
-        self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self._square)))) / network.size
-
-        pixels = cut(self._portrait.colours, self._square, network.size, is_face)
-        landmarks = self._portrait.landmarks if is_face or self._portrait.faces else None
-        self._source = Motion(
-            *(part[0] for part in describe(network, [crop_of(pixels, self._square, landmarks)]))
+        self._network, self._painter = network, Painter(self._portrait, network, self._performance.is_face)
+        self.batch_size, self.extent, self.resolution = (
+            network.batch_size,
+            self._painter.extent,
+            self._painter.resolution,
         )
-        self._encoded = network.encode(
-            next(upload_pixels([pixels], network.device)), self._batch([self._source])
-        )
+        self._square, self._source = self._painter.square, self._painter.source
 
         found = cached(
             [self._performance.key, network.sha256, REVISION],
@@ -91,23 +82,19 @@ class KeypointAnimator:
 
     def _generate(self, requests: Sequence[MotionRequest], setup: _Setup) -> Iterator[Generated]:
         targets = [self._target(request, setup) for request in requests]
-        motion = self._batch([target.motion for target in targets])
-        predicted = download(
-            [part[None] for part in self._network.generate(self._encoded, motion, setup.window)]
+        painted = self._painter.paint(
+            [target.motion for target in targets], setup.window, setup.occlusion_gain
         )
-        painted = self._painted(setup.window)
-        for target, image, flow, occlusion in zip(targets, *predicted, strict=True):
-            field = np.dstack([self._displacement(flow), occlusion[0] * setup.occlusion_gain])
-            yield Generated(
-                partial(_resample, field.astype(np.float32), self._square),
-                target.landmarks,
-                target.keypoints,
-                target.alignment,
-                image=GeneratedImage(np.concatenate([image, painted[None]]), self._square),
-            )
+        for target, (warp, image) in zip(targets, painted, strict=True):
+            yield Generated(warp, target.landmarks, target.keypoints, target.alignment, image=image)
 
     def _target(self, request: MotionRequest, setup: _Setup) -> _Target:
-        frame, values = request
+        frame, values, change, turn = request
+        if change is not None or turn is not None:
+            raise FacecastError(
+                f"{self._network.label} follows pictures, and so takes no controls, voice or other take: "
+                "use mesh, or the built-in ria-net"
+            )
         motion = driving = self._driving(frame, values["ema_alpha"])
         if self._face.option("relative"):
             motion = relative(self._source, self._driving(setup.reference), driving, setup.scale)
@@ -122,21 +109,6 @@ class KeypointAnimator:
     def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
         stretch, motion = self._stretches[frame]
         return smoothed(motion, stretch, frame, alpha, self._face.option("smoothing") == "causal")
-
-    def _displacement(self, flow: np.ndarray) -> np.ndarray:
-        """(h, w, 2) in portrait pixels, from the network's flow."""
-        side = len(flow)
-        centres = np.linspace(1 / side - 1, 1 - 1 / side, side)
-        sources = flow * ((side - 1) / side if self._network.align_corners else 1)
-        shift = (sources - np.dstack(np.meshgrid(centres, centres))) @ self._square[:2, :2].T
-        return shift * _faded(side, None, EDGE * side)[..., None] if self._performance.is_face else shift
-
-    def _painted(self, window: Box | None) -> np.ndarray:
-        """(size, size): how far the network's picture stands in for the warped portrait."""
-        size = self._network.size
-        if not self._performance.is_face:
-            return np.ones((size, size), np.float32)
-        return _faded(size, None, EDGE * size) * _faded(size, window, WINDOW_EDGE * size / CROP_WIDTHS)
 
     def _set_up(self, scene: Scene) -> _Setup:
         frames = scene.frames
@@ -163,33 +135,15 @@ class KeypointAnimator:
         faces = np.array(
             [self._target(MotionRequest(frame, AS_PERFORMED), setup).landmarks for frame in frames]
         )
-        pixels = transform(np.linalg.inv(self._square @ to_unit(size, size)), faces.reshape(-1, 2))
+        pixels = transform(self._painter.to_crop, faces.reshape(-1, 2))
         return box_around(pixels, WINDOW_MARGIN * size / CROP_WIDTHS, size, size)
 
     def _occlusion_gain(self, frame: int, setup: _Setup) -> float:
         """The map has no fixed scale. Lift it until the usual threshold spares a visible face."""
         (face,) = self._generate([MotionRequest(frame, AS_PERFORMED)], setup)
         size = self._network.size
-        grid = Grid(np.linalg.inv(self._square @ to_unit(size, size)), size, size)
+        grid = Grid(self._painter.to_crop, size, size)
         points = face.alignment.inverse()(face.keypoints) if face.landmarks is None else face.landmarks
         on_face = face.warp(grid)[2][fill_outline(convex_hull(grid.place(points)), size, size) > 0]
         faintest = max(float(np.percentile(on_face, 2)), 1e-3) if on_face.size else 1.0
         return max(1.0, OCCLUSION_HEADROOM * float(PARAMETERS["occlusion_threshold"].default) / faintest)
-
-    def _batch(self, motions: Sequence[Motion]) -> Motion:
-        records = [[part.numpy() for part in motion] for motion in motions]
-        return Motion(*upload_batch(records, self._network.device))
-
-
-def _resample(field: np.ndarray, square: np.ndarray, grid: Grid) -> np.ndarray:
-    return planes(grid.resample(field, np.linalg.inv(square @ to_unit(len(field), len(field)))))
-
-
-def _faded(size: int, box: Box | None, edge: float) -> np.ndarray:
-    """(size, size): 1 well inside the box, falling over `edge` pixels to 0 on its outermost ones."""
-    steps = np.arange(size, dtype=np.float32)
-    down, across = (
-        smoothstep(np.minimum(steps - side.start, side.stop - 1 - steps), 0, edge)
-        for side in box or (slice(0, size),) * 2
-    )
-    return down[:, None] * across

@@ -6,8 +6,9 @@ from pathlib import Path
 from ...install.device import pick_device
 from ...spec.job import Job
 from ..checkpoints.loading import checkpoint_path, load_network
-from ..interface import Subject
+from ..interface import Animator, Subject
 from .animator import REVISION, KeypointAnimator
+from .guided_animator import GuidedAnimator
 from .network import Network
 
 
@@ -17,8 +18,9 @@ class KeypointModel:
     def __init__(self, network: Network) -> None:
         self.label, self.sha256, self._network = network.label, network.sha256, network
 
-    def animator(self, subject: Subject) -> KeypointAnimator:
-        return KeypointAnimator(subject, self._network)
+    def animator(self, subject: Subject) -> Animator:
+        is_guided = self._network.follows_landmarks and subject.performance.is_face
+        return (GuidedAnimator if is_guided else KeypointAnimator)(subject, self._network)
 
 
 def load(job: Job) -> KeypointModel:

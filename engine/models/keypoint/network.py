@@ -42,6 +42,8 @@ class Network(Protocol):
     """The `grid_sample` convention of `Prediction.flow`."""
     batch_size: int
     """How many frames to pass at once on this device."""
+    follows_landmarks: bool
+    """Whether its parts are anchored to landmarks, so that it can be posed."""
     context: int
     """How many earlier frames each frame's motion depends on."""
 

@@ -40,6 +40,7 @@ class Runtime:
         self.size = generator.config.size
         self.face_height: float = estimator.face_height
         self.align_corners = generator.config.align_corners
+        self.follows_landmarks: bool = estimator.follows_landmarks
         self.context: int = estimator.context
         self.device = device
         self.half = device.type == "cuda"

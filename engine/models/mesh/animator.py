@@ -13,12 +13,13 @@ from ...motion import head
 from ...motion.best_frame import choose_reference, face_distances
 from ...motion.likeness import expression_shares
 from ...motion.performance import Scene
-from ...motion.retargeting import Retargeter
+from ...motion.retargeting import Expression, Retargeter
 from ..interface import Generated, MotionRequest, Subject
 from .surface import Surface, rasterise
 
 SHUT_EYE = (0.35, 0.12)
 """Between these openings the actor's lids take over. A lid stretched over the eye smears its lashes."""
+LOWERED_LID = (0.95, 0.8)
 
 
 class _Scene(NamedTuple):
@@ -35,6 +36,7 @@ class MeshAnimator:
         self._face, self._portrait, self._performance, self._in_plate, *_ = subject
         self._surface = Surface(self._portrait.landmarks.astype(np.float64))
         self.extent = self._surface.extent()
+        self._is_still = self._performance.is_still and not self._in_plate
         self._scene = cache(self._study)
 
     def reference(self, frame: int) -> int:
@@ -43,7 +45,9 @@ class MeshAnimator:
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
         return [self._generate(*request) for request in requests]
 
-    def _generate(self, frame: int, settings: Mapping[str, float]) -> Generated:
+    def _generate(
+        self, frame: int, settings: Mapping[str, float], change: np.ndarray | None, turn: np.ndarray | None
+    ) -> Generated:
         scene, alpha = self._scene(self._performance.scene_at(frame)), settings["ema_alpha"]
         causal = self._face.option("smoothing") == "causal"
         landmarks, quick = (
@@ -52,33 +56,40 @@ class MeshAnimator:
         assert landmarks is not None and quick is not None
         actor = head_pose(landmarks)
         shares = expression_shares(self._face, settings["likeness"], self._in_plate)
-        expression = scene.retarget(
-            actor.remove(landmarks),
-            actor.remove(quick),
-            settings["expression"],
-            shares,
-            self._face.option("relative"),
-            head.degrees_between(scene.pose, actor),
+        strength, shapes = settings["expression"], np.array([actor.remove(landmarks), actor.remove(quick)])
+        retarget = partial(
+            scene.retarget,
+            shares=shares,
+            relative=self._face.option("relative"),
+            turn=float(np.hypot(*head.angles_between(scene.pose, actor)[:2])),
         )
+        expression = retarget(shapes, strength)
+        if change is not None:  # It is given in full, however strong the actor's expression is made.
+            plain = expression if strength == 1 else retarget(shapes, 1)
+            parts = zip(expression, retarget(shapes + change, 1), plain, strict=True)
+            expression, strength = Expression(*(own + new - old for own, new, old in parts)), 1
         motion = (
             head.in_plate(actor, scene.pose, settings["head"])
             if self._in_plate
             else head.in_portrait(
-                self._surface.pose, actor, scene.pose, settings["head"], self._face.option("relative")
+                self._surface.pose, actor, scene.pose, settings["head"], self._face.option("relative"), turn
             )
         )
         corners, values = self._surface.deform(expression, motion)
-        left, right = smoothstep(expression.openness, *SHUT_EYE).tolist()
+        eye_change = self._surface.eye_change(expression)
+        lids = smoothstep(expression.openness, *SHUT_EYE)
+        if self._is_still:  # Its own eyes have been painted for this very frame.
+            lids = np.maximum(smoothstep(expression.openness, *LOWERED_LID), eye_change)
         posed = self._surface.posed(expression, motion)[:, :2]
         return Generated(
             partial(rasterise, corners, values),
             posed,
             landmarks[POINTS_68, :2],
             spacing=self._surface.pose.scale / motion.pose.scale,
-            needs_mouth=min(2 * settings["expression"], 1),
-            needs_eyeballs=self._in_plate * min(2 * settings["expression"], 1),
-            redraws_eyeballs=self._surface.eye_change(expression),
-            needs_lids=(left, right),
+            needs_mouth=min(2 * strength, 1),
+            needs_eyeballs=self._in_plate * min(2 * strength, 1),
+            redraws_eyeballs=eye_change * (not self._is_still),
+            needs_lids=(float(lids[0]), float(lids[1])),
         )
 
     def _study(self, scene: Scene) -> _Scene:

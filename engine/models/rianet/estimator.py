@@ -79,7 +79,7 @@ class Estimator(nn.Module):
         super().__init__()
         self.config = config
         self.context = config.window - 1
-        self.face_height = CENTRED
+        self.face_height, self.follows_landmarks = CENTRED, config.anchored
         width, depth = config.token_width, config.backbone_depth
         self.pre_feature = HRNet(config.backbone_width, depth, depth)
         self.patch_embedding = nn.Linear(PATCH * PATCH * config.backbone_width, width)

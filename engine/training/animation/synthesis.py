@@ -152,7 +152,7 @@ def perform(person: CutOut, actor: Clip, random: np.random.Generator) -> Clip:
     moves = np.linspace(start, end, len(shapes))
     clip = Clip([person.image], [person.face], [np.tile([0.0, 0, 1], (TEACHER_SIZE, TEACHER_SIZE, 1))])
     for shape, move in zip(shapes, moves, strict=True):
-        made = person.pose(retarget(shape, shape, strength, Shares(1, 0)), move)
+        made = person.pose(retarget(np.array([shape, shape]), strength, Shares(1, 0)), move)
         clip = Clip(clip.frames + made.frames, clip.faces + made.faces, clip.teacher + made.teacher)
     return clip
 

@@ -5,9 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ...compositing.stages.creases import creasable, fine_lightness
+from ...face import atlas
+from ...face.lines import SMILE
 from ...face.pose import mean_face, mirrored, shape_of
 from ...face.rig import SHIPPED, Rig
 from ...face.topology import LOWER_LIP, MESH_POINTS, UPPER_LIP
+from ...imaging.pixels import as_floats
 from ..data.london import sitters
 from .scanned_head import scanned_shapes
 
@@ -20,6 +24,7 @@ PARTED = 0.02
 """The gap between the lips, in face widths, from which a smile is a grin."""
 GRIN_PERCENTILE = 90
 """Of the sitters' smiles: the one that the control `smile` gives at 1."""
+LINE_GAIN = 1.5
 
 
 def fit(london: Path, scanned_head: Path) -> Rig:
@@ -63,6 +68,20 @@ def _smile_controls(changes: np.ndarray) -> dict[str, np.ndarray]:
     return found
 
 
+def smile_lines(london: Path) -> np.ndarray:
+    """A fine atlas of log gains: the mean change of shading from rest to a smile. Broad ones count most."""
+    changes, sizes = [], []
+    for sitter in sitters(london):
+        rest, smile = (
+            fine_lightness(as_floats(atlas.unwrap(*photo, atlas.FINE_SIZE)))[0] for photo in sitter
+        )
+        changes.append(smile - rest - np.median((smile - rest)[creasable() > 0.5]))
+        sizes.append(np.diff([np.ptp(shape_of(photo.landmarks)[UPPER_LIP, 0]) for photo in sitter])[0])
+    weights = np.square(np.maximum(sizes, 0))
+    # A mean is shallower than any one face's folds, which do not lie in quite the same place.
+    return LINE_GAIN * np.average(changes, 0, weights) * creasable()
+
+
 def report(rig: Rig, london: Path) -> None:
     rests, smiles = _shapes(london, held_out=True)
     for label, guess in (
@@ -77,4 +96,5 @@ if __name__ == "__main__":
     fitted = fit(*map(Path, sys.argv[1:]))
     shapes = {name: getattr(fitted, name).astype(np.float16) for name in ("controls", "identities")}
     np.savez_compressed(SHIPPED, names=fitted.names, **shapes)
+    np.save(SMILE, smile_lines(Path(sys.argv[1])).astype(np.float16))
     report(fitted, Path(sys.argv[1]))

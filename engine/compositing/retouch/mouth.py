@@ -1,0 +1,113 @@
+"""What shows between lips that have moved. Lengths are in face widths."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ...face.aperture import Aperture
+from ...face.measures import mouth_opening
+from ...face.pose import head_pose, shape_of
+from ...face.topology import LIPS, MOUTH, UPPER_LIP
+from ...imaging.geometry import smoothstep
+from ...imaging.pixels import look_up, over
+from .picture import Picture
+from .teeth import Palette, drawn_mouth
+
+PARTED = (0.014, 0.03)
+"""Between these gaps a real mouth comes to show enough to be used."""
+BITE_DARKNESS = 14.0
+"""How sharply the darkest line across a real mouth is preferred, as the one between its two rows of teeth."""
+CHEEKS = [50, 101, 205, 280, 330, 425]
+BRIGHTEST_TEETH = 0.9
+SEAM = 0.005
+"""Half the thickness of the line between shut lips."""
+EDGE = 0.004
+
+
+def mouth_inside(
+    face: Picture, real: Sequence[tuple[Picture, float]], teeth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) and its cover, between the lips of `face`.
+
+    It is each of the `real` mouths by its weight, and drawn where they show too little. `teeth` is the colour
+    of drawn ones against the skin's.
+    """
+    mouth, size = Aperture.of_mouth(face.landmarks), face.pixels.shape[:2]
+    unit = 1 / (mouth.frame.scale * head_pose(face.landmarks).scale)
+    along, down = mouth.places(*size)
+    upper, gap = np.mean([mouth.heights(along + step) for step in (-0.06, 0, 0.06)], 0)
+    below_upper, above_lower = (down - upper) * unit, (upper + gap - down) * unit
+    middle = mouth.frame(face.landmarks[UPPER_LIP[5]])[0]
+    across = (along - middle) * _width(face.landmarks) / 2
+    soft = max(EDGE, unit * mouth.frame.scale)
+
+    lips, skin = _colours(face)
+    shown = [weight * float(smoothstep(_gap(each), *PARTED)) for each, weight in real]
+    bites = [_bite(each) if weight else 1.0 for (each, _), weight in zip(real, shown, strict=True)]
+    missing = 1 - sum(shown), 1 - float(np.dot(shown, smoothstep(np.array(bites), 0.92, 0.8)))
+    palette = Palette(lips, skin * teeth * min(BRIGHTEST_TEETH / (skin * teeth).max(), 1))
+    drawn = drawn_mouth(across, below_upper, above_lower, shape_of(face.landmarks), palette, missing, soft)
+    pixels = drawn.copy()
+    for (picture, _), weight, bite in zip(real, shown, bites, strict=True):
+        if weight:
+            lit = picture._replace(pixels=picture.pixels * (skin / _colours(picture)[1]))
+            stretch = min(_width(face.landmarks) / _width(picture.landmarks), 1)
+            pixels += weight * (_split(drawn, lit, bite, along * stretch, below_upper, above_lower) - drawn)
+
+    depth = np.minimum(below_upper, above_lower) + SEAM * smoothstep(gap * unit, 3 * SEAM, 0) * (1 - along**2)
+    # Nearly shut lips leave all between them in shadow.
+    pixels = over(pixels, 0.3 * lips, smoothstep(gap * unit, 4 * SEAM, SEAM) * 0.9)
+    return pixels, smoothstep(depth, -soft, soft) * smoothstep(np.abs(along), 1.03, 0.95)
+
+
+def _bite(real: Picture) -> float:
+    """How much of a mouth's opening goes with the upper jaw."""
+    mouth = Aperture.of_mouth(real.landmarks)
+    along, shares = np.linspace(-0.4, 0.4, 16), np.linspace(0.4, 1, 19)
+    upper, gap = mouth.heights(along)
+    lightness = look_up(real.pixels, mouth.to_pixels(along, upper + gap * shares[:, None])).mean((1, 2))
+    darkness = np.exp(-BITE_DARKNESS * lightness / (lightness.max() + 1e-3))
+    # With no dark line, as in most grins, it is all upper teeth.
+    return float(np.average(shares, weights=darkness * shares**3))
+
+
+def _split(
+    behind: np.ndarray,
+    real: Picture,
+    bite: float,
+    along: np.ndarray,
+    below_upper: np.ndarray,
+    above_lower: np.ndarray,
+) -> np.ndarray:
+    """A real mouth in two parts, one on each lip, so that no tooth is stretched."""
+    mouth = Aperture.of_mouth(real.landmarks)
+    unit = 1 / (mouth.frame.scale * head_pose(real.landmarks).scale)
+    upper, gap = mouth.heights(along)
+    upper_part = bite * gap * unit
+    lower_part = gap * unit - upper_part
+    parting = smoothstep(below_upper + above_lower - gap * unit, 0, 4 * EDGE)
+    for rows, left in (
+        (upper + gap - above_lower / unit, lower_part - above_lower),
+        (upper + below_upper / unit, upper_part - below_upper),
+    ):
+        part = look_up(real.pixels, mouth.to_pixels(along, rows), cv2.INTER_CUBIC)
+        behind = over(behind, part, smoothstep(left + 2 * EDGE * (1 - parting), -EDGE, EDGE))
+    return behind
+
+
+def _colours(face: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """The lips' and the skin's."""
+    lips = (face.landmarks[MOUTH, :2] + face.landmarks[LIPS, :2]) / 2
+    lips, skin = (
+        np.median(look_up(face.pixels, spots[None])[0], 0) for spots in (lips, face.landmarks[CHEEKS, :2])
+    )
+    return lips, skin + 1e-3
+
+
+def _gap(face: Picture) -> float:
+    return mouth_opening(shape_of(face.landmarks))
+
+
+def _width(landmarks: np.ndarray) -> float:
+    return float(np.ptp(shape_of(landmarks)[UPPER_LIP, 0]))

@@ -1,0 +1,192 @@
+"""The actor's picture, changed as they were directed. The skin is warped, and the eyes and mouth painted."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from ...face import atlas
+from ...face.aperture import Aperture
+from ...face.captions import Captions, find_captions
+from ...face.gaps import lid_gaps, lip_gaps, with_lid_gaps
+from ...face.lines import SHADOW_TINT, expression_lines
+from ...face.pose import far_to_near, head_pose, ring_triangles, rings
+from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
+from ...imaging.geometry import Pose, smoothstep
+from ...imaging.grid import Box, Grid
+from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
+from ...imaging.raster import box_around, interpolate_triangles
+from ...imaging.transfer import upload_each
+from ...spec.modes import Mode
+from ..inputs import Directing, FrameInputs, Mattes
+from ..stages.foreground import Foreground, actor_view, holdout_matte
+from .eyes import eye_cover, moved_eye
+from .mouth import CHEEKS, mouth_inside
+from .picture import Picture
+from .teeth import teeth_colour
+
+RINGS, JAW_PULL = (1.12, 1.35), (0.6, 0.0)
+"""The loops around the face, and how far each follows its outline."""
+WARP_WIDTH = 200
+"""Samples across the face at which the warp is worked out."""
+SEEN_MOVE = (0.0008, 0.004)
+"""In face widths. Between these a move goes from being left out to being whole."""
+LIP_TRIM = 0.2
+"""The share of a lip, at its inner edge, that is left out as it parts or meets the other."""
+BORROWED = (0.03, 0.08)
+"""Between these rises of the lids, in eye widths, an open eye from another frame takes over."""
+CPU = torch.device("cpu")
+
+
+class Patch(NamedTuple):
+    box: Box
+    pixels: np.ndarray
+    """(H, W, 3) float32."""
+    cover: np.ndarray
+
+    def paste(self, output: np.ndarray, opacity: float = 1.0) -> Mattes:
+        """Where the mask is 0, no bit changes."""
+        under, mask = output[self.box][..., :3], from_floats(opacity * self.cover, np.dtype(np.uint8))
+        pixels = over(as_floats(under), self.pixels, as_floats(mask))
+        np.copyto(under, from_floats(pixels, output.dtype), where=mask[..., None] > 0)
+        return Mattes(self.box, np.array([mask, mask, mask]))
+
+
+class Retouched(NamedTuple):
+    inputs: FrameInputs
+    """With a plate that shows the actor as directed, and no captions."""
+    captions: Captions | None
+    patch: Patch | None
+    """None if the actor is left as they are, or all that changes is off the picture."""
+
+
+class Retoucher:
+    def __init__(self, mode: Mode) -> None:
+        self._mode = mode
+        self._teeth = lru_cache(2)(lambda actor: teeth_colour(actor.usual))
+        self._foreground = lru_cache(2)(lambda actor: Foreground(atlas.coarser(actor.usual), CPU))
+
+    def __call__(self, inputs: FrameInputs) -> Retouched:
+        captions = inputs.actor and find_captions(inputs.plate, inputs.actor.landmarks)
+        plate = captions.erased(inputs.plate) if captions else inputs.plate
+        if patch := inputs.directing and self._patch(plate, inputs.directing):
+            patch.paste(plate := plate.copy())
+            if self._mode.in_plate:
+                patch.cover[:] *= 1 - self._in_front(inputs, Grid.over(patch.box), captions)
+        return Retouched(inputs._replace(plate=plate), captions, patch)
+
+    def _patch(self, plate: np.ndarray, directing: Directing) -> Patch | None:
+        before, after = directing.before.landmarks, directing.after
+        pose = head_pose(before)
+        moved = np.linalg.norm((after - before)[:, :2], axis=1) > SEEN_MOVE[0] * pose.scale
+        moved[MOUTH] |= directing.mouth is not None
+        box = moved.any() and box_around(
+            np.vstack([before[moved], after[moved]]), 0.25 * pose.scale, *plate.shape[1::-1]
+        )
+        if not box:
+            return None
+        own, grid = Picture.cut(plate, before, box), Grid.over(box)
+        after, pose = grid.place(after), head_pose(own.landmarks)
+        # The lids are painted, so the warp leaves them as far apart as they were.
+        lids_kept = pose.place(with_lid_gaps(pose.remove(after), lid_gaps(pose.remove(own.landmarks))))
+        lids_kept[MESH_POINTS:] = own.landmarks[MESH_POINTS:]
+        mouth_change = max(_seen(lip_gaps(after - own.landmarks), pose), directing.mouth_share)
+        pixels, cover = _warped(own, lids_kept, pose, mouth_change)
+
+        # A portrait is given its creases directly.
+        if not self._mode.has_portrait and directing.creases.any():
+            on_face = atlas.Wrapping(directing.after, grid, atlas.FINE_SIZE)
+            lines = on_face(np.tensordot(directing.creases, expression_lines(), 1))
+            pixels *= np.exp(lines[..., None] * np.array(SHADOW_TINT, np.float32))
+            cover = np.maximum(cover, smoothstep(np.abs(lines), 0.002, 0.01))
+        for side in (0, 1):
+            _paint_eye(Picture(pixels, lids_kept), cover, after, side, pose, directing)
+        if mouth_change:
+            self._paint_mouth(Picture(pixels, after), cover, own, mouth_change, directing)
+        return Patch(box, pixels, cover)
+
+    def _paint_mouth(
+        self, face: Picture, cover: np.ndarray, own: Picture, change: float, directing: Directing
+    ) -> None:
+        real = [(own, 1 - directing.mouth_share)]
+        if directing.mouth:
+            real.append(
+                (
+                    Picture.around(directing.mouth.read(), directing.mouth.landmarks, LIPS),
+                    directing.mouth_share,
+                )
+            )
+        if box := _around(face, np.concatenate([LIPS, CHEEKS]), 0.05):
+            part = Picture(face.pixels[box], Grid.over(box).place(face.landmarks))
+            inside, opening = mouth_inside(part, real, self._teeth(directing.before.atlas))
+            _paint(face.pixels[box], cover[box], inside, change * opening)
+
+    @torch.inference_mode()
+    def _in_front(self, inputs: FrameInputs, grid: Grid, captions: Captions | None) -> np.ndarray:
+        """(H, W): what covers the actor, and so stays as it is."""
+        if inputs.holdout is not None:
+            return holdout_matte(inputs.holdout, inputs.plate, grid)
+        assert inputs.directing
+        actor = inputs.directing.before
+        fine, seen, evidence = actor_view(inputs.plate, None, actor)
+        maps = upload_each([*map(planes, (atlas.coarser(fine), seen, evidence))], CPU)
+        found = atlas.Wrapping(actor.landmarks, grid)(self._foreground(actor.atlas).find(*maps)[0, 0].numpy())
+        return inputs.values["keep_occluders"] * (np.maximum(found, captions.on(grid)) if captions else found)
+
+
+def _warped(
+    own: Picture, landmarks: np.ndarray, pose: Pose, mouth_change: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picture with its face at these landmarks, and where that differs."""
+    height, width = own.pixels.shape[:2]
+    source, target = own.landmarks[:MESH_POINTS, :2].copy(), landmarks[:MESH_POINTS, :2]
+    source[MOUTH] += mouth_change * LIP_TRIM * (source[LIPS] - source[MOUTH])
+    around = rings(source, RINGS)
+    pulled = around + np.concatenate([pull * (target - source)[OUTLINE] for pull in JAW_PULL])
+    source, target = np.vstack([source, around]), np.vstack([target, pulled])
+    triangles = np.vstack(
+        [ring_triangles(MESH_POINTS, len(RINGS)), far_to_near(closed_triangles(), landmarks)]
+    )
+
+    coarse = Grid.over((slice(0, height), slice(0, width)), max(pose.scale / WARP_WIDTH, 1))
+    canvas = np.zeros((2, coarse.height, coarse.width), np.float32)
+    offsets = interpolate_triangles(coarse.place(target)[triangles], (source - target)[triangles], canvas)
+    cover = smoothstep(cv2.dilate(np.hypot(*offsets), np.ones((3, 3))) / pose.scale, *SEEN_MOVE)
+    places = (
+        cv2.resize(cv2.merge([*offsets]), (width, height)) + np.indices((width, height), np.float32).T + 0.5
+    )
+    return look_up(own.pixels, places, cv2.INTER_CUBIC), cv2.resize(cover, (width, height))
+
+
+def _paint_eye(
+    face: Picture, cover: np.ndarray, after: np.ndarray, side: int, pose: Pose, directing: Directing
+) -> None:
+    change = _seen((after - face.landmarks)[[*EYES[side], IRISES[side]]], pose)
+    if not change or not (box := _around(face, EYES[side], 0.6)):
+        return
+    grid = Grid.over(box)
+    target, size = grid.place(after), (grid.height, grid.width)
+    pixels, lids = moved_eye(face, target, side, *size), eye_cover(Aperture.of_eye(target, side), *size)
+    if directing.eyes:
+        gaps = (Aperture.of_eye(each, side).heights(np.array(0))[1] / 2 for each in (after, face.landmarks))
+        source = Picture.around(directing.eyes.read(), directing.eyes.landmarks, EYES[side])
+        borrowed, rim = moved_eye(source, target, side, *size), (lids * (1 - lids))[..., None]
+        borrowed *= (face.pixels[box] * rim).sum((0, 1)) / ((borrowed * rim).sum((0, 1)) + 1e-6)
+        pixels += smoothstep(np.subtract(*gaps), *BORROWED) * (borrowed - pixels)
+    _paint(face.pixels[box], cover[box], pixels, change * lids)
+
+
+def _paint(pixels: np.ndarray, cover: np.ndarray, paint: np.ndarray, weight: np.ndarray) -> None:
+    pixels[:] = over(pixels, paint, weight)
+    np.maximum(cover, smoothstep(weight, 0, 0.05), out=cover)
+
+
+def _around(face: Picture, feature: np.ndarray, margin: float) -> Box | None:
+    points = face.landmarks[feature, :2]
+    return box_around(points, margin * np.ptp(points, axis=0).max(), *face.pixels.shape[1::-1])
+
+
+def _seen(moves: np.ndarray, pose: Pose) -> float:
+    return float(smoothstep(np.abs(moves[:, :2]).max() / pose.scale, *SEEN_MOVE))

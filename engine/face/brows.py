@@ -1,0 +1,42 @@
+"""A frown, which the tracker follows only part of the way: it keeps every brow near an arch."""
+
+from functools import cache
+
+import numpy as np
+
+from ..imaging.geometry import Pose, smoothstep
+from .influence import influence
+from .pose import mean_face
+from .topology import EYES, MESH_POINTS
+
+INNER_BROWS, INNER_CORNERS = [55, 285], [133, 362]
+HEIGHTS = (0.106, 0.078)
+"""Of the brows' inner ends above the eyes': just under an average face's, and a hard frown's."""
+MISSED = (0.008, 0.04)
+"""How much further in and down than its landmark the end of a frowning brow lies."""
+REACH = (0.12, 0.1)
+"""Sigmas of the skin that goes with it, across and down. All are in face widths."""
+
+
+def frown(shape: np.ndarray) -> float:
+    """From 0 to 1, for a shape in the head's own frame."""
+    return float(smoothstep((shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean(), *HEIGHTS))
+
+
+@cache
+def knitting() -> np.ndarray:
+    """(478, 3): the moves that the tracker misses in a hard frown."""
+    face = mean_face()
+    offsets = np.column_stack([np.abs(face[:, 0]), face[:, 1]]) - face[INNER_BROWS[1], :2]
+    nearness = np.exp(-np.square(offsets / REACH).sum(1))
+    nearness *= 1 - influence(EYES.ravel(), 0.075).sum(1)
+    nearness *= smoothstep(offsets[:, 1], 0.1, 0.02)
+    inwards = np.clip(-face[:, 0] / face[INNER_BROWS[1], 0], -1, 1)
+    moves = np.zeros((MESH_POINTS + 10, 3))
+    moves[:MESH_POINTS, :2] = np.column_stack([inwards * nearness, nearness]) * MISSED
+    return moves
+
+
+def with_whole_frown(landmarks: np.ndarray, pose: Pose) -> np.ndarray:
+    shape = pose.remove(landmarks)
+    return pose.place(shape + strength * knitting()) if (strength := frown(shape)) else landmarks

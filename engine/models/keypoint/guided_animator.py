@@ -1,0 +1,76 @@
+"""Driving a network that follows landmarks with the portrait's own face, as the rig poses it.
+
+So it takes the actor's whole expression, and any direction, and never sees their proportions.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import cv2
+import numpy as np
+
+from ...imaging.geometry import Similarity
+from ...imaging.grid import Grid, transform
+from ...imaging.pixels import look_up
+from ..interface import Generated, MotionRequest, Subject
+from ..mesh.animator import MeshAnimator
+from .network import Network
+from .painter import Painter
+
+GUIDE_REDUCTION = 4
+"""The estimator sees the picture at a quarter of its size, so the pose is drawn no finer."""
+
+
+class GuidedAnimator:
+    def __init__(self, subject: Subject, network: Network) -> None:
+        self._portrait, self._in_plate, self._network = subject.portrait, subject.in_plate, network
+        self._guide, self._painter = MeshAnimator(subject), Painter(subject.portrait, network, is_face=True)
+        self.batch_size, self.extent, self.resolution = (
+            network.batch_size,
+            self._painter.extent,
+            self._painter.resolution,
+        )
+
+    def reference(self, frame: int) -> int:
+        return self._guide.reference(frame)
+
+    def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
+        guides = [self._on_portrait(guide) for guide in self._guide.generate(requests)]
+        # Each is a held frame, since the poses of the frames before it are not asked for.
+        motions = [self._painter.motion(self._picture(guide), guide.landmarks) for guide in guides]
+        painted = self._painter.paint(motions)
+        return [
+            guide._replace(
+                warp=warp,
+                image=image,
+                spacing=1.0,
+                keypoints=guide.alignment(transform(self._painter.square, motion.points.numpy())),
+            )
+            for guide, motion, (warp, image) in zip(guides, motions, painted, strict=True)
+        ]
+
+    def _on_portrait(self, guide: Generated) -> Generated:
+        """In a shot the mesh is posed in the plate, and a network paints where the portrait's face is."""
+        if not self._in_plate or guide.landmarks is None:
+            return guide
+        alignment = Similarity.fit(self._portrait.landmarks, guide.landmarks)
+        return guide._replace(
+            warp=partial(_seen_from_portrait, guide, alignment),
+            landmarks=alignment.inverse()(guide.landmarks),
+            alignment=alignment,
+        )
+
+    def _picture(self, guide: Generated) -> np.ndarray:
+        size = self._network.size
+        grid = Grid(self._painter.to_crop, size, size).reduced(GUIDE_REDUCTION)
+        offsets = (
+            cv2.resize(cv2.merge([*guide.warp(grid)[:2]]), (size, size)) @ self._painter.to_crop[:2, :2].T
+        )
+        return look_up(self._painter.pixels, offsets + np.indices((size, size)).T + 0.5)
+
+
+def _seen_from_portrait(guide: Generated, alignment: Similarity, grid: Grid) -> np.ndarray:
+    field = guide.warp(grid.seen_from(alignment.inverse()))
+    places = transform(np.linalg.inv(grid.matrix), np.indices((grid.width, grid.height)).T + 0.5)
+    field[:2] += np.moveaxis(alignment(places) - places, 2, 0)
+    return field

@@ -1,0 +1,89 @@
+"""A keypoint network with a portrait encoded: from keypoints to a warp and a picture."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...face.portrait import Portrait
+from ...imaging.geometry import smoothstep
+from ...imaging.grid import Box, Grid, to_unit, transform
+from ...imaging.pixels import planes
+from ...imaging.transfer import download, upload_batch, upload_pixels
+from ...tracking.track import CROP_WIDTHS
+from ..interface import GeneratedImage
+from .describe import crop_of, describe
+from .framing import cut, portrait_square
+from .network import Motion, Network
+
+EDGE = 0.125
+"""The share of a face crop's side over which the network's work fades in, so that no square shows."""
+WINDOW_EDGE = 0.06
+"""The same for a window, in face widths."""
+
+
+class Painter:
+    def __init__(self, portrait: Portrait, network: Network, is_face: bool) -> None:
+        self._network, self._is_face = network, is_face
+        self.square = portrait_square(portrait, is_face, network.face_height)
+        self.to_crop = np.linalg.inv(self.square @ to_unit(network.size, network.size))
+        """(3, 3): from the portrait's pixels to the network's."""
+        self.extent = transform(self.square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
+        self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self.square)))) / network.size
+        self.pixels = cut(portrait.colours, self.square, network.size, is_face)
+        self.source = self.motion(self.pixels, portrait.landmarks if is_face or portrait.faces else None)
+        self._encoded = network.encode(
+            next(upload_pixels([self.pixels], network.device)), self._batch([self.source])
+        )
+
+    def motion(self, pixels: np.ndarray, landmarks: np.ndarray | None) -> Motion:
+        """Of a lone picture on the portrait's square."""
+        return Motion(
+            *(part[0] for part in describe(self._network, [crop_of(pixels, self.square, landmarks)]))
+        )
+
+    def paint(
+        self, motions: Sequence[Motion], window: Box | None = None, occlusion_gain: float = 1.0
+    ) -> Iterator[tuple[Callable[[Grid], np.ndarray], GeneratedImage]]:
+        """`Generated.warp` and `Generated.image` for each. Beyond the `window`, the warped portrait shows."""
+        predicted = self._network.generate(self._encoded, self._batch(motions), window)
+        painted = self._painted(window)[None]
+        for image, flow, occlusion in zip(*download([part[None] for part in predicted]), strict=True):
+            field = np.dstack([self._displacement(flow), occlusion[0] * occlusion_gain]).astype(np.float32)
+            yield (
+                partial(_resample, field, self.square),
+                GeneratedImage(np.concatenate([image, painted]), self.square),
+            )
+
+    def _displacement(self, flow: np.ndarray) -> np.ndarray:
+        """(h, w, 2) in portrait pixels, from the network's flow."""
+        side = len(flow)
+        centres = np.linspace(1 / side - 1, 1 - 1 / side, side)
+        sources = flow * ((side - 1) / side if self._network.align_corners else 1)
+        shift = (sources - np.dstack(np.meshgrid(centres, centres))) @ self.square[:2, :2].T
+        return shift * _faded(side, None, EDGE * side)[..., None] if self._is_face else shift
+
+    def _painted(self, window: Box | None) -> np.ndarray:
+        """(size, size): how far the network's picture stands in for the warped portrait."""
+        size = self._network.size
+        if not self._is_face:
+            return np.ones((size, size), np.float32)
+        return _faded(size, None, EDGE * size) * _faded(size, window, WINDOW_EDGE * size / CROP_WIDTHS)
+
+    def _batch(self, motions: Sequence[Motion]) -> Motion:
+        records = [[part.numpy() for part in motion] for motion in motions]
+        return Motion(*upload_batch(records, self._network.device))
+
+
+def _resample(field: np.ndarray, square: np.ndarray, grid: Grid) -> np.ndarray:
+    return planes(grid.resample(field, np.linalg.inv(square @ to_unit(len(field), len(field)))))
+
+
+def _faded(size: int, box: Box | None, edge: float) -> np.ndarray:
+    """(size, size): 1 well inside the box, falling over `edge` pixels to 0 on its outermost ones."""
+    steps = np.arange(size, dtype=np.float32)
+    down, across = (
+        smoothstep(np.minimum(steps - side.start, side.stop - 1 - steps), 0, edge)
+        for side in box or (slice(0, size),) * 2
+    )
+    return down[:, None] * across

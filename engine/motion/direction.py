@@ -1,0 +1,161 @@
+"""Directing an actor: another take or a voice performs in their place, and the keyed controls add to that."""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..face.gaps import lip_gaps, with_lip_gaps
+from ..face.pose import mean_face
+from ..face.topology import MESH_POINTS, NOSTRILS
+from ..imaging.geometry import smoothstep
+from ..spec.job import Face
+from ..tracking.track import Appearance, Track
+from . import controls
+from .controls import EYE_CONTROLS, HEAD_CONTROLS, MOUTH_CONTROLS, Rest
+from .dub import Dub
+from .take import Take
+
+FAINTEST = 2e-3
+"""A smaller change to a control is none. Baked curves keep about so many digits."""
+OPEN_ENOUGH, LONGEST_BLINK = 0.12, 40
+"""The closure of an eye that can stand in for a shut one, and how many frames away it may be."""
+NEEDS_OPEN_EYES = 0.15
+"""The closure from which an eye is not simply drawn wider."""
+
+
+class Direction(NamedTuple):
+    """What is done to an actor on one frame."""
+
+    change: np.ndarray
+    """(478, 3), in the head's own frame."""
+    creases: np.ndarray
+    """As `controls.creases` gives them."""
+    open_eyes: int | None
+    """A frame nearby that has them, if a blink is being taken out."""
+    take_frame: int | None
+    take_share: float
+    """Of the mouth."""
+
+
+class Director:
+    def __init__(self, track: Track, other: Dub | Take | None, moves_head: bool) -> None:
+        """Unless it `moves_head`, a voice has only the lips."""
+        self._track, self._moves_head = track, moves_head
+        self._voice = other if isinstance(other, Dub) else None
+        self._take = other if isinstance(other, Take) else None
+        self._rest = lru_cache(8)(_rest)
+
+    def is_directed(self, face: Face, frame: int) -> bool:
+        """Whether anything but the footage may move the face. It reads no landmarks."""
+        other = self._voice or self._take
+        return (
+            face.option("baked")
+            or any(
+                face.value(name, frame)
+                for name in EYE_CONTROLS + MOUTH_CONTROLS + HEAD_CONTROLS * self._moves_head
+            )
+            or bool(other and other.weight(frame))
+            or bool(self._voice and self._moves_head)
+        )
+
+    def performed(self, face: Face, frame: int) -> dict[str, float]:
+        """The controls of the face as it performs, before any that are keyed."""
+        return controls.performed(self._performing(face, frame), self._rest(self._track.appearance_at(frame)))
+
+    def idle_turn(self, face: Face, frame: int) -> np.ndarray:
+        """(3,): `HEAD_CONTROLS`, as a voice moves them."""
+        idle = self._idle(face, frame)
+        return np.array([idle.get(name, 0.0) for name in HEAD_CONTROLS])
+
+    def direction(self, face: Face, frame: int, strength: float) -> Direction | None:
+        """None if the face is left as it is. `strength` scales all of it."""
+        if not self.is_directed(face, frame):
+            return None
+        rest, own = self._rest(self._track.appearance_at(frame)), _shape(self._track, frame)
+        shape = self._performing(face, frame)
+        changes = {name: face.value(name, frame) for name in EYE_CONTROLS + MOUTH_CONTROLS}
+        if face.option("baked"):
+            changes = {name: changes[name] - value for name, value in controls.performed(shape, rest).items()}
+        changes = {name: change for name, change in changes.items() if abs(change) > FAINTEST}
+        take_frame, share = None, 0.0
+        if self._take and face.option("performance_parts") != "eyes":
+            take_frame, share = self._take.frame_at(frame), self._take.weight(frame)
+        speaking = self._voice.weight(frame) if self._voice else share
+        if changes:
+            shape = controls.directed(shape, rest, changes, grin=1 - speaking)
+        if np.abs(shape - own).max() < FAINTEST**2:
+            return None
+
+        opening = (controls.closures(own, rest) - controls.closures(shape, rest)).max()
+        open_eyes = self._open_eyes(frame, rest) if opening > NEEDS_OPEN_EYES else None
+        if open_eyes:  # The tracker cannot see where shut eyes look.
+            shape = shape.copy()
+            shape[MESH_POINTS:] += (_shape(self._track, open_eyes) - own)[MESH_POINTS:]
+        creases = controls.creases(*(controls.performed(each, rest) for each in (own, shape)))
+        return Direction(
+            strength * (shape - own), strength * creases, open_eyes, take_frame, strength * share
+        )
+
+    def _performing(self, face: Face, frame: int) -> np.ndarray:
+        rest, shape = self._rest(self._track.appearance_at(frame)), _shape(self._track, frame)
+        own, changes = controls.performed(shape, rest), self._idle(face, frame)
+        if self._voice and (weight := self._voice.weight(frame)):
+            changes |= {name: weight * (value - own[name]) for name, value in self._voice.lips(frame).items()}
+        if self._take and (number := self._take.frame_at(frame)):
+            weight, parts = self._take.weight(frame), face.option("performance_parts")
+            other, other_rest = (
+                _shape(self._take.track, number),
+                self._rest(self._take.track.appearance_at(number)),
+            )
+            if parts != "eyes":
+                shape = shape + weight * (_with_mouth(shape, rest, other, other_rest) - shape)
+            if parts != "mouth":
+                others = controls.performed(other, other_rest)
+                changes |= {name: weight * (others[name] - own[name]) for name in EYE_CONTROLS}
+        return controls.directed(shape, rest, changes) if changes else shape
+
+    def _idle(self, face: Face, frame: int) -> dict[str, float]:
+        if not (self._voice and self._moves_head):
+            return {}
+        strength = face.value("idle", frame)
+        # A blink is whole or none, so a weaker idle keeps it until near 0.
+        return {
+            name: value * (min(4 * strength, 1) if name == "blink" else strength)
+            for name, value in self._voice.idle(frame).items()
+        }
+
+    def _open_eyes(self, frame: int, rest: Rest) -> int | None:
+        """The last before the blink, so that all its frames share one; or else the first after it."""
+        segment = self._track.segment_at(frame)
+        nearby = (frame + side * step for side in (-1, 1) for step in range(1, LONGEST_BLINK))
+        is_open = (
+            other
+            for other in nearby
+            if other in segment.frames and controls.closures(segment.shape(other), rest).max() < OPEN_ENOUGH
+        )
+        return next(is_open, None)
+
+
+def _shape(track: Track, frame: int) -> np.ndarray:
+    return track.segment_at(frame).shape(frame)
+
+
+def _rest(appearance: Appearance) -> Rest:
+    return Rest.of(np.array([appearance.segment_at(frame).shape(frame) for frame in appearance.studied]))
+
+
+def _with_mouth(shape: np.ndarray, rest: Rest, other: np.ndarray, other_rest: Rest) -> np.ndarray:
+    """The shape, with the expression that another has below the nose."""
+    mixed = shape.copy()
+    mixed[:MESH_POINTS] += _lower_face() * (
+        other[:MESH_POINTS] - other_rest.shape - shape[:MESH_POINTS] + rest.shape
+    )
+    return with_lip_gaps(mixed, lip_gaps(other))
+
+
+@cache
+def _lower_face() -> np.ndarray:
+    """(468, 1)"""
+    below_nose = mean_face()[:, 1:2] - mean_face()[NOSTRILS, 1].max()
+    return smoothstep(below_nose, -0.12, 0.04)
