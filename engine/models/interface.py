@@ -19,6 +19,9 @@ from ..progress import Progress
 from ..spec.job import Face, Job
 from ..spec.models import MODELS
 
+DETAIL_OCCLUSION = (0.1, 0.22)
+"""Between these a network goes from inventing a pixel to warping it, and the portrait's detail comes in."""
+
 
 class MotionRequest(NamedTuple):
     frame: int

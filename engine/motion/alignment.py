@@ -7,13 +7,14 @@ import numpy as np
 from ..imaging.geometry import Similarity
 
 PLAUSIBLE_SCALE = (0.6, 1.6)
-"""Of the keypoints' fit against the landmarks'. Keypoints that have lost the face shrink it to a dot."""
+"""Of the fit against the unmoved portrait's. A network that has lost the face shrinks it to a dot."""
 
 
 def align(generated: np.ndarray, driving: np.ndarray, by_landmarks: Similarity | None) -> Similarity:
-    """From the (K, 2) keypoints that a frame was generated with to the actor's.
+    """From (N, 2) points of a generated face to the same points of the actor.
 
-    The paper starts from the source's, but the generated face has already moved, and would move twice.
+    The paper starts from the source's keypoints. But the generated face has already moved, and a keypoint
+    lies on different parts of different faces, so landmarks serve wherever there are any.
     """
     fit = Similarity.fit(generated, driving)
     if by_landmarks is None or PLAUSIBLE_SCALE[0] < fit.scale / by_landmarks.scale < PLAUSIBLE_SCALE[1]:

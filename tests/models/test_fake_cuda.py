@@ -58,10 +58,12 @@ def test_the_fake_refuses_what_a_card_refuses(card):
         (model, mode)
         for model in MODELS
         for mode in (("face-replace", "animate") if MODELS[model].is_network else MODES)
+        if MODES[mode].has_portrait  # Retouching uses no device.
     ],
 )
 def test_a_shot_stays_on_the_card_and_comes_out_as_on_the_cpu(tmp_path, card, caplog, model, mode):
-    job = job_of(tmp_path, model, mode)
+    directed = {} if model == "fomm" else {"smile": 1, "jaw": 0.5, "blink": 1}
+    job = job_of(tmp_path, model, mode, **directed)
     wanted = stage.frames_of(Shot(job))
     assert not card.calls
     # Without the trial, which would catch a fault and go back to the CPU.

@@ -7,8 +7,12 @@ import torch
 from checkpoints import seeded_file, tiny_fomm
 from facecast.cli import main
 from facecast.face.pose import face_crop
+from facecast.face.topology import POINTS_68
+from facecast.imaging.geometry import Similarity
 from facecast.media.opening import open_footage
 from facecast.models.checkpoints.loading import load_model
+from facecast.models.keypoint import painter
+from facecast.models.keypoint.flow import carried
 from facecast.models.keypoint.network import Motion
 from facecast.models.keypoint.runtime import Runtime
 from facecast.tracking.detectors.faces import find_faces
@@ -93,7 +97,46 @@ def test_each_network_sees_faces_as_high_as_it_did_in_training(tmp_path, monkeyp
 
     monkeypatch.setattr(Runtime, "describe", watch)
     checkpoint = tiny_fomm(tmp_path) if model == "fomm" else None
-    stage.shoot(tmp_path, stage.clip_frames(stage.SMILING, 1), model=model, checkpoint=checkpoint)
-    for crop in shown[-2:]:  # The portrait, and then the actor.
+    stage.frames_of(
+        stage.shoot(tmp_path, stage.clip_frames(stage.SMILING, 1), model=model, checkpoint=checkpoint)
+    )
+    for crop in shown[-2:]:  # The portrait, and then what drives it.
         middle = face_crop(find_faces(crop)[0], 1).shift / len(crop)
         assert (middle.real, middle.imag) == pytest.approx((0.5, height), abs=0.02)
+
+
+def test_detail_gives_back_all_that_the_network_loses_at_rest(tmp_path):
+    """These weights paint noise."""
+    portrait = stage.save(tmp_path / "portrait.png", picture := stage.astronaut(256))
+    options = {"checkpoint": tiny_fomm(tmp_path), "relight": 0}
+    errors = []
+    for detail in (0, 1):
+        shot = stage.shoot(tmp_path, [stage.actor()], portrait, "animate", "fomm", detail=detail, **options)
+        errors.append(stage.change(stage.frames_of(shot)[0].composite, picture)[96:160, 96:160].mean())
+    assert errors[0] > 20 and errors[1] < 3
+
+
+def test_a_face_is_put_on_the_actors_wherever_the_keypoints_lie(tmp_path, monkeypatch):
+    """A keypoint is no landmark: it can lie on another part of another face."""
+
+    def lower_on_the_portrait(network, crops, describe=painter.describe):
+        motion = describe(network, crops)
+        return motion._replace(points=motion.points + 0.15)
+
+    monkeypatch.setattr(painter, "describe", lower_on_the_portrait)
+    plate = stage.actor(256)
+    shot = stage.shoot(tmp_path, [plate], model="fomm", checkpoint=tiny_fomm(tmp_path))
+    (frame,) = stage.frames_of(shot)
+    ours, actors = (find_faces(picture)[0][POINTS_68, :2] for picture in (frame.composite, plate))
+    assert stage.change(frame.composite, plate)[stage.matte(frame) > 128].mean() > 5
+    offset, growth = Similarity.fit(actors - 128, ours - 128)[::-1]
+    assert abs(offset) < 2 and abs(growth - 1) < 0.05
+
+
+def test_points_are_carried_with_a_face_that_moves_over_a_still_background():
+    places = np.dstack(np.meshgrid(*[np.linspace(-63 / 64, 63 / 64, 64)] * 2))
+    shift, growth = np.array([0.25, -0.1]), 1.1
+    sources = (places - shift) / growth
+    offsets = (sources - places) * (np.linalg.norm(sources, axis=2, keepdims=True) < 0.55)
+    points = np.random.default_rng(0).uniform(-0.35, 0.35, (68, 2))
+    assert np.allclose(carried(offsets.astype(np.float32), points), growth * points + shift, atol=2e-3)

@@ -36,6 +36,7 @@ class RigidNetwork:
 
     label = sha256 = "rigid"
     size, align_corners, batch_size, context, device = 128, False, 2, 0, torch.device("cpu")
+    face_height, follows_landmarks = 0.5, False
 
     def describe(self, crops, landmarks):
         return Motion(landmarks[:, 27:48:2], torch.eye(2).expand(len(crops), 11, 2, 2))

@@ -12,11 +12,8 @@ from ...face import atlas
 from ...imaging.grid import Grid
 from ...imaging.tensors import positions, ramp, resize, sample
 from ...imaging.transfer import Array
-from ...models.interface import Generated
+from ...models.interface import DETAIL_OCCLUSION, Generated
 from .texture import Texture
-
-DETAIL_OCCLUSION = (0.1, 0.22)
-"""Between these a network goes from inventing a pixel to warping it, and the portrait's detail comes in."""
 
 
 class Warp(NamedTuple, Generic[Array]):

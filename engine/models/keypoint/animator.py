@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from ...errors import FacecastError
+from ...face.topology import POINTS_68
 from ...imaging.geometry import Similarity
-from ...imaging.grid import Box, Grid, transform
+from ...imaging.grid import Box, Grid, to_unit, transform
 from ...imaging.raster import box_around, convex_hull, fill_outline
 from ...motion.alignment import align
 from ...motion.best_frame import choose_reference, face_distances
@@ -22,15 +23,15 @@ from .describe import describe_performance
 from .framing import driving_square
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
-from .painter import Painter
+from .painter import Painter, Painting
 
-REVISION = 4
+REVISION = 5
 WINDOW_MARGIN = 0.1
 """In face widths: how far beyond the landmarks the network paints in a shot."""
 WINDOW_SAMPLES = 100
 OCCLUSION_HEADROOM = 1.5
 """A visible face's occlusion is lifted to this many times the default threshold."""
-AS_PERFORMED = {"head": 1.0, "expression": 1.0, "ema_alpha": 1.0}
+AS_PERFORMED = {"head": 1.0, "expression": 1.0, "ema_alpha": 1.0, "detail": 0.0}
 
 
 class _Setup(NamedTuple):
@@ -41,14 +42,6 @@ class _Setup(NamedTuple):
     window: Box | None = None
     """The part of the network's picture that it paints. Beyond it the warped portrait shows."""
     occlusion_gain: float = 1.0
-
-
-class _Target(NamedTuple):
-    motion: Motion
-    """The keypoints to generate with."""
-    alignment: Similarity
-    keypoints: np.ndarray
-    landmarks: np.ndarray | None
 
 
 class KeypointAnimator:
@@ -81,30 +74,40 @@ class KeypointAnimator:
         return [face for scene, alike in scenes for face in self._generate([*alike], self._setup(scene))]
 
     def _generate(self, requests: Sequence[MotionRequest], setup: _Setup) -> Iterator[Generated]:
-        targets = [self._target(request, setup) for request in requests]
-        painted = self._painter.paint(
-            [target.motion for target in targets], setup.window, setup.occlusion_gain
-        )
-        for target, (warp, image) in zip(targets, painted, strict=True):
-            yield Generated(warp, target.landmarks, target.keypoints, target.alignment, image=image)
+        motions = [self._motion(request, setup) for request in requests]
+        details = [request.values["detail"] for request in requests]
+        paintings = self._painter.paint(motions, details, setup.window, setup.occlusion_gain)
+        for request, motion, painting in zip(requests, motions, paintings, strict=True):
+            yield Generated(painting.warp, *self._placement(request, motion, painting), image=painting.image)
 
-    def _target(self, request: MotionRequest, setup: _Setup) -> _Target:
+    def _motion(self, request: MotionRequest, setup: _Setup) -> Motion:
+        """The keypoints to generate with."""
         frame, values, change, turn = request
         if change is not None or turn is not None:
             raise FacecastError(
                 f"{self._network.label} follows pictures, and so takes no controls, voice or other take: "
                 "use mesh, or the built-in ria-net"
             )
-        motion = driving = self._driving(frame, values["ema_alpha"])
+        motion = self._driving(frame, values["ema_alpha"])
         if self._face.option("relative"):
-            motion = relative(self._source, self._driving(setup.reference), driving, setup.scale)
-        motion = weighted(self._source, motion, values["head"], values["expression"])
+            motion = relative(self._source, self._driving(setup.reference), motion, setup.scale)
+        return weighted(self._source, motion, values["head"], values["expression"])
+
+    def _placement(
+        self, request: MotionRequest, motion: Motion, painting: Painting
+    ) -> tuple[np.ndarray | None, np.ndarray, Similarity]:
+        """The landmarks, the keypoints and the alignment of a `Generated`."""
+        frame, alpha = request.frame, request.values["ema_alpha"]
         square = driving_square(self._performance, frame, self._network.face_height)
-        keypoints = transform(square, driving.points.numpy())
-        actor = self._performance.landmarks(frame) if self._performance.is_face else None
-        by_landmarks = None if actor is None else Similarity.fit(self._portrait.landmarks, actor)
-        alignment = align(transform(self._square, motion.points.numpy()), keypoints, by_landmarks)
-        return _Target(motion, alignment, keypoints, None if actor is None else alignment.inverse()(actor))
+        keypoints = transform(square, self._driving(frame, alpha).points.numpy())
+        if not self._performance.is_face:
+            return None, keypoints, align(transform(self._square, motion.points.numpy()), keypoints, None)
+        actor = self._performance.landmarks(frame, alpha, self._face.option("smoothing") == "causal")
+        assert actor is not None
+        own = self._portrait.landmarks[POINTS_68, :2]
+        moved = painting.carry(own)
+        alignment = align(moved, actor[POINTS_68], Similarity.fit(own, actor[POINTS_68]))
+        return alignment.inverse()(actor), keypoints, alignment
 
     def _driving(self, frame: int, alpha: float = 1.0) -> Motion:
         stretch, motion = self._stretches[frame]
@@ -125,17 +128,26 @@ class KeypointAnimator:
         )
         setup = _Setup(reference, scale)
         if self._in_plate and self._performance.is_face:
-            setup = setup._replace(window=self._window(frames[:: len(frames) // WINDOW_SAMPLES + 1], setup))
+            setup = setup._replace(
+                window=self._window(frames[:: len(frames) // WINDOW_SAMPLES + 1], reference)
+            )
         ordinary = sorted(frames, key=distances.__getitem__)[3 * len(frames) // 4]
         return setup._replace(occlusion_gain=self._occlusion_gain(ordinary, setup))
 
-    def _window(self, frames: Sequence[int], setup: _Setup) -> Box | None:
-        """The part of the network's picture that the face stays within on these frames."""
-        size = self._network.size
-        faces = np.array(
-            [self._target(MotionRequest(frame, AS_PERFORMED), setup).landmarks for frame in frames]
-        )
-        pixels = transform(self._painter.to_crop, faces.reshape(-1, 2))
+    def _window(self, frames: Sequence[int], reference: int) -> Box | None:
+        """The part of the network's picture that the face stays within, if it moves as the actor's does."""
+
+        def in_crop(frame: int) -> np.ndarray:
+            square = driving_square(self._performance, frame, self._network.face_height)
+            landmarks = self._performance.landmarks(frame)
+            assert landmarks is not None
+            return transform(np.linalg.inv(square), landmarks[:, :2])
+
+        size, faces = self._network.size, np.array([*map(in_crop, frames)])
+        own = transform(np.linalg.inv(self._square), self._portrait.landmarks[:, :2])
+        if self._face.option("relative"):
+            faces += own - in_crop(reference)
+        pixels = transform(np.linalg.inv(to_unit(size, size)), np.concatenate([own, *faces]))
         return box_around(pixels, WINDOW_MARGIN * size / CROP_WIDTHS, size, size)
 
     def _occlusion_gain(self, frame: int, setup: _Setup) -> float:

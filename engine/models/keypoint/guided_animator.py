@@ -38,7 +38,7 @@ class GuidedAnimator:
         guides = [self._on_portrait(guide) for guide in self._guide.generate(requests)]
         # Each is a held frame, since the poses of the frames before it are not asked for.
         motions = [self._painter.motion(self._picture(guide), guide.landmarks) for guide in guides]
-        painted = self._painter.paint(motions)
+        painted = self._painter.paint(motions, [request.values["detail"] for request in requests])
         return [
             guide._replace(
                 warp=warp,
@@ -46,7 +46,7 @@ class GuidedAnimator:
                 spacing=1.0,
                 keypoints=guide.alignment(transform(self._painter.square, motion.points.numpy())),
             )
-            for guide, motion, (warp, image) in zip(guides, motions, painted, strict=True)
+            for guide, motion, (warp, image, _) in zip(guides, motions, painted, strict=True)
         ]
 
     def _on_portrait(self, guide: Generated) -> Generated:

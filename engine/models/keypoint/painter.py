@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...face.portrait import Portrait
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid, to_unit, transform
-from ...imaging.pixels import planes
+from ...imaging.pixels import as_floats, planes
 from ...imaging.transfer import download, upload_batch, upload_pixels
 from ...tracking.track import CROP_WIDTHS
-from ..interface import GeneratedImage
+from ..interface import DETAIL_OCCLUSION, GeneratedImage
 from .describe import crop_of, describe
+from .flow import carried, offsets_of, warped
 from .framing import cut, portrait_square
 from .network import Motion, Network
 
@@ -20,6 +23,14 @@ EDGE = 0.125
 """The share of a face crop's side over which the network's work fades in, so that no square shows."""
 WINDOW_EDGE = 0.06
 """The same for a window, in face widths."""
+
+
+class Painting(NamedTuple):
+    warp: Callable[[Grid], np.ndarray]
+    image: GeneratedImage
+    """They are as `Generated` has them."""
+    carry: Callable[[np.ndarray], np.ndarray]
+    """Where (N, 2) points of the portrait have moved to."""
 
 
 class Painter:
@@ -32,6 +43,7 @@ class Painter:
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self.square)))) / network.size
         self.pixels = cut(portrait.colours, self.square, network.size, is_face)
         self.source = self.motion(self.pixels, portrait.landmarks if is_face or portrait.faces else None)
+        self._at_rest: tuple[Box | None, np.ndarray] | None = None
         self._encoded = network.encode(
             next(upload_pixels([self.pixels], network.device)), self._batch([self.source])
         )
@@ -43,24 +55,42 @@ class Painter:
         )
 
     def paint(
-        self, motions: Sequence[Motion], window: Box | None = None, occlusion_gain: float = 1.0
-    ) -> Iterator[tuple[Callable[[Grid], np.ndarray], GeneratedImage]]:
-        """`Generated.warp` and `Generated.image` for each. Beyond the `window`, the warped portrait shows."""
-        predicted = self._network.generate(self._encoded, self._batch(motions), window)
+        self,
+        motions: Sequence[Motion],
+        details: Sequence[float],
+        window: Box | None = None,
+        occlusion_gain: float = 1.0,
+    ) -> Iterator[Painting]:
+        """A painting for each motion and its `detail`. Beyond the `window`, the warped portrait shows."""
         painted = self._painted(window)[None]
-        for image, flow, occlusion in zip(*download([part[None] for part in predicted]), strict=True):
-            field = np.dstack([self._displacement(flow), occlusion[0] * occlusion_gain]).astype(np.float32)
-            yield (
+        for detail, image, flow, occlusion in zip(details, *self._predict(motions, window), strict=True):
+            offsets, visible = offsets_of(flow, self._network.align_corners), occlusion[0] * occlusion_gain
+            if detail:
+                trust = detail * smoothstep(cv2.resize(visible, image.shape[1:]), *DETAIL_OCCLUSION)
+                image = image + trust * planes(warped(offsets, self._lost(window)))
+            field = np.dstack([self._displacement(offsets), visible]).astype(np.float32)
+            yield Painting(
                 partial(_resample, field, self.square),
-                GeneratedImage(np.concatenate([image, painted]), self.square),
+                GeneratedImage(np.concatenate([image, painted], dtype=np.float32), self.square),
+                partial(_carry, offsets, self.square),
             )
 
-    def _displacement(self, flow: np.ndarray) -> np.ndarray:
-        """(h, w, 2) in portrait pixels, from the network's flow."""
-        side = len(flow)
-        centres = np.linspace(1 / side - 1, 1 - 1 / side, side)
-        sources = flow * ((side - 1) / side if self._network.align_corners else 1)
-        shift = (sources - np.dstack(np.meshgrid(centres, centres))) @ self.square[:2, :2].T
+    def _predict(self, motions: Sequence[Motion], window: Box | None) -> list[np.ndarray]:
+        predicted = self._network.generate(self._encoded, self._batch(motions), window)
+        return download([part[None] for part in predicted])
+
+    def _lost(self, window: Box | None) -> np.ndarray:
+        """(size, size, 3): the sharpness and colour that the network takes from the portrait even at rest."""
+        if self._at_rest is None or self._at_rest[0] != window:
+            (image,), *_ = self._predict([self.source], window)
+            lost, box = np.zeros(self.pixels.shape, np.float32), window or np.s_[:, :]
+            lost[box] = (as_floats(self.pixels) - image.transpose(1, 2, 0))[box]
+            self._at_rest = window, lost
+        return self._at_rest[1]
+
+    def _displacement(self, offsets: np.ndarray) -> np.ndarray:
+        """(h, w, 2) in portrait pixels."""
+        side, shift = len(offsets), offsets @ self.square[:2, :2].T
         return shift * _faded(side, None, EDGE * side)[..., None] if self._is_face else shift
 
     def _painted(self, window: Box | None) -> np.ndarray:
@@ -77,6 +107,10 @@ class Painter:
 
 def _resample(field: np.ndarray, square: np.ndarray, grid: Grid) -> np.ndarray:
     return planes(grid.resample(field, np.linalg.inv(square @ to_unit(len(field), len(field)))))
+
+
+def _carry(offsets: np.ndarray, square: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return transform(square, carried(offsets, transform(np.linalg.inv(square), points)))
 
 
 def _faded(size: int, box: Box | None, edge: float) -> np.ndarray:
