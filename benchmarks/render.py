@@ -78,7 +78,8 @@ def scaling(portrait: Path, clip: Path) -> None:
 def modes(portrait: Path, clip: Path, checkpoint: Path | None = None) -> None:
     models = {"mesh": (), "ria-net": ()} | ({"fomm": ("--checkpoint", checkpoint)} if checkpoint else {})
     for model, options in models.items():
-        results = [render(portrait, clip, "--model", model, "--mode", mode, *options) for mode in MODES]
+        names = [mode.name for mode in MODES.values() if mode.has_portrait]
+        results = [render(portrait, clip, "--model", model, "--mode", name, *options) for name in names]
         print(
             f"| {model}",
             *(f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in results),

@@ -68,7 +68,21 @@ class Timing(NamedTuple):
 
 
 def timing(strip: Strip) -> Timing:
-    return Timing._make(getattr(strip, name, 0) for name in _TIMING)
+    time = Timing._make(getattr(strip, name, 0) for name in _TIMING)
+    if time.length != 1 or strip.type != "IMAGE" or not hasattr(strip, "facecast"):
+        return time
+    # Blender moves a still's start with its left handle, so a trim is told from a move by the length.
+    left, duration, skipped = strip.facecast.link.still
+    is_trimmed = duration not in (0, len(time.shown))
+    return time._replace(skipped=skipped + is_trimmed * (time.left - left))
+
+
+def note_cut(strip: Strip) -> None:
+    """Call after each edit of a source, so that `timing` can give a still a hold offset."""
+    if (time := timing(strip)).length == 1 and strip.type == "IMAGE":
+        link, cut = strip.facecast.link, (time.left, len(time.shown), time.skipped)
+        if tuple(link.still) != cut:
+            link.still = cut
 
 
 def move(strip: Strip, start: float) -> None:

@@ -22,8 +22,9 @@ class FACECAST_PT_direct(common.ShotSection):
         column = common.form(layout, keyable=True)
         column.active = shots.takes_direction(strip)
         _performance(column, context, strip)
+        sliders = column.column(align=True)
         for parameter in (parameter for parameter in DIRECT if parameter.keyable):
-            row = column.row(align=True)
+            row = sliders.row(align=True)
             row.active = shots.applies(strip, parameter)
             row.prop(*presets.slot(strip, parameter.name), slider=True)
         _bake(layout, context, strip)

@@ -46,6 +46,7 @@ def catch_up(scene: Scene, restyle_all: bool = True) -> None:
         for pair, family in links.families(scene).items():
             for source in family.sources:
                 _met.add((scene.name, pair))
+                compat.note_cut(source)
                 if _follows(family):
                     _tend(source, family, dict(was_on), restyle_all)
 

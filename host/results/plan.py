@@ -178,7 +178,8 @@ def _footage(
     if shots.is_still(strip) and (driving or shots.is_own_portrait(strip)):
         (file,) = picture.files(strip)
         changes = keyed or performer or drawn_holdout
-        driving = footage.held(file, offsets if changes else [0] * len(offsets))
+        skipped = compat.timing(strip).skipped
+        driving = footage.held(file, [offset + skipped if changes else 0 for offset in offsets])
         if not shots.is_own_portrait(strip):
             return driving, True, in_plate
         # The engine turns a portrait upright, and brings linear light and HDR to sRGB. Blender does neither.

@@ -10,6 +10,7 @@ from bpy.props import (
     EnumProperty,
     FloatProperty,
     IntProperty,
+    IntVectorProperty,
     PointerProperty,
     StringProperty,
 )
@@ -92,6 +93,7 @@ class FacecastLink(bpy.types.PropertyGroup):
     pair: StringProperty(description="The same on a source and its results, and on no other strip")
     owner: StringProperty(description="The source strip's name when it was last looked at")
     role: StringProperty(description="Which result this strip shows; empty on a source")
+    still: IntVectorProperty(description="A still's left edge, duration and hold offset when last looked at")
     memory: StringProperty(description="JSON: what the last render gave this strip", default="{}")
 
 

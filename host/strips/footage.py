@@ -134,10 +134,10 @@ def _asked_indices(handle: Handle, offsets: Sequence[int]) -> Steps[list[int]]:
     return [_asked[key][offset - first] for offset in offsets]
 
 
-def held(path: Path, offsets: Sequence[int]) -> Driving:
-    """A still with a frame for each offset, so that it can change from one to the next."""
-    first = min(0, *offsets)
-    return Driving(path, [offset - first + 1 for offset in offsets])
+def held(path: Path, frames: Sequence[int]) -> Driving:
+    """A still as footage that can change from frame to frame. `frames` count from the media's start."""
+    first = min(0, *frames)
+    return Driving(path, [frame - first + 1 for frame in frames])
 
 
 def through_blender(strip: Strip, offsets: Sequence[int], folder: Path) -> Driving:

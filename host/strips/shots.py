@@ -219,6 +219,7 @@ def claim(strip: Strip, needs_portrait: bool = True) -> Handle:
     if not link.pair:
         links.give_pair(strip, links.results_of(strip))
     link.owner = strip.name
+    compat.note_cut(strip)
     return Handle(scene.name, strip.name, link.shot, link.pair)
 
 

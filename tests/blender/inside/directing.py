@@ -88,6 +88,25 @@ def check_a_still_is_animated_by_keyframes_alone():
     assert render(shot) == ["000007.png", "000008.png"]
 
 
+def check_a_speaking_still_keeps_its_frames_through_a_trim_and_a_split():
+    shot = still()
+    shot.facecast.performance = beep(START).name
+    key(shot, "facecast_smile", {START: 0, START + 6: 1})
+    render(shot)
+    frames = range(START + 1, START + 6)
+    before = timeline(frames)
+    assert changed(before[1:], before[:-1]).any(axis=(1, 2)).all()
+    trim(shot, frames.start, frames.stop)
+    split(START + 3, shot)
+    settle()
+    for _ in range(2):
+        assert np.array_equal(timeline(frames), before)
+        assert [render(strip(name)) for name in ("shot", "shot.001")] == [[], []]
+    trim(shot, START - 2, START + 3)
+    render(shot)
+    assert np.abs(timeline(frames) - before).max() <= 1
+
+
 def check_retouch_changes_only_what_is_directed():
     shot = retouched(movie())
     plain = timeline(WHOLE)
