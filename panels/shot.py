@@ -5,7 +5,7 @@ from typing import Any
 from ..engine.spec.modes import MODES
 from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
-from ..host.results import preview, review
+from ..host.results import preview, rendered, review
 from ..host.settings import properties
 from ..host.settings.faces import icon
 from ..host.strips import hiding, links, shots
@@ -33,6 +33,8 @@ class FACECAST_PT_shot(common.Sidebar):
             _settings(layout, strip)
             _actions(layout, context, strip)
             _result(layout, strip)
+            for note in _notes(strip):
+                common.paragraph(layout, context, note)
         if tasks.queue and reason and runtime.is_ready():
             common.progress(layout)
 
@@ -49,9 +51,20 @@ def _settings(layout: Layout, strip: Strip) -> None:
     column.prop(settings, "mode", text="")
 
 
+def _is_previewing(strip: Strip) -> bool:
+    return preview.following is not None and preview.following.pair == strip.facecast.link.pair
+
+
+def _notes(strip: Strip) -> list[str]:
+    if _is_previewing(strip):
+        return preview.notes
+    results = filter(None, map(rendered.of, links.results_of(strip, links.COMPOSITE)))
+    return next((made.notes for made in results), [])
+
+
 def _actions(layout: Layout, context: Context, strip: Strip) -> None:
     reason = shots.obstacle(strip)
-    previewing = preview.following is not None and preview.following.pair == strip.facecast.link.pair
+    previewing = _is_previewing(strip)
     count = sum(map(shots.is_shot, shots.selected_sources(context)))
     row = layout.row(align=True)
     row.scale_y, row.enabled = 1.2, runtime.is_ready() and not reason

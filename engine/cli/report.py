@@ -54,6 +54,8 @@ def report(job: Job, summary: "Summary") -> None:
                 print(f"Face {person.number} {state} on frames {_ranges(frames)}")
     if more := len(summary.people[MOST_PEOPLE:]):
         print(f"{more} more faces are in view: see shot.json")
+    for note in summary.notes:
+        print(note)
     if job.video:
         print(f"The video is {job.video}")
 

@@ -33,6 +33,7 @@ def describe(shot: Shot) -> Record:
         "pixel_aspect": str(shot.tags.pixel_aspect),
         "colour": shot.tags.colour._asdict(),
         "audio": footage.has_audio,
+        "notes": shot.notes,
         "cuts": shot.cuts,
         "people": [
             {"face": person.number, "replaced": person.replaced}

@@ -18,7 +18,7 @@ from ..render.performances import shortfall
 from ..render.shot import Shot
 from ..spec.job import Job
 from ..spec.ranges import from_pairs, overlap
-from . import describing, frame_files, history
+from . import covered, describing, frame_files, history
 from .analysing import shot_frames
 from .export import check_video, export, result_of
 from .output import Output
@@ -41,6 +41,8 @@ class Summary:
     displaced: bool
     """Whether a finished render was put aside for this one."""
     result: history.Result
+    notes: list[str]
+    """What would make the picture better."""
 
     @property
     def folder(self) -> Path:
@@ -101,12 +103,15 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = N
                 for done, _ in enumerate(writes, len(frames) - len(missing) + 1):
                     progress("Rendering", done, len(frames))
             output.version(path).vouch_for(number for number in missing if number not in painted)
+        covered.amend(job.output, path)
         version = output.version(output.settle(job, shot.frames, described, path, held))
         if displaced := version.path != path:
             _, painted = version.inspect(frames)
     first = version.file(frame_files.COMPOSITE, frames[0])
-    people, result = _people(described, frames), result_of(described, frames)
-    return Summary(frames, len(missing), first, shot.size, people, sorted(painted), displaced, result)
+    people, result = _people(covered.amended(job.output, described), frames), result_of(described, frames)
+    return Summary(
+        frames, len(missing), first, shot.size, people, sorted(painted), displaced, result, shot.notes
+    )
 
 
 def _people(shot: Record, frames: range) -> list[Person]:
@@ -127,6 +132,7 @@ def _write_behind(
     with ThreadPoolExecutor(WRITERS) as writers:
         for frame in shot.render(numbers):
             signature, kept = shot.signature(frame.number), painted.get(frame.number, ())
+            covered.note(shot.job.output, signature, shot.covered(frame))
             pending.append(writers.submit(frame_files.write, folder, frame, signature, shot.tags, kept))
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()

@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from ..face.portrait import Portrait
 from ..spec.job import Face
 from ..spec.ranges import joined, overlap, runs, without
 from ..tracking.analysis import Analysis
 from ..tracking.track import Track
+from .frame import RenderedFrame
 
 WHOLLY = 0.99
 """A strength from which none of the actor's face can be made out."""
+LEAST_COVER = 0.25
+"""Of its hull. A smaller mask leaves the actor to be recognised, unless something does hide them."""
+SMALLEST_PORTRAIT = 0.6
+"""Its face's width against the actor's. Enlarged by more, it is plainly softer than the plate."""
 
 
 class Person(NamedTuple):
@@ -49,6 +57,23 @@ def is_uncovered(track: Track | None, face: Face, frame: int) -> bool:
     """Whether the actor's own face may be in the plate, with no portrait wholly over it."""
     return (
         track is not None and strength(track, face, True, frame) < WHOLLY and bool(track.whereabouts(frame))
+    )
+
+
+def is_nearly_empty(frame: RenderedFrame, landmarks: np.ndarray, opacity: float) -> bool:
+    """Whether the mask holds little of the face with these landmarks."""
+    corners = np.array([landmarks.min(0), landmarks.max(0)])[:, ::-1] - [side.start for side in frame.box]
+    box = tuple(map(slice, *corners.clip(0).astype(int)))
+    return bool(frame.mattes["mask"][box].sum() < LEAST_COVER * opacity * frame.mattes["hull"][box].sum())
+
+
+def small_portrait(track: Track | None, portrait: Portrait, frames: range) -> str | None:
+    """A note if the portrait has too few pixels for the actor at their nearest."""
+    if track is None or (widest := track.widest(frames)) * SMALLEST_PORTRAIT <= portrait.face_width:
+        return None
+    return (
+        f"The face in {portrait.path.name} is {portrait.face_width:.0f} pixels wide and the actor's up to "
+        f"{widest:.0f}, so it looks soft: choose a larger portrait"
     )
 
 

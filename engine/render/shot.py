@@ -95,6 +95,12 @@ class Shot:
         self.size = still.size if still else (self.footage.width, self.footage.height)
         self.tags = still.tags if still else _tags_of(self.footage)
         self._squeeze = float(self.tags.pixel_aspect)
+        notes = (
+            coverage.small_portrait(layer.track, portrait, self.frames)
+            for layer, portrait in zip(self._layers, portraits, strict=True)
+            if portrait and job.in_plate
+        )
+        self.notes = [note for note in notes if note]
         self.performances = [face.performance and fingerprint(face.performance) for face in job.faces]
         """Each face's fingerprint. They are no part of `key`, since one may leave a frame as it was."""
         self._hashes = [
@@ -172,12 +178,25 @@ class Shot:
         return self._layers[0].performed(frame)
 
     def _patches(self, frame: int) -> list[blurring.Patch]:
-        layers = self._layers if self.job.in_plate else ()
+        layers = self._layers if self.job.replaces else ()
         return [patch for layer in layers for patch in blurring.patches(layer.track, layer.face, frame)]
+
+    def covered(self, frame: RenderedFrame) -> list[int]:
+        """The faces, from 0, that are tracked but nearly all held out, with no holdout of the editor's."""
+        return [
+            index
+            for index, layer in enumerate(self._layers if self.job.replaces else ())
+            if not self._holdouts[index]
+            and layer.strength(frame.number) >= coverage.WHOLLY
+            and (points := layer.landmarks(frame.number)) is not None
+            and coverage.is_nearly_empty(
+                frame, points / (self._squeeze, 1), layer.face.value("opacity", frame.number)
+            )
+        ]
 
     def people(self) -> list[coverage.Person]:
         cast = [(layer.track, layer.face) for layer in self._layers]
-        return coverage.people(self.analysis, cast, self.job.in_plate and self.job.has_portrait, self.frames)
+        return coverage.people(self.analysis, cast, self.job.replaces, self.frames)
 
     def status(self, frame: int) -> list[str]:
         """For each face: "tracked", "bridged", "faded" or "no-face"."""

@@ -100,6 +100,11 @@ class Job:
         return MODES[self.mode].has_portrait
 
     @property
+    def replaces(self) -> bool:
+        """Whether a portrait's face is to hide the actor's."""
+        return self.in_plate and self.has_portrait
+
+    @property
     def subject(self) -> Path:
         """The file in which faces are looked for: the footage, or else the portrait."""
         path = self.driving or self.faces[0].portrait

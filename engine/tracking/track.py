@@ -98,6 +98,7 @@ class Track:
         tracklets.sort(key=lambda tracklet: tracklet.first)
         if same:
             _check_apart(tracklets, self.numbers)
+        self._tracklets = tracklets
         firsts = [tracklet.first for tracklet in tracklets]
         self.appearances = [
             Appearance(scene, _segments(seen, scene), analysis)
@@ -114,6 +115,16 @@ class Track:
 
     def segment_at(self, frame: int) -> TrackSegment:
         return self.appearance_at(frame).segment_at(frame)
+
+    def widest(self, frames: range) -> float:
+        """The face's greatest width on these frames, in pixels; 0 if it is on none."""
+        widths = (
+            tracklet.places[
+                max(frames.start - tracklet.first, 0) : max(frames.stop - tracklet.first, 0), WIDTH
+            ]
+            for tracklet in self._tracklets
+        )
+        return max((float(each.max(initial=0)) for each in widths), default=0.0)
 
     def whereabouts(self, frame: int) -> list[tuple[np.ndarray, int]]:
         """The face's place; or where it was last and next seen, with how many frames away that is.

@@ -86,7 +86,9 @@ class Commands:
 
         self._previewed = None
         summary = run(job_from_data(job, Path()), self._progress, Path(shown) if shown else None)
-        return {name: getattr(summary, name) for name in ("rendered", "size", "alpha", "painted")} | {
+        return {
+            name: getattr(summary, name) for name in ("rendered", "size", "alpha", "painted", "notes")
+        } | {
             "folder": str(summary.folder),
             "suffix": summary.first.suffix,
             "exposed": [(each.number, each.replaced, to_pairs(each.exposed)) for each in summary.people],
@@ -147,7 +149,11 @@ class Commands:
         from ..render.overlays import write_preview
 
         shot = self._shot(job)
-        return {"path": str(write_preview(shot, frame, overlay, Path(stem))), "size": shot.size}
+        return {
+            "path": str(write_preview(shot, frame, overlay, Path(stem))),
+            "size": shot.size,
+            "notes": shot.notes,
+        }
 
     def performed(self, job: dict, frames: list[int]) -> list[dict[str, float]]:
         """The first face's performance on each frame, as values of the controls."""

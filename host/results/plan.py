@@ -196,7 +196,7 @@ def _footage(
 
 def _face(strip: Strip, face: Any, given: dict[str, Value | Curve]) -> Face:
     settings: dict[str, Value | Curve] = {p.name: getattr(strip.facecast, p.name) for p in FIXED}
-    settings |= {p.name: _rounded(p.name, getattr(strip, keyable_name(p.name))) for p in KEYABLE}
+    settings |= {p.name: within_limits(p.name, getattr(strip, keyable_name(p.name))) for p in KEYABLE}
     settings |= {name: getattr(face, name) for name in PER_FACE} | given
     # The engine would refuse what the sidebar greys.
     unused = {p.name for p in DIRECT if face != strip.facecast or not shots.applies(strip, p)}
@@ -205,7 +205,7 @@ def _face(strip: Strip, face: Any, given: dict[str, Value | Curve]) -> Face:
     return Face(shots.portrait_of(strip, face), used)
 
 
-def _rounded(name: str, value: float) -> float:
+def within_limits(name: str, value: float) -> float:
     """Blender's floats are single, and a curve may overshoot the parameter's range."""
     low, high = PARAMETERS[name].limits or UNIT
     return min(max(round(value, 5), low), high)
@@ -219,7 +219,7 @@ def _keyed_names(strip: Strip) -> list[str]:
 def _keyed(handle: Handle, offsets: range) -> Steps[dict[str, list[float]]]:
     names = _keyed_names(handle.get())
     rows = (yield from _sampled(handle, [*map(keyable_name, names)], offsets)) if names else []
-    return {name: [_rounded(name, row[column]) for row in rows] for column, name in enumerate(names)}
+    return {name: [within_limits(name, row[column]) for row in rows] for column, name in enumerate(names)}
 
 
 def _sampled(handle: Handle, paths: Sequence[str], offsets: range) -> Steps[list[list[float]]]:

@@ -23,6 +23,8 @@ from . import plan, restyling, result_strips
 following: Handle | None = None
 error = ""
 """Why the latest preview failed."""
+notes: list[str] = []
+"""What the engine said of the latest one."""
 _shown: tuple | None = None
 _serial = itertools.count()
 
@@ -43,6 +45,7 @@ def clear() -> None:
 def end() -> None:
     global following, error
     following, error = None, ""
+    notes.clear()
     clear()
 
 
@@ -98,6 +101,7 @@ def show(handle: Handle) -> Steps[None]:
     if following != handle:
         return
     clear()
+    notes[:] = reply["notes"]
     source = handle.get()
     over = max(strip.channel for strip in (source, *links.results_of(source, links.COMPOSITE)))
     channel = channels.free(compat.container_of(source), range(frame, frame + 1), over + 1)

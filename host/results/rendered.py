@@ -1,6 +1,6 @@
 """What a render gave a shot. Its composite remembers it, so it is saved, copied and undone with that."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Rendered:
     others: Pairs
     """Where someone who has none is in view."""
     painted: Pairs
+    notes: list[str] = field(default_factory=list)
 
     @property
     def numbers(self) -> list[int]:

@@ -95,4 +95,5 @@ def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
         exposed=in_view(replaced=True),
         others=in_view(replaced=False),
         painted=frames_of(set(reply["painted"])),
+        notes=reply["notes"],
     )

@@ -69,7 +69,12 @@ def _curves(handle: Handle, frames: range) -> Steps[tuple[Curves, Curves]]:
     names = dict.fromkeys(name for row in rows for name in row)
     return (
         {name: {frame: face.value(name, n) for frame, n in enumerate(made.numbers, first)} for name in names},
-        {name: {frame: row.get(name, 0.0) for frame, row in enumerate(rows, first)} for name in names},
+        {
+            name: {
+                frame: plan.within_limits(name, row.get(name, 0.0)) for frame, row in enumerate(rows, first)
+            }
+            for name in names
+        },
     )
 
 

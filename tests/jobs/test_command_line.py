@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from facecast.cli import doctor
+from facecast.compositing.stages.foreground import Foreground
 from facecast.jobs import history
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
+from facecast.spec.job import Curve
 from facecast.spec.job_data import job_to_data
 from facecast.spec.job_file import load_jobs
 from footage_kit import bars, describe, encode, save_frames
-from job_rig import COUNT, contents, facecast, picture, plates, stop_at
+from job_rig import COUNT, contents, facecast, picture, plates, stop_at, with_settings
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("own_home")
@@ -212,3 +214,26 @@ def test_the_demo_shows_its_progress_and_leaves_a_video_with_sound(tmp_path):
     os.close(screen), os.close(terminal)
     assert all(f"{stage}: 100%" in shown for stage in ("Analysing", "Rendering", "Encoding"))
     assert "Audio: aac" in describe(tmp_path / "facecast-demo/demo.mp4")
+
+
+def test_a_portrait_that_is_too_small_for_the_shot_is_named(job, finished_job, tmp_path, capsys):
+    Image.open(job.faces[0].portrait).resize((100, 100)).save(small := tmp_path / "small.png")
+    assert facecast("render", small, job.driving, "-o", job.output, "--span", "1-2") == 0
+    (note,) = json.loads((job.output / "shot.json").read_text())["notes"]
+    assert "small.png" in note and note in capsys.readouterr().out
+    assert json.loads((finished_job.output / "shot.json").read_text())["notes"] == []
+
+
+def test_a_nearly_empty_mask_is_never_called_tracked(job, monkeypatch):
+    find = Foreground.find
+    monkeypatch.setattr(Foreground, "find", lambda *given: find(*given) * 0 + 1)
+
+    def states():
+        frames = json.loads((job.output / "shot.json").read_text())["frames"]
+        return [frames[number]["faces"] for number in "123"]
+
+    hidden = with_settings(job, keep_occluders=Curve((1, 2), (0, 1)), opacity=Curve((2, 3), (1, 0)))
+    for span, rendered in ((range(1, 4), 3), (range(1, 4), 0), (range(1, 5), 1)):
+        summary = run(replace(hidden, span=span))
+        assert (summary.rendered, summary.people[0].exposed) == (rendered, [range(2, 3)])
+        assert states() == [["tracked"], ["covered"], ["tracked"]]

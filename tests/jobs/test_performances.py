@@ -80,7 +80,7 @@ def test_a_sound_drives_a_portrait_for_its_length_and_is_in_the_video(job, beep,
         facecast("render", portrait, "--fps", 25, beep, "-o", job.output, "--video", video, "--set", "idle=0")
         == 0
     )
-    assert differs(job.output, [np.asarray(Image.open(portrait))] * 10, (1, 8)) == [False, True]
+    assert differs(job.output, [picture(job.output, "composite", 1)] * 10, (2, 8)) == [False, True]
     assert (open_footage(video).count, onset(video)) == (10, pytest.approx(BEEP, abs=0.005))
     for file in (video, job.output / "composite/000008.png"):
         assert provenance.XMP.encode() in file.read_bytes()

@@ -188,7 +188,7 @@ def check_a_baked_performance_renders_alike_and_can_be_edited_and_taken_back():
     render(shot)
     before = timeline(frames)
     bpy.ops.facecast.bake()
-    assert shot.facecast.baked and np.ptp(values(shot, "smile")) > 0
+    assert shot.facecast.baked and np.ptp(values(shot, "jaw")) > 0
     render(shot)
     assert np.abs(timeline(frames) - before).mean() < 0.02
 

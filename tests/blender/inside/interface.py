@@ -153,3 +153,13 @@ def check_a_broken_engine_is_never_called_ready():
     finally:
         bpy.context.preferences.system.use_online_access = False
         runtime.facts.clear()
+
+
+def check_a_small_portrait_is_named_after_a_preview_and_a_render():
+    shot = movie("sample.mp4", start=START - 300)
+    trim(shot, START, START + 1)
+    bpy.context.scene.frame_set(START)
+    for operator in (bpy.ops.facecast.preview, bpy.ops.facecast.end_preview, bpy.ops.facecast.render):
+        operator()
+        is_named = any("choose a larger portrait" in (text or "") for text in draw())
+        assert is_named == ("end_preview" not in operator.idname_py())
