@@ -12,7 +12,8 @@ from typing import Any
 import bpy
 
 KEYS: dict[str, dict[int, float]] = {
-    "smile": {1: -0.5, 10: -0.5, 26: 0.5},
+    "smile": {12: -0.7, 26: 0.3},
+    "jaw": {12: -0.5, 26: 0},
     "blink": {6: 0, 8: 1, 12: 0, 44: 0, 46: 1, 50: 0},
     "gaze_x": {28: 0, 31: 0.5, 44: 0.5, 47: 0},
     "yaw": {28: 0, 42: 8, 60: 0},
