@@ -11,7 +11,7 @@ from ..face.gaps import lid_gaps, lip_gaps, with_lid_gaps, with_lip_gaps
 from ..face.measures import NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets, mouth_opening
 from ..face.pose import mean_face
 from ..face.rig import face_rig
-from ..face.topology import MESH_POINTS
+from ..face.topology import LIPS, MESH_POINTS
 from ..imaging.geometry import smoothstep
 
 EYE_CONTROLS = ("blink", "wink", "gaze_x", "gaze_y", "brows")
@@ -30,6 +30,10 @@ BLENDS = {
 """The rig's weights at 1 and at -1."""
 WIDE_OPEN = 0.2
 """The gap between the lips at `jaw` 1, in face widths."""
+NARROWING = 0.25
+"""The share of its width that the mouth loses at `pucker` 1."""
+SEALING = np.array([0.9, 0.9, 0.8, 0.45, 0, 0, 0, 0.45, 0.8, 0.9, 0.9])[:, None]
+"""And of each gap along the lips: rounded ones meet at the sides, and leave a hole in the middle."""
 GRIN, GRIN_GAP = (0.35, 1.0), 0.065
 """Between these smiles the lips part, and by so much."""
 GAZE = np.array([0.2, -0.11])
@@ -88,6 +92,9 @@ def directed(shape: np.ndarray, rest: Rest, changes: Mapping[str, float], grin: 
         moved[:MESH_POINTS] += np.tensordot(_sides(after[name]) - _sides(before[name]), ends, 1)
     if after["jaw"] < before["jaw"]:  # Lips of any shape must meet all along.
         moved = with_lip_gaps(moved, lip_gaps(shape) * max(after["jaw"], 0) / max(before["jaw"], 1e-6))
+    if after["pucker"] > max(before["pucker"], 0):
+        wanted, had = (1 - SEALING * np.clip(each["pucker"], 0, 1) for each in (after, before))
+        moved = with_lip_gaps(moved, lip_gaps(moved) * wanted / had)
 
     gaze = np.array([after[name] - before[name] for name in ("gaze_x", "gaze_y")])
     moved[MESH_POINTS:, :2] += np.repeat(np.outer(eye_widths(shape), gaze.clip(-1.5, 1.5) * GAZE), 5, 0)
@@ -127,6 +134,8 @@ def _moves() -> dict[str, np.ndarray]:
             positive * WIDE_OPEN / mouth_opening(positive) if name == "jaw" else with_lip_gaps(positive, 0)
         )
         moves[name] = np.array([positive, with_lip_gaps(negative, 0)])
+    width, change = (np.diff(each[LIPS[[0, 10]], 0]) for each in (mean_face(), moves["pucker"][0]))
+    moves["pucker"][..., 0] *= -NARROWING * width / change
     moves["brows"][1] += knitting()[:MESH_POINTS]
     return moves
 

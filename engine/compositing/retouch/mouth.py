@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from ...face.aperture import Aperture
+from ...face.gaps import lip_gaps
 from ...face.measures import mouth_opening
 from ...face.pose import head_pose, shape_of
 from ...face.topology import LIPS, MOUTH, UPPER_LIP
 from ...imaging.geometry import smoothstep
 from ...imaging.pixels import look_up, over
 from .picture import Picture
-from .teeth import Palette, drawn_mouth
+from .teeth import CAVITY, Palette, drawn_mouth
 
 PARTED = (0.014, 0.03)
 """Between these gaps a real mouth comes to show enough to be used."""
@@ -23,6 +24,14 @@ BRIGHTEST_TEETH = 0.9
 SEAM = 0.005
 """Half the thickness of the line between shut lips."""
 EDGE = 0.004
+LEVELNESS = 0.7
+"""A row of teeth runs nearly level, so a lip that curves away to the corners hides its ends."""
+COVERING = 0.55
+"""The share of a closing that hides a real mouth from above. With less, a grin closes on its gums."""
+ROUNDING = (0.56, 0.3)
+"""The gap towards the corners over that in the middle, for lips that are not rounded and for those that are."""
+ROUNDED_SHADOW = 0.9
+"""Rounded lips stand out from the teeth, and shade them."""
 
 
 def mouth_inside(
@@ -47,7 +56,10 @@ def mouth_inside(
     bites = [_bite(each) if weight else 1.0 for (each, _), weight in zip(real, shown, strict=True)]
     missing = 1 - sum(shown), 1 - float(np.dot(shown, smoothstep(np.array(bites), 0.92, 0.8)))
     palette = Palette(lips, skin * teeth * min(BRIGHTEST_TEETH / (skin * teeth).max(), 1))
-    drawn = drawn_mouth(across, below_upper, above_lower, shape_of(face.landmarks), palette, missing, soft)
+    top, height = mouth.heights(middle)
+    into_upper = below_upper + LEVELNESS * np.maximum(upper - top, 0) * unit
+    into_lower = above_lower + LEVELNESS * np.maximum(top + height - upper - gap, 0) * unit
+    drawn = drawn_mouth(across, into_upper, into_lower, shape_of(face.landmarks), palette, missing, soft)
     pixels = drawn.copy()
     for (picture, _), weight, bite in zip(real, shown, bites, strict=True):
         if weight:
@@ -55,9 +67,11 @@ def mouth_inside(
             stretch = min(_width(face.landmarks) / _width(picture.landmarks), 1)
             pixels += weight * (_split(drawn, lit, bite, along * stretch, below_upper, above_lower) - drawn)
 
+    rounded = _roundness(face) - float(np.dot(shown, [_roundness(each) for each, _ in real]))
+    pixels = over(pixels, CAVITY * lips, np.full(size, ROUNDED_SHADOW * max(rounded, 0)))
     depth = np.minimum(below_upper, above_lower) + SEAM * smoothstep(gap * unit, 3 * SEAM, 0) * (1 - along**2)
     # Nearly shut lips leave all between them in shadow.
-    pixels = over(pixels, 0.3 * lips, smoothstep(gap * unit, 4 * SEAM, SEAM) * 0.9)
+    pixels = over(pixels, 0.3 * lips, smoothstep(gap * unit, 6 * SEAM, 2 * SEAM) * 0.9)
     return pixels, smoothstep(depth, -soft, soft) * smoothstep(np.abs(along), 1.03, 0.95)
 
 
@@ -87,6 +101,7 @@ def _split(
     upper_part = bite * gap * unit
     lower_part = gap * unit - upper_part
     parting = smoothstep(below_upper + above_lower - gap * unit, 0, 4 * EDGE)
+    below_upper = below_upper + COVERING * np.maximum(gap * unit - below_upper - above_lower, 0)
     for rows, left in (
         (upper + gap - above_lower / unit, lower_part - above_lower),
         (upper + below_upper / unit, upper_part - below_upper),
@@ -107,6 +122,12 @@ def _colours(face: Picture) -> tuple[np.ndarray, np.ndarray]:
 
 def _gap(face: Picture) -> float:
     return mouth_opening(shape_of(face.landmarks))
+
+
+def _roundness(face: Picture) -> float:
+    """0..1"""
+    gaps = lip_gaps(shape_of(face.landmarks))[:, 1]
+    return float(smoothstep(gaps[[2, -3]].mean() / max(gaps[5], SEAM), *ROUNDING))
 
 
 def _width(landmarks: np.ndarray) -> float:

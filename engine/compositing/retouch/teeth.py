@@ -16,6 +16,8 @@ LOWER_TEETH = np.cumsum([0, 0.036, 0.038, 0.038, 0.032, 0.028, 0.026, 0.024])
 """Where each tooth ends, from the midline, as an adult's arch looks from the front."""
 UPPER_SHOWN, LOWER_SHOWN = (0.026, 0.06), 0.01
 """How far the teeth show beyond their lip: the upper ones at rest and in a grin, and the lower ones."""
+BARING = 0.1
+"""The share of the gap between the lips by which they draw back from each row."""
 MOUTH_WIDTHS = (0.33, 0.42)
 """At rest, and in a grin."""
 BACK = 0.2
@@ -53,7 +55,7 @@ def drawn_mouth(
     teeth: tuple[float, float],
     softness: float,
 ) -> np.ndarray:
-    """(H, W, 3), from each pixel's distance to the midline and to each lip. `teeth` shows each row."""
+    """(H, W, 3), from each pixel's distance to the midline and into each row. `teeth` shows each row."""
     gap, grin = mouth_opening(shape), smoothstep(np.ptp(shape[UPPER_LIP, 0]), *MOUTH_WIDTHS)
     dome = 0.5 * gap * (1 - np.square(across / 0.15)) - above_lower
     tongue = (
@@ -64,8 +66,8 @@ def drawn_mouth(
     mouth = (CAVITY + (TONGUE - CAVITY) * tongue)[..., None] * colours.lips
     # The lips' curve away from the midline leaves less of each tooth in view.
     falling = 1 - 0.55 * np.square(across / BACK)
-    upper = (UPPER_SHOWN[0] + grin * (UPPER_SHOWN[1] - UPPER_SHOWN[0])) * falling
-    lower = (LOWER_SHOWN + 0.08 * gap) * falling
+    upper = (UPPER_SHOWN[0] + grin * (UPPER_SHOWN[1] - UPPER_SHOWN[0]) + (1 - grin) * BARING * gap) * falling
+    lower = (LOWER_SHOWN + BARING * gap) * falling
     rows = (LOWER_TEETH, above_lower, lower, 0.78, teeth[1]), (UPPER_TEETH, below_upper, upper, 1.0, teeth[0])
     for ends, from_lip, shown, light, weight in rows:
         cover, shade = _row(np.abs(across), from_lip, shown, ends, softness)
