@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..face.gaps import lip_gaps, with_lip_gaps
+from ..face.measures import mouth_opening
 from ..face.pose import mean_face
-from ..face.topology import MESH_POINTS, NOSTRILS
+from ..face.topology import MESH_POINTS, NOSTRILS, UPPER_LIP
 from ..imaging.geometry import smoothstep
 from ..spec.job import Face
 from ..tracking.track import Appearance, Track
@@ -22,6 +23,10 @@ OPEN_ENOUGH, LONGEST_BLINK = 0.12, 40
 """The closure of an eye that can stand in for a shut one, and how many frames away it may be."""
 NEEDS_OPEN_EYES = 0.15
 """The closure from which an eye is not simply drawn wider."""
+SHOWS_TEETH = 0.045
+"""The gap between the lips, in face widths, from which a mouth can stand in for the others."""
+NEEDS_TEETH = (FAINTEST, 0.05)
+"""Between these changes to a baked jaw or pucker, that mouth takes over."""
 
 
 class Direction(NamedTuple):
@@ -34,8 +39,10 @@ class Direction(NamedTuple):
     open_eyes: int | None
     """A frame nearby that has them, if a blink is being taken out."""
     take_frame: int | None
-    take_share: float
-    """Of the mouth."""
+    teeth_frame: int | None
+    """One of the actor's own, for all of a dub: their mouth on each frame was saying something else."""
+    mouth_share: float
+    """Of either of those."""
 
 
 class Director:
@@ -45,6 +52,7 @@ class Director:
         self._voice = other if isinstance(other, Dub) else None
         self._take = other if isinstance(other, Take) else None
         self._rest = lru_cache(8)(_rest)
+        self._teeth_frame = lru_cache(8)(_teeth_frame)
 
     def is_directed(self, face: Face, frame: int) -> bool:
         """Whether anything but the footage may move the face. It reads no landmarks."""
@@ -82,6 +90,11 @@ class Director:
         if self._take and face.option("performance_parts") != "eyes":
             take_frame, share = self._take.frame_at(frame), self._take.weight(frame)
         speaking = self._voice.weight(frame) if self._voice else share
+        teeth_frame, dubbed = None, speaking if self._voice else 0.0
+        if face.option("baked"):
+            dubbed = float(smoothstep(max(abs(changes.get(name, 0)) for name in ("jaw", "pucker")), *NEEDS_TEETH))
+        if dubbed and not share and (teeth_frame := self._teeth_frame(self._track.appearance_at(frame))):
+            share = dubbed
         if changes:
             shape = controls.directed(shape, rest, changes, grin=1 - speaking)
         if np.abs(shape - own).max() < FAINTEST**2:
@@ -94,7 +107,7 @@ class Director:
             shape[MESH_POINTS:] += (_shape(self._track, open_eyes) - own)[MESH_POINTS:]
         creases = controls.creases(*(controls.performed(each, rest) for each in (own, shape)))
         return Direction(
-            strength * (shape - own), strength * creases, open_eyes, take_frame, strength * share
+            strength * (shape - own), strength * creases, open_eyes, take_frame, teeth_frame, strength * share
         )
 
     def _performing(self, face: Face, frame: int) -> np.ndarray:
@@ -143,6 +156,18 @@ def _shape(track: Track, frame: int) -> np.ndarray:
 
 def _rest(appearance: Appearance) -> Rest:
     return Rest.of(np.array([appearance.segment_at(frame).shape(frame) for frame in appearance.studied]))
+
+
+def _teeth_frame(appearance: Appearance) -> int | None:
+    """Where the actor's lips are parted and widest, with no hand near. None if they never part."""
+    widths = {
+        frame: np.ptp(shape[UPPER_LIP, 0]) * segment.frontality(frame)
+        for frame in appearance.studied
+        if frame not in (segment := appearance.segment_at(frame)).bridged
+        and mouth_opening(shape := segment.shape(frame)) > SHOWS_TEETH
+        and not len(appearance.analysis.hands_at(frame))
+    }
+    return max(widths, key=widths.__getitem__, default=None)
 
 
 def _with_mouth(shape: np.ndarray, rest: Rest, other: np.ndarray, other_rest: Rest) -> np.ndarray:

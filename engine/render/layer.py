@@ -39,7 +39,8 @@ class Layer:
 
     def __init__(self, face: Face, mode: Mode, performer: Performer) -> None:
         self.face, self._mode = face, mode
-        self._analysis, self.track, self._plate, self._other = performer
+        self._analysis, self.track, plate, self._other = performer
+        self._plate = lru_cache(2)(plate)  # Eyes and teeth are borrowed from one frame for many.
         self._director = Director(self.track, self._other, not mode.in_plate) if self.track else None
         self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas()))
         self._retouch = Retoucher(mode)
@@ -133,7 +134,9 @@ class Layer:
             eyes = _borrowed(self.track, self._plate, direction.open_eyes)
         if isinstance(self._other, Take) and direction.take_frame:
             mouth = _borrowed(self._other.track, self._other.picture, direction.take_frame)
-        return Directing(actor, after, direction.creases, eyes, mouth, direction.take_share)
+        if self.track and direction.teeth_frame:
+            mouth = _borrowed(self.track, self._plate, direction.teeth_frame)
+        return Directing(actor, after, direction.creases, eyes, mouth, direction.mouth_share)
 
     def _values(self, frame: int) -> dict[str, float]:
         return self.face.values(frame)

@@ -29,7 +29,7 @@ LEVELNESS = 0.7
 COVERING = 0.55
 """The share of a closing that hides a real mouth from above. With less, a grin closes on its gums."""
 ROUNDING = (0.56, 0.3)
-"""The gap towards the corners over that in the middle, for lips that are not rounded and for those that are."""
+"""The gap towards the corners over that in the middle, from unrounded lips to rounded ones."""
 ROUNDED_SHADOW = 0.9
 """Rounded lips stand out from the teeth, and shade them."""
 
