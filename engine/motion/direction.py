@@ -92,7 +92,9 @@ class Director:
         speaking = self._voice.weight(frame) if self._voice else share
         teeth_frame, dubbed = None, speaking if self._voice else 0.0
         if face.option("baked"):
-            dubbed = float(smoothstep(max(abs(changes.get(name, 0)) for name in ("jaw", "pucker")), *NEEDS_TEETH))
+            dubbed = float(
+                smoothstep(max(abs(changes.get(name, 0)) for name in ("jaw", "pucker")), *NEEDS_TEETH)
+            )
         if dubbed and not share and (teeth_frame := self._teeth_frame(self._track.appearance_at(frame))):
             share = dubbed
         if changes:
