@@ -138,6 +138,8 @@ def test_an_unknown_copy_of_the_right_tensors_waits_to_be_accepted(publish, serv
         assert status == 1 and "its hash is not one that Facecast knows" in printed
     assert (store.installed("fomm"), len(server.ranges)) == ([], 2)
     assert "Waiting for `facecast models accept`" in models("list")[1]
+    with pytest.raises(FacecastError, match="Accept Download"):
+        store.default_checkpoint("fomm")
     assert models("accept")[0] == 0
     assert store.default_checkpoint("fomm").read_bytes() == server.content
     assert load_network("fomm", None, torch.device("cpu")).label.endswith("vox-cpk.pth.tar)")

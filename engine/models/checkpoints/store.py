@@ -41,6 +41,11 @@ def default_checkpoint(model: str) -> Path:
         return present[0]
     if present:
         raise FacecastError(f"{folder(model)} holds several checkpoints: choose one as the checkpoint")
+    if any(unverified_folder(model).glob("*")):
+        raise FacecastError(
+            f"The download of {model} has an unknown hash: press Accept Download, "
+            "or run `facecast models accept`"
+        )
     raise FacecastError(
         f"The model {model} has no weights yet: run `facecast models download`, or choose a checkpoint file"
     )
