@@ -63,7 +63,7 @@ def mouth_inside(
     pixels = drawn.copy()
     for (picture, _), weight, bite in zip(real, shown, bites, strict=True):
         if weight:
-            lit = picture._replace(pixels=picture.pixels * (skin / _colours(picture)[1]))
+            lit = picture._replace(pixels=picture.pixels * _relighting(picture, skin, palette.teeth))
             stretch = min(_width(face.landmarks) / _width(picture.landmarks), 1)
             pixels += weight * (_split(drawn, lit, bite, along * stretch, below_upper, above_lower) - drawn)
 
@@ -75,12 +75,25 @@ def mouth_inside(
     return pixels, smoothstep(depth, -soft, soft) * smoothstep(np.abs(along), 1.03, 0.95)
 
 
+def _relighting(real: Picture, skin: np.ndarray, teeth: np.ndarray) -> np.ndarray:
+    """(3,): a gain by the two skins. It stops at `teeth`, since a darker skin's are not that much whiter."""
+    gain = skin / _colours(real)[1]
+    rows = _rows(real, np.linspace(0.1, 0.9, 9))
+    brightest = rows[rows.sum(1).argmax()] + 1e-3
+    return gain * min(max(brightest.mean(), teeth.mean()) / (gain * brightest).mean(), 1)
+
+
+def _rows(real: Picture, shares: np.ndarray) -> np.ndarray:
+    """(N, 3): the colour of a mouth's middle, at these shares of the way down its opening."""
+    mouth, along = Aperture.of_mouth(real.landmarks), np.linspace(-0.4, 0.4, 16)
+    upper, gap = mouth.heights(along)
+    return look_up(real.pixels, mouth.to_pixels(along, upper + gap * shares[:, None])).mean(1)
+
+
 def _bite(real: Picture) -> float:
     """How much of a mouth's opening goes with the upper jaw."""
-    mouth = Aperture.of_mouth(real.landmarks)
-    along, shares = np.linspace(-0.4, 0.4, 16), np.linspace(0.4, 1, 19)
-    upper, gap = mouth.heights(along)
-    lightness = look_up(real.pixels, mouth.to_pixels(along, upper + gap * shares[:, None])).mean((1, 2))
+    shares = np.linspace(0.4, 1, 19)
+    lightness = _rows(real, shares).mean(1)
     darkness = np.exp(-BITE_DARKNESS * lightness / (lightness.max() + 1e-3))
     # With no dark line, as in most grins, it is all upper teeth.
     return float(np.average(shares, weights=darkness * shares**3))
