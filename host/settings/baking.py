@@ -32,23 +32,35 @@ def bake(handle: Handle) -> Steps[str]:
     done, needed = baked_frames(handle.get()), _needed(handle.get())
     wanted = covering([*done[:1], *done[-1:], needed[0], needed[-1]])
     keyed, performed = yield from _curves(handle, wanted)
-    strip = handle.get()
+    strip, limited = handle.get(), []
     for name, values in performed.items():
         keys = {frame: value + (0 if done else keyed[name][frame]) for frame, value in values.items()}
+        limited += [name] * any(
+            abs(value - plan.within_limits(name, value)) > NOTHING for value in keys.values()
+        )
         _write(strip, name, {frame: value for frame, value in keys.items() if frame not in done})
     strip.facecast.baked = True
     links.remember(strip, baked=[wanted.start, wanted.stop])
-    return f"{strip.name}: baked {len(performed)} controls on {len(wanted) - len(done)} frames"
+    note = f". Beyond its slider's range, {' and '.join(limited)} is cut off" if limited else ""
+    return f"{strip.name}: baked {len(performed)} controls on {len(wanted) - len(done)} frames{note}"
 
 
 def unbake(handle: Handle) -> Steps[str]:
     """Take the performance out of the curves again, which leaves the editor's changes to them."""
     if not (done := baked_frames(handle.get())):
         raise FacecastError(f"{handle.name} is not baked")
-    keyed, performed = yield from _curves(handle, done)
+    _, performed = yield from _curves(handle, done)
     strip = handle.get()
+    start = compat.timing(strip).media_start
     for name, values in performed.items():
-        _write(strip, name, {frame: keyed[name][frame] - value for frame, value in values.items()})
+        stated = keyframes.sample(
+            strip, [keyable_name(name)], range(start + min(values), start + max(values) + 1)
+        )
+        _write(
+            strip,
+            name,
+            {frame: key - value for (frame, value), (key,) in zip(values.items(), stated, strict=True)},
+        )
         keyframes.clear_if_flat(strip, keyable_name(name), NOTHING)
     strip.facecast.baked = False
     links.remember(strip, baked=None)
@@ -69,12 +81,7 @@ def _curves(handle: Handle, frames: range) -> Steps[tuple[Curves, Curves]]:
     names = dict.fromkeys(name for row in rows for name in row)
     return (
         {name: {frame: face.value(name, n) for frame, n in enumerate(made.numbers, first)} for name in names},
-        {
-            name: {
-                frame: plan.within_limits(name, row.get(name, 0.0)) for frame, row in enumerate(rows, first)
-            }
-            for name in names
-        },
+        {name: {frame: row.get(name, 0.0) for frame, row in enumerate(rows, first)} for name in names},
     )
 
 

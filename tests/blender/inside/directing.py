@@ -203,6 +203,16 @@ def check_a_baked_performance_renders_alike_and_can_be_edited_and_taken_back():
     assert "facecast_smile" not in addon("host.strips.keyframes").animated(shot)
 
 
+def check_a_bake_says_what_it_cuts_off_and_unbake_brings_that_back():
+    shot = still(2)
+    shot.facecast_smile = 1  # The portrait smiles already.
+    assert "smile is cut off" in finish(
+        addon("host.settings.baking").bake(addon("host.strips.shots").claim(shot))
+    )
+    bpy.ops.facecast.unbake()
+    assert values(shot, "smile") == [1, 1]
+
+
 def check_what_fomm_cannot_do_is_greyed_and_left_out():
     shot = movie()
     shot.facecast.performance, shot.facecast_blink, shot.facecast_yaw = beep(START).name, 1, 10
