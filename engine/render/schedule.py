@@ -13,6 +13,7 @@ import torch
 from ..compositing.chain import Draft, Prepared
 from ..compositing.inputs import FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
+from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
 from .frame import MATTES, RenderedFrame
 from .layer import Layer
@@ -68,9 +69,7 @@ def render_frames(
 
 
 def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
-    """Torch's count holds for the thread that sets it, once that thread has asked for it."""
-    torch.get_num_threads()
-    torch.set_num_threads(threads)
+    set_threads(threads)
     yield from items
 
 

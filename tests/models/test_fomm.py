@@ -1,6 +1,7 @@
 """The networks against the authors' outputs, and the fast form against the plain one."""
 
 import copy
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state
 from facecast.models.acceleration import convolution, rewrite, winograd
 from facecast.models.acceleration.taps import Taps
+from facecast.models.acceleration.threads import in_pairs
 from facecast.models.acceleration.warp import TableWarp
 from facecast.models.checkpoints.loading import Fomm
 from facecast.models.checkpoints.weights import Weights
@@ -211,3 +213,17 @@ def test_singular_jacobians_on_collinear_keypoints_give_a_finite_picture(images,
     line = torch.linspace(-0.5, 0.5, 10)[None, :, None].expand(1, 10, 2)
     prediction = network.generate(source, Motion(line, torch.tensor(jacobian).expand(1, 10, 2, 2)))
     assert all(tensor.isfinite().all() for tensor in prediction)
+
+
+def test_frames_in_pairs_keep_their_order_and_share_the_threads():
+    meeting, before = threading.Barrier(2, timeout=30), torch.get_num_threads()
+
+    def work(item):
+        meeting.wait()  # It passes only if two run at once.
+        return item, torch.get_num_threads()
+
+    try:
+        torch.set_num_threads(4)
+        assert in_pairs(work, "abcd") == [(item, 2) for item in "abcd"]
+    finally:
+        torch.set_num_threads(before)

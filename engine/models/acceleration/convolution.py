@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...install.device import weight_layout
+from .threads import LAYING_OUT
 
 
 def has_onednn(device: torch.device) -> bool:
@@ -41,8 +42,11 @@ class Direct(nn.Module):
         if not self.onednn:
             return F.conv2d(images, self.weight, self.bias, self.stride, self.padding, groups=self.groups)
         geometry = self.padding, self.stride, [1, 1], self.groups
-        if not self.weight.is_mkldnn:  # the best layout depends on the size of the images
-            self.weight = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *geometry, images.shape)
+        with LAYING_OUT:
+            if not self.weight.is_mkldnn:  # the best layout depends on the size of the images
+                self.weight = torch.ops.mkldnn._reorder_convolution_weight(
+                    self.weight, *geometry, images.shape
+                )
         return torch.ops.mkldnn._convolution_pointwise(
             images, self.weight, self.bias, *geometry, "none", [], ""
         )

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from .convolution import Direct, as_table
 from .mixing import Mix, row_numbers
+from .threads import LAYING_OUT
 
 POINTS = (1, -1, 2, -2, 0.5, 0)
 """Where the polynomials are evaluated, besides infinity. At the first, every output has a weight of 1."""
@@ -82,8 +83,9 @@ class Winograd(nn.Module):
         in_down, in_across, out_down, out_across = _transforms(batch, height, width, self.kernel, self.phases)
         # At any size but the one that its weights were laid out for, the product may be ten times slower.
         # Blank tiles make up the difference.
-        if len(in_across.starts) > self.capacity:
-            self.multiply, self.capacity = self._products(), len(in_across.starts)
+        with LAYING_OUT:
+            if len(in_across.starts) > self.capacity:
+                self.multiply, self.capacity = self._products(), len(in_across.starts)
         # One name for every stage, so that no more than two are in memory at once.
         table = in_across(in_down(as_table(images)), self.capacity)
         table = as_table(self.multiply(table.view(1, 1, -1, TILE**2 * self.inputs).permute(0, 3, 1, 2)))

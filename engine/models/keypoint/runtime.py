@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from ...errors import FacecastError
 from ...install.device import is_out_of_memory
 from ..acceleration.graphs import Function, Replayed
 from ..acceleration.rewrite import accelerate
+from ..acceleration.threads import in_pairs
 from .dense_motion import Field
 from .generator import EncodedSource, Generator, GeneratorConfig, Window
 from .network import Motion, Prediction
@@ -95,8 +97,8 @@ class Runtime:
         """Decode as many frames at once as the cache holds: one, at the published size."""
         step = max(1, CACHED_VALUES // (self._generator.config.encoder.width * self.size**2))
         field = self._generator.dense_motion_network(source.small, source.motion, driving)
-        parts = map(Field._make, zip(*(maps.split(step) for maps in field), strict=True))
-        images = [self._generator.decode(source, part, window) for part in parts]
+        parts = list(map(Field._make, zip(*(maps.split(step) for maps in field), strict=True)))
+        images = in_pairs(partial(self._generator.decode, source, window=window), parts)
         return Prediction(torch.cat(images), field.flow, field.occlusion)
 
     def _generate_at_once(self, *tensors: Tensor) -> Prediction:
