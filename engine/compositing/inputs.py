@@ -17,6 +17,8 @@ class ActorAtlas:
 
     usual: np.ndarray
     """Their usual face, as a fine float32 RGB atlas."""
+    shapes: np.ndarray
+    """(T, 478, 3): some of those that they take."""
 
 
 class Actor(NamedTuple):

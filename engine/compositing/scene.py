@@ -8,7 +8,7 @@ import torch
 from ..face import atlas
 from ..face.iris import iris_colour
 from .inputs import ActorAtlas
-from .portrait.neutraliser import find_shading
+from .portrait.at_rest import own_shading
 from .portrait.prepared import PreparedPortrait
 from .stages.creases import Creases
 from .stages.foreground import Foreground
@@ -26,11 +26,11 @@ def scene_stages(
     portrait: PreparedPortrait, actor: ActorAtlas, in_plate: bool, device: torch.device
 ) -> SceneStages:
     usual = actor.usual
-    shading = find_shading(usual)
+    shading = own_shading(usual, actor.shapes)
     at_rest = (usual + BLACK) * np.exp(-shading.expression - shading.light) - BLACK
-    appearance = Appearance(at_rest.clip(0), iris_colour(usual))
+    appearance = Appearance(at_rest.clip(0), iris_colour(usual), shading.light)
     return SceneStages(
         Foreground(atlas.coarser(usual), device),
         Creases(usual, shading, portrait.appearance.colours, portrait.shading, in_plate, device),
-        Relighter(portrait.appearance, portrait.known, appearance, shading.light, in_plate, device),
+        Relighter(portrait.appearance, portrait.known, appearance, in_plate, device),
     )

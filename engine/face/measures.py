@@ -7,7 +7,7 @@ from .topology import IRISES, LOWER_LIDS, LOWER_LIP, UPPER_LIDS, UPPER_LIP
 CORNERS = UPPER_LIDS[:, [0, -1]]
 SHUT = 0.04
 """The tracker leaves a closed eye's lids this far apart, as a share of the eye's width."""
-NARROWEST_REST = 0.2
+NARROWEST_REST = 0.15
 """An eye that opens less than this, for its width, is not at rest."""
 
 

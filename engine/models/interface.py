@@ -67,6 +67,8 @@ class Animator(Protocol):
     """A model with one portrait and one performance."""
 
     batch_size: int
+    poses_face: bool
+    """Whether it can undo the portrait's expression. If not, the portrait keeps that expression's creases."""
     resolution: float
     """Portrait pixels to each pixel that the model paints."""
     extent: np.ndarray

@@ -157,7 +157,7 @@ def _shape(track: Track, frame: int) -> np.ndarray:
 
 
 def _rest(appearance: Appearance) -> Rest:
-    return Rest.of(np.array([appearance.segment_at(frame).shape(frame) for frame in appearance.studied]))
+    return Rest.of(appearance.shapes)
 
 
 def _teeth_frame(appearance: Appearance) -> int | None:

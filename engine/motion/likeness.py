@@ -15,9 +15,12 @@ class Shares(NamedTuple):
     """Of the expression that the actor holds through the scene."""
 
 
+AS_PHOTOGRAPHED = Shares(1.0, 0.0)
+
+
 def expression_shares(face: Face, likeness: float, in_plate: bool) -> Shares:
     """At the middle, a shot has the actor's expression alone, and `animate` has both."""
     if face.option("reference") != AUTO:  # The editor says that the actor looks like the portrait there.
-        return Shares(1.0, 0.0)
+        return AS_PHOTOGRAPHED
     portrait = max(2 * likeness - 1, 0) if in_plate else min(2 * likeness, 1)
     return Shares(portrait, min(2 - 2 * likeness, 1))

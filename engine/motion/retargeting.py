@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..face.brows import frown
 from ..face.gaps import lid_gaps, lip_gaps, lip_handles, with_lid_gaps, with_lip_gaps
 from ..face.influence import influence
 from ..face.measures import CORNERS, NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets
@@ -29,9 +30,11 @@ SKEWING_TURN = (4.0, 16.0)
 """Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""
 OUTLINE_REACH = 0.12
 """In face widths: how far in from the plate's outline the shape has become the portrait's."""
-ACTORS_BROWS, OWN_LIDS = 0.8, 0.4
-"""In a shot: the share of the brows' height that is the actor's, since a frown that is held throughout passes
-for their rest, and the share of the lids' shape that is the portrait's."""
+ACTORS_BROWS = (0.2, 0.9)
+"""In a shot, the share of the brows' height that is the actor's: with no frown at rest, and with one.
+A frown that is held throughout passes for rest."""
+OWN_LIDS = 0.4
+"""The share of the lids' shape that is the portrait's there."""
 
 
 class Expression(NamedTuple):
@@ -81,7 +84,9 @@ class Retargeter:
         """From the actor at rest to the portrait at rest, as far as the actor's head allows."""
         # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
         change = _pinned(symmetric(self._rest - self._actor_rest))
-        change[:, 1] *= 1 - ACTORS_BROWS * influence(BROWS.ravel(), 0.1).sum(1)
+        change[:, 1] *= 1 - np.interp(frown(self._actor_rest), (0, 1), ACTORS_BROWS) * influence(
+            BROWS.ravel(), 0.1
+        ).sum(1)
         line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
         actors = (self._actor_rest[UPPER_LIP] + self._actor_rest[LOWER_LIP]) / 2
         scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)

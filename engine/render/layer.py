@@ -11,7 +11,7 @@ from ..compositing.inputs import Actor, ActorAtlas, Borrowed, Directing, FrameIn
 from ..compositing.retouch.stage import Retoucher
 from ..motion.direction import Direction, Director
 from ..motion.dub import Dub
-from ..motion.likeness import expression_shares
+from ..motion.likeness import Shares, expression_shares
 from ..motion.take import Take
 from ..spec.job import Face
 from ..spec.modes import Mode
@@ -42,7 +42,7 @@ class Layer:
         self._analysis, self.track, plate, self._other = performer
         self._plate = lru_cache(2)(plate)  # Eyes and teeth are borrowed from one frame for many.
         self._director = Director(self.track, self._other, not mode.in_plate) if self.track else None
-        self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas()))
+        self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas(), appearance.shapes))
         self._retouch = Retoucher(mode)
 
     def strength(self, frame: int) -> float:
@@ -101,7 +101,7 @@ class Layer:
                 moves = actor.width * direction.change @ segment.pose(frame).rotation.T
                 directing = self._directing(actor, actor.landmarks + moves, direction)
                 actor = actor._replace(landmarks=directing.after, smoothed=actor.smoothed + moves)
-        shares = expression_shares(self.face, values["likeness"], self._mode.in_plate)
+        shares = self._shares(values["likeness"])
         return FrameInputs(frame, plate, values, shares, generated, actor, holdout, directing)
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Any:
@@ -137,6 +137,9 @@ class Layer:
         if self.track and direction.teeth_frame:
             mouth = _borrowed(self.track, self._plate, direction.teeth_frame)
         return Directing(actor, after, direction.creases, eyes, mouth, direction.mouth_share)
+
+    def _shares(self, likeness: float) -> Shares:
+        return expression_shares(self.face, likeness, self._mode.in_plate)
 
     def _values(self, frame: int) -> dict[str, float]:
         return self.face.values(frame)

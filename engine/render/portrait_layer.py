@@ -13,6 +13,7 @@ from ..compositing.stages.deflicker import REACH
 from ..models.interface import Animator, Generated, MotionRequest
 from ..motion.controls import HEAD_CONTROLS
 from ..motion.head import angles_between
+from ..motion.likeness import AS_PHOTOGRAPHED, Shares
 from ..spec.job import Face
 from ..spec.modes import Mode
 from ..spec.ranges import overlap
@@ -128,9 +129,14 @@ class PortraitLayer(Layer):
         assert self._director
         return self._director.idle_turn(self.face, frame)
 
+    def _shares(self, likeness: float) -> Shares:
+        return super()._shares(likeness) if self.animator.poses_face else AS_PHOTOGRAPHED
+
     def _values(self, frame: int) -> dict[str, float]:
         values = self.face.values(frame)
         # A head that fades into its own still would show twice, so it comes to rest instead.
         for name in ("opacity",) if self._mode.in_plate else ("head", "expression"):
             values[name] *= self.strength(frame)
+        if self._is_own_actor:  # Its light and its teeth suit it already.
+            values["relight"] = 0.0
         return values

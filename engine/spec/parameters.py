@@ -71,7 +71,7 @@ TABLE = (
               "Strength of the expression", (0.0, 2.0), modes=PORTRAIT),
     Parameter("likeness", "Likeness", "Motion", 0.5,
               "Trade the actor's standing expression, at 0, for the portrait's own, at 1", UNIT,
-              modes=PORTRAIT),
+              modes=PORTRAIT, models=DIRECTED),
     Parameter("ema_alpha", "Responsiveness", "Motion", 0.6,
               "Weight of the current frame in the motion; 1 is no smoothing", (0.05, 1.0), modes=PORTRAIT),
     Parameter("smoothing", "Smoothing", "Motion", "centred",

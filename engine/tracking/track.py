@@ -47,6 +47,11 @@ class Appearance:
         x, y, width = self.segment_at(first).place(first)[: WIDTH + 1]
         return [first, self.studied[-1], round(x / width), round(y / width)]
 
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """(T, 478, 3): the face on the studied frames, in the head's own frame."""
+        return np.array([self.segment_at(frame).shape(frame) for frame in self.studied], np.float32)
+
     def __contains__(self, frame: int) -> bool:
         return any(frame in segment.frames for segment in self.segments)
 

@@ -20,16 +20,20 @@ PORE_DEPTH = 0.025
 """In a deep crease, finer detail than the atlas holds is cut to this log gain."""
 
 
-def portrait_shading(portrait: Portrait) -> Shading:
-    expression, light = find_shading(portrait.fine_atlas)
-    expression = expression * _in_motion(portrait)[..., None]
+def own_shading(colours: np.ndarray, shapes: np.ndarray) -> Shading:
+    """What a face would lose at rest and in even light, from its fine atlas and its shapes."""
+    expression, light = find_shading(colours)
     face = atlas.region(OUTLINE, grow=0.08, soften=0.03, size=atlas.FINE_SIZE)
-    return Shading(expression, light * face[..., None])
+    return Shading(expression * _in_motion(shapes)[..., None], light * face[..., None])
 
 
-def _in_motion(portrait: Portrait) -> np.ndarray:
+def portrait_shading(portrait: Portrait) -> Shading:
+    return own_shading(portrait.fine_atlas, shape_of(portrait.landmarks)[None])
+
+
+def _in_motion(shapes: np.ndarray) -> np.ndarray:
     """A fine atlas: 1 near skin that the expression has moved. Lines elsewhere are age's, and stay."""
-    moves = face_rig().moves(face_rig().weights(shape_of(portrait.landmarks)[None])[0])
+    moves = face_rig().moves(face_rig().weights(shapes).mean(0))
     travel = atlas.spread(np.linalg.norm(moves[:, :2], axis=1, keepdims=True))[0]
     near = cv2.GaussianBlur(travel, (0, 0), CREASE_REACH * atlas.SIZE / atlas.WIDTHS)
     return cv2.resize(smoothstep(near, *CREASING_TRAVEL), (atlas.FINE_SIZE,) * 2)

@@ -17,8 +17,10 @@ from ..tone import BLACK
 MAX_FACE_WIDTH = 2048
 """More portrait than this is never shown in a shot."""
 WISPS = 0.2
-BLOTCH = (0.015, 0.12)
+BLOTCH = (0.02, 0.12)
 """Sigmas in face widths. Finer marks are pores, lines and moles."""
+MODELLING = 0.06
+"""A log gain up to this is the forehead's own shape."""
 LIGHT = 0.07
 """The sigma, in face widths, above which the far side keeps its own light when it borrows from the near."""
 
@@ -88,7 +90,8 @@ def _blotches(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(logs * weight, (0, 0), sigma * pixels) / (support + 1e-4)
 
     zone = forehead() * smoothstep(known, 0, 0.2)
-    return (mean(BLOTCH[0]) - mean(BLOTCH[1])).clip(-0.5, 0.5) * zone[..., None]
+    marks = mean(BLOTCH[0]) - mean(BLOTCH[1])
+    return (marks - marks.clip(-MODELLING, MODELLING)).clip(-0.5, 0.5) * zone[..., None]
 
 
 def _foreshortened(portrait: Portrait) -> np.ndarray:

@@ -9,11 +9,12 @@ from torch import Tensor
 from ...errors import FacecastError
 from ...face import atlas
 from ...face.iris import iris_colour
+from ...face.picture import Picture
 from ...face.portrait import Portrait
 from ...face.pose import head_pose, turn_away
 from ...face.skin import stray_hair
 from ...face.topology import EYES, OUTLINE
-from ...imaging.grid import Grid
+from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats
 from ...imaging.raster import box_around
 from ...imaging.tensors import resize, sample
@@ -50,41 +51,42 @@ class PreparedPortrait:
         device: torch.device,
     ) -> None:
         """`shading` is what the portrait had as photographed; None for a subject that is not a face."""
-        has_face = shading is not None
-        if shading:
-            self.shading = shading
-            box = (
-                box_around(portrait.landmarks[EYES.ravel()], 0.15 * portrait.face_width, *portrait.size)
-                or portrait.whole
-            )
-            eyes = as_floats(portrait.colours[box]), Grid.over(box).place(portrait.landmarks)
-            self.eyeballs = [Eyeball(*eyes, side) for side in (0, 1)]
-            iris = iris_colour(portrait.fine_atlas)
-        landmarks, self._backdrop = portrait.landmarks if has_face else None, None
-        if in_plate and has_face:
-            if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
-                raise FacecastError(
-                    f"The face in {portrait.path} is in profile: choose one that shows both eyes"
-                )
-            pixels, grid, original, colours, self.known = bare_face(portrait)
-            self.appearance = Appearance(colours, iris)
-            self.source = Source(pixels, grid, landmarks, animator.resolution, device, original)
-            self.edge_width = edge_width(portrait.rgb, portrait.landmarks, 3 * MAX_SIDE) / portrait.face_width
-            self.draft_spacing = portrait.face_width / DRAFT_SIZE[1]
-            return
+        self._backdrop: Backdrop | None = None
         box = (not in_plate and box_around(animator.extent, 0, *portrait.size)) or portrait.whole
-        grid = Grid.over(box)
-        self.source = Source(as_floats(portrait.colours[box]), grid, landmarks, animator.resolution, device)
-        self.draft_spacing = grid.width / DRAFT_SIZE[1]
-        if has_face:
-            self.appearance = Appearance(as_floats(atlas.unwrap(portrait.rgb, portrait.landmarks)), iris)
-            self.known = 1 - stray_hair(self.appearance.colours)
-            self._outline = upload(atlas.region(OUTLINE)[None, None], device)
+        if shading and in_plate:
+            self._as_bare_face(portrait, shading, animator.resolution, device)
+        else:
+            self._as_photographed(portrait, shading, box, animator.resolution, device)
+        if shading:
+            self.shading, self.eyeballs = shading, _eyeballs(portrait)
         if not in_plate:
-            self.region = Region(box, portrait.face_width if has_face else 0.0)
+            self.region = Region(box, portrait.face_width if shading else 0.0)
             self.channels += portrait.alpha is not None
-            if has_face or portrait.alpha is not None:
+            if shading or portrait.alpha is not None:
                 self._backdrop = Backdrop(portrait, box, device)
+
+    def _as_bare_face(
+        self, portrait: Portrait, shading: Shading, resolution: float, device: torch.device
+    ) -> None:
+        if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
+            raise FacecastError(f"The face in {portrait.path} is in profile: choose one that shows both eyes")
+        pixels, grid, original, colours, self.known = bare_face(portrait)
+        self.source = Source(pixels, grid, portrait.landmarks, resolution, device, original)
+        self.draft_spacing = portrait.face_width / DRAFT_SIZE[1]
+        self.appearance = Appearance(colours, iris_colour(portrait.fine_atlas), shading.light)
+        self.edge_width = edge_width(portrait.rgb, portrait.landmarks, 3 * MAX_SIDE) / portrait.face_width
+
+    def _as_photographed(
+        self, portrait: Portrait, shading: Shading | None, box: Box, resolution: float, device: torch.device
+    ) -> None:
+        grid, landmarks = Grid.over(box), portrait.landmarks if shading else None
+        self.source = Source(as_floats(portrait.colours[box]), grid, landmarks, resolution, device)
+        self.draft_spacing = grid.width / DRAFT_SIZE[1]
+        if shading:
+            colours = atlas.coarser(portrait.fine_atlas)
+            self.appearance = Appearance(colours, iris_colour(portrait.fine_atlas), 0 * colours)
+            self.known = 1 - stray_hair(colours)
+            self._outline = upload(atlas.region(OUTLINE)[None, None], device)
 
     def over_backdrop(
         self, person: Tensor, places: Tensor, atlas_places: Tensor | None, occlusion: Tensor
@@ -95,3 +97,8 @@ class PreparedPortrait:
             person, mask = self._backdrop.put_behind(person, places)
         hull = 0 * mask if atlas_places is None else resize(sample(self._outline, atlas_places), *size)
         return person, torch.cat([mask, hull, mask * resize(occlusion, *size)], 1)
+
+
+def _eyeballs(portrait: Portrait) -> list[Eyeball]:
+    eyes = Picture.around(portrait.colours, portrait.landmarks, EYES.ravel(), 0.25)
+    return [Eyeball(*eyes, side) for side in (0, 1)]

@@ -5,10 +5,10 @@ import numpy as np
 
 from ...face.aperture import Aperture
 from ...face.iris import Iris
+from ...face.picture import Picture
 from ...imaging.geometry import smoothstep
 from ...imaging.pixels import look_up, over
 from ..portrait.eyeballs import Eyeball
-from .picture import Picture
 
 REACH = (1.55, 0.95)
 """Of the part that is painted, across and down."""

@@ -8,11 +8,11 @@ import numpy as np
 from ...face.aperture import Aperture
 from ...face.gaps import lip_gaps
 from ...face.measures import mouth_opening
+from ...face.picture import Picture
 from ...face.pose import head_pose, shape_of
 from ...face.topology import LIPS, MOUTH, UPPER_LIP
 from ...imaging.geometry import smoothstep
 from ...imaging.pixels import look_up, over
-from .picture import Picture
 from .teeth import CAVITY, Palette, drawn_mouth
 
 PARTED = (0.014, 0.03)

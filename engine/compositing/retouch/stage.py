@@ -12,6 +12,7 @@ from ...face.aperture import Aperture
 from ...face.captions import Captions, find_captions
 from ...face.gaps import lid_gaps, lip_gaps, with_lid_gaps
 from ...face.lines import SHADOW_TINT, expression_lines
+from ...face.picture import Picture
 from ...face.pose import far_to_near, head_pose, ring_triangles, rings
 from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
 from ...imaging.geometry import Pose, smoothstep
@@ -24,7 +25,6 @@ from ..inputs import Directing, FrameInputs, Mattes
 from ..stages.foreground import Foreground, actor_view, holdout_matte
 from .eyes import eye_cover, moved_eye
 from .mouth import CHEEKS, mouth_inside
-from .picture import Picture
 from .teeth import teeth_colour
 
 RINGS, JAW_PULL = (1.12, 1.35), (0.6, 0.0)

@@ -23,18 +23,25 @@ from ..tone import BLACK
 
 FINEST, BROADEST = 0.006, 0.12
 """Sigmas in face widths. Finer changes are noise and tracking error, and broader ones are light."""
-FROWN_ZONE = np.array(
-    [108, 151, 337, 299, 296, 295, 258, 286, 414, 465, 351, 197, 122, 245, 190, 56, 28, 65, 66, 69]
-)
-CORNER_ZONES = np.array(
-    [[92, 186, 212, 202, 43, 91, 88, 80, 40], [322, 410, 432, 422, 273, 321, 318, 310, 270]]
-)
-FROWN_TAKEN, CORNERS_TAKEN = 1.0, 0.4
-SKIN_NEARBY, OWN_DETAIL = 0.08, 0.008
-EXCHANGE_LIMITS = (-0.9, 0.25)
-NOISE = 0.025
-LIMITS = (-0.7, 0.3)
+NOISE, LIMITS = 0.025, (-0.7, 0.3)
+"""Log gains. A smaller change is the plate's noise, and would flicker."""
 COARSE = 32
+"""The side at which the broad part is worked out."""
+
+# fmt: off
+FROWN_ZONE = np.array([108, 151, 337, 299, 296, 295, 258, 286, 414, 465, 351, 197,
+                       122, 245, 190, 56, 28, 65, 66, 69])
+CORNER_ZONES = np.array([[92, 186, 212, 202, 43, 91, 88, 80, 40],
+                         [322, 410, 432, 422, 273, 321, 318, 310, 270]])
+"""Between the brows, and at the corners of the mouth. There an expression is too varied to be told from the
+face, and a beard or a mole is rare, so the portrait's relief is exchanged for the actor's."""
+# fmt: on
+CORNERS_TAKEN = 0.4
+"""More blurs where the lips end."""
+SKIN_NEARBY, PORES = 0.08, 0.008
+"""Sigmas in face widths: of the skin that relief is measured against, and of the detail that is kept."""
+EXCHANGE_LIMITS = (-0.9, 0.25)
+"""Log gains. A brow that is lightened further turns white."""
 
 
 def fine_lightness(colours: np.ndarray) -> np.ndarray:
@@ -78,7 +85,7 @@ def _zones() -> tuple[np.ndarray, np.ndarray]:
     frown = atlas.region(FROWN_ZONE, soften=0.018, size=atlas.FINE_SIZE)
     eyes = atlas.region(*EYES, grow=0.012, soften=0.006, size=atlas.FINE_SIZE)
     corners = atlas.region(*CORNER_ZONES, soften=0.015, size=atlas.FINE_SIZE)
-    return frown * (1 - eyes), corners
+    return frown * (1 - eyes), CORNERS_TAKEN * corners
 
 
 class Creases:
@@ -96,16 +103,9 @@ class Creases:
         inside = atlas.region(OUTLINE, grow=-0.04, soften=0.02, size=atlas.FINE_SIZE)[..., None]
         own = cv2.resize(own, usual.shape[:2])
         evenly_lit = (usual + BLACK) * np.exp(-actor.light) - BLACK
-        exchange = _relief(evenly_lit.clip(0), 0) - _relief(own, OWN_DETAIL)
-        maps = (
-            creasable(),
-            actor.expression * inside,
-            portrait.expression,
-            _zones()[0],
-            _zones()[1] * CORNERS_TAKEN,
-        )
-        self._creasable, self._held, self._own, self._frown_zone, self._corner_zones = upload_each(
-            [*map(planes, maps)], device
+        exchange = _relief(evenly_lit.clip(0), 0) - _relief(own, PORES)
+        self._creasable, self._frown_zone, self._corner_zones, self._held, self._own = upload_each(
+            [*map(planes, (creasable(), *_zones(), actor.expression * inside, portrait.expression))], device
         )
         self._usual, self._exchange, self._lines, self._tint = upload_each(
             [fine_lightness(usual), exchange, expression_lines(), np.reshape(SHADOW_TINT, (3, 1, 1))], device
@@ -128,7 +128,7 @@ class Creases:
         creases = torch.addcmul(lines * self._tint, self._held, held)
         if not self._in_plate:
             return creases
-        zones = torch.addcmul(self._corner_zones, self._frown_zone, frown * FROWN_TAKEN).mul_(seen).mul_(held)
+        zones = torch.addcmul(self._corner_zones, self._frown_zone, frown).mul_(seen).mul_(held)
         return creases.lerp_(change.add_(self._exchange).clamp_(*EXCHANGE_LIMITS) * self._tint, zones)
 
     def drawn(self, amounts: Tensor) -> Tensor:

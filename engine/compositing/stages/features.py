@@ -119,9 +119,9 @@ def _iris_matte(pixels: np.ndarray, opening: np.ndarray, iris: Iris) -> np.ndarr
     if not seen.size:
         return 0 * ring
     own, white = np.median(seen), np.percentile(lightness[opening > 0.5], 90)
-    return ring * smoothstep(
-        lightness, own + 0.8 * max(white - own, 0.05), own + 0.3 * max(white - own, 0.05)
-    )
+    contrast = max(white - own, 0.05)
+    matte = ring * smoothstep(lightness, own + 0.8 * contrast, own + 0.3 * contrast)
+    return cv2.GaussianBlur(matte, (0, 0), max(0.06 * iris.radius, 0.7))
 
 
 def show_cutout(

@@ -23,7 +23,7 @@ def _face() -> np.ndarray:
 
 
 def fit_palette(actor: np.ndarray, seen: np.ndarray, strength: float) -> np.ndarray | None:
-    """(3, 5): the new colours from the old, their lightness squared, and 1. None for a plate in full colour.
+    """(3, 5): the new colours from the old, the root of their lightness, and 1. None for a colour plate.
 
     `actor` is an RGB atlas, and `seen` where it shows the face.
     """
@@ -31,10 +31,10 @@ def fit_palette(actor: np.ndarray, seen: np.ndarray, strength: float) -> np.ndar
     if len(colours) < _face().sum() / 8:
         return None
     lightness = colours @ LUMA
-    powers, errors = lightness[:, None] ** [1, 2, 0], np.zeros(len(colours))
+    powers, errors = lightness[:, None] ** [1, 0.5, 0], np.zeros(len(colours))
     for _ in range(2):  # The second time, without a caption or a prop of another colour.
         ordinary = errors <= 3 * np.median(errors)
-        prior = 1e-4 * np.eye(3)
+        prior = 1e-5 * np.eye(3)
         curve = np.linalg.solve(
             powers[ordinary].T @ powers[ordinary] + prior,
             powers[ordinary].T @ colours[ordinary] + prior[:, :1],
@@ -47,5 +47,5 @@ def fit_palette(actor: np.ndarray, seen: np.ndarray, strength: float) -> np.ndar
 
 
 def apply_palette(face: Tensor, palette: Tensor) -> Tensor:
-    terms = torch.cat([face, luminance(face).square_()], 1).flatten(2)
+    terms = torch.cat([face, luminance(face).clamp_(min=0).sqrt_()], 1).flatten(2)
     return torch.baddbmm(palette[..., 4:], palette[..., :4], terms).view_as(face)

@@ -12,13 +12,15 @@ from ...face.skin import bare_skin
 from ...face.topology import EYES, LIPS, MOUTH, OUTLINE
 from ...imaging.pixels import planes
 from ...imaging.tensors import blur, luminance, ramp, resize, sample, weighted_blur, weighted_mean
-from ...imaging.transfer import upload_each
+from ...imaging.transfer import upload, upload_each
+from ..retouch.teeth import teeth_colour
 from ..tone import Tone, lit, logs
+from .palette import apply_palette, fit_palette
 
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
 HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
-LIPS_TAKEN = 0.7
+LIPS_TAKEN, MOST_LIP_CHANGE = 0.7, 0.22
 RELIEF_TAKEN, RELIEF_LIMITS = 0.6, (0.75, 1.5)
 RIM_TAKEN = 0.7
 # Sigmas in face widths.
@@ -29,8 +31,13 @@ SHADOW = (-0.4, -0.1)
 """Log gains between which a shadow becomes too deep to show the light's colour."""
 SKIN_HUE = 0.8
 """The share of the skin's small changes of hue that is taken out. A new tone would stain its shine."""
+IRIS_LIGHTNESS = 0.55
+"""The share of the portrait's that is taken, with all of its hue. More looks like a contact lens."""
 TEETH_TONE = 0.6
 """How much of a change of skin tone reaches the teeth, which are alike in any face."""
+TEETH = (0.45, 0.8)
+"""Between these shares of their brightness, what shows in a mouth comes to be teeth."""
+BRIGHTEST_TEETH = 1.3
 
 
 class Appearance(NamedTuple):
@@ -39,6 +46,8 @@ class Appearance(NamedTuple):
     colours: np.ndarray
     iris: np.ndarray
     """(3,)"""
+    light: np.ndarray
+    """The log gains that were taken out of `colours`."""
 
 
 class Light(NamedTuple):
@@ -54,6 +63,7 @@ class Light(NamedTuple):
     """The level that the plate has, however much of it is taken."""
     iris_change: Tensor
     """(B, 3, 1, 1): what gives the actor's irises the portrait's colour."""
+    strength: Tensor
 
     def tone(self, atlas_places: Tensor) -> Tone:
         shading = resize(self.local + self.level, *self.creases.shape[2:]).add_(self.creases)
@@ -77,14 +87,13 @@ class Relighter:
         portrait: Appearance,
         known: np.ndarray,
         actor: Appearance,
-        actors_light: np.ndarray,
         in_plate: bool,
         device: torch.device,
     ) -> None:
         """`known` is the part of the portrait's atlas that is face. Neither face has its own light."""
         self._in_plate = in_plate
-        maps = portrait.colours, actor.colours, actors_light, bare_skin() * known
-        colours, actors, self._actors_light, self._skin = upload_each(
+        maps = portrait.colours, actor.colours, portrait.light, actor.light, bare_skin() * known
+        colours, actors, self._own_light, self._actors_light, self._skin = upload_each(
             [planes(atlas.coarser(each)) for each in maps], device
         )
         self._middle, rim, self._eyes, self._lips = upload_each([*_zones()], device)
@@ -98,10 +107,17 @@ class Relighter:
         self._features = self._match_features(logs(actors))
         self._usual_level = weighted_mean(logs(actors) + self._actors_light - self._portrait, self._skin)
 
-        own_iris, actors_iris = upload_each(
-            [iris[:, None, None] for iris in (portrait.iris, actor.iris)], device
+        own_iris, actors_iris, teeth = upload_each(
+            [each[:, None, None] for each in (portrait.iris, actor.iris, teeth_colour(portrait.colours))],
+            device,
         )
-        self._iris_change = own_iris * self._eye_gain(logs(actors)) - actors_iris
+        palette = fit_palette(atlas.coarser(portrait.colours), known, 1.0)
+        self._teeth = teeth * self._skin_colour
+        self._palette = None if palette is None else upload(palette[None], device)
+        change = (
+            torch.lerp(own_iris, self._skin_colour, self._haze) * self._eye_gain(logs(actors)) - actors_iris
+        )
+        self._iris_change = change - (1 - IRIS_LIGHTNESS) * luminance(change)
 
     def _shadow_depth(self, colours: Tensor) -> Tensor:
         """The log ratio of a face's darkest features to its middle tone."""
@@ -115,6 +131,7 @@ class Relighter:
         change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
         skin = -SKIN_HUE * blur(own - luminance(own), 0.7)
         lips = LIPS_TAKEN * weighted_mean(actors - own, self._lips)
+        lips = lips / (lips.abs().amax(1, keepdim=True) / MOST_LIP_CHANGE).clamp(min=1)
         own_relief, actors_relief = (
             weighted_mean(luminance(each).abs(), self._middle) for each in (own, actors)
         )
@@ -146,17 +163,15 @@ class Relighter:
         A portrait on its own keeps its light.
         """
         weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
-        level, strength = weighted_mean(change, weight), strength * self._in_plate
+        level, share = weighted_mean(change, weight), strength * self._in_plate
         local = torch.zeros_like(change)
         if self._in_plate:
             unexplained = change - self._actors_light - torch.nn.functional.avg_pool2d(creases, 2)
-            local = strength * (
-                self._light(unexplained, weight) + self._actors_light + self._features - level
-            )
-        haze = Tone(1 - strength * self._haze, strength * self._haze * self._skin_colour)
-        return Light(
-            haze, strength * level, local, taken, level, self._iris_change * (level - self._usual_level).exp()
-        )
+            plates = self._light(unexplained, weight) + self._actors_light + self._features - level
+            local = torch.lerp(self._own_light, plates, strength)
+        haze = Tone(1 - share * self._haze, share * self._haze * self._skin_colour)
+        iris_change = self._iris_change * (level - self._usual_level).exp()
+        return Light(haze, share * level, local, taken, level, iris_change, strength)
 
     def _light(self, change: Tensor, weight: Tensor) -> Tensor:
         """The light in a difference between the two faces.
@@ -186,4 +201,11 @@ class Relighter:
         deeper = lightness.clamp(max=0) * (self._contrast - 1)
         if self._in_plate:
             return lit(mouth, deeper / 2)
-        return lit(mouth, deeper - light.measured * (1 - (1 - TEETH_TONE) * ramp(lightness, -0.5, 0)))
+        mouth = lit(mouth, deeper - light.measured * (1 - (1 - TEETH_TONE) * ramp(lightness, -0.5, 0)))
+        # Teeth are no brighter than the portrait's would be, and take their tint.
+        brightness = luminance(mouth) / luminance(self._teeth)
+        suited = torch.lerp(mouth, brightness * self._teeth, ramp(brightness, *TEETH))
+        suited /= (1 + (brightness / BRIGHTEST_TEETH) ** 4) ** 0.25
+        return mouth.lerp_(
+            suited if self._palette is None else apply_palette(suited, self._palette), light.strength
+        )

@@ -45,6 +45,8 @@ class _Setup(NamedTuple):
 
 
 class KeypointAnimator:
+    poses_face = False
+
     def __init__(self, subject: Subject, network: Network) -> None:
         self._face, self._portrait, self._performance, self._in_plate, cached, progress = subject
         self._network, self._painter = network, Painter(self._portrait, network, self._performance.is_face)

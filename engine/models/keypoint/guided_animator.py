@@ -22,6 +22,8 @@ GUIDE_REDUCTION = 4
 
 
 class GuidedAnimator:
+    poses_face = True
+
     def __init__(self, subject: Subject, network: Network) -> None:
         self._portrait, self._in_plate, self._network = subject.portrait, subject.in_plate, network
         self._guide, self._painter = MeshAnimator(subject), Painter(subject.portrait, network, is_face=True)

@@ -31,6 +31,7 @@ class _Scene(NamedTuple):
 class MeshAnimator:
     batch_size = 1
     resolution = 1.0
+    poses_face = True
 
     def __init__(self, subject: Subject) -> None:
         self._face, self._portrait, self._performance, self._in_plate, *_ = subject

@@ -16,6 +16,8 @@ from ...install import assets
 
 NOISE_BLUR = (0.06, 0.2), (0.0, 2.0)
 """Median absolute Laplacians, and the sigmas that keep the detector sure at each. Clean footage has 0.02."""
+MOST_ENLARGED = 3
+"""In a smaller face than this, its own features would be taken for noise."""
 
 
 class Model:
@@ -55,6 +57,8 @@ def model_input(
     gain = np.clip(180 / max(int(highlights), 1), 1, 10)
     square = cv2.convertScaleAbs(square, alpha=gain) * np.float32(1 / 255)
     step = max(round(size / 2 / crop.scale), 1)  # An enlarged crop has larger noise.
+    if step > MOST_ENLARGED:
+        return square
     middle = square[size // 3 : -size // 3 : step, size // 3 : -size // 3 : step, 1]
     sigma = step * np.interp(np.median(np.abs(cv2.Laplacian(middle, -1))), *NOISE_BLUR)
     return cv2.GaussianBlur(square, (0, 0), sigma) if sigma else square

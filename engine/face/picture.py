@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats
-from ...imaging.raster import box_around
+from ..imaging.grid import Box, Grid
+from ..imaging.pixels import as_floats
+from ..imaging.raster import box_around
 
 
 class Picture(NamedTuple):
@@ -20,8 +20,12 @@ class Picture(NamedTuple):
         return cls(as_floats(plate[box][..., :3]), Grid.over(box).place(landmarks))
 
     @classmethod
-    def around(cls, plate: np.ndarray, landmarks: np.ndarray, feature: np.ndarray) -> "Picture":
-        """The part of a plate that holds the `feature`'s landmarks, with as much again on each side."""
+    def around(
+        cls, plate: np.ndarray, landmarks: np.ndarray, feature: np.ndarray, margin: float = 1.0
+    ) -> "Picture":
+        """The part of a plate that holds a feature, and `margin` times its size on each side."""
         height, width = plate.shape[:2]
-        box = box_around(landmarks[feature], np.ptp(landmarks[feature, :2], axis=0).max(), width, height)
+        box = box_around(
+            landmarks[feature], margin * np.ptp(landmarks[feature, :2], axis=0).max(), width, height
+        )
         return cls.cut(plate, landmarks, box or (slice(0, height), slice(0, width)))
