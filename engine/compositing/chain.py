@@ -53,8 +53,9 @@ class Prepared(NamedTuple):
 class Blend(NamedTuple):
     """On the draft's grid."""
 
-    mattes: Tensor
-    """Mask, hull and occlusion."""
+    mask: Tensor
+    guides: Tensor
+    """The hull and the occlusion."""
     colour: Tone
     membrane: Tensor
 
@@ -143,7 +144,7 @@ class Compositor:
         face = colour(face)
         rim = rim_colours(face, planes.plate, clear, values["relight"])
         membrane = values["poisson"] * poisson_correction(face, rim, mask, planes.pixel_area)
-        return Blend(torch.cat([mask * uncovered, planes.hull, visible * clear], 1), colour, membrane)
+        return Blend(mask * uncovered, torch.cat([planes.hull, visible * clear], 1), colour, membrane)
 
     def finish(
         self, windows: Sequence[tuple[Sequence[Draft], int]], outputs: Sequence[np.ndarray]
@@ -177,27 +178,23 @@ class Compositor:
         depth: np.dtype,
     ) -> Blended:
         draft, size = window[centre], under.shape[2:]
-        inputs, region = draft.frame.inputs, draft.frame.region
-        values, actor = inputs.values, inputs.actor
+        values, actor = draft.frame.inputs.values, draft.frame.inputs.actor
+        places, coarse_places = (
+            self._source.places(planes.warp, *each) for each in (size, planes.warp.offsets.shape[2:])
+        )
+        atlas_places = self._source.atlas_places(coarse_places) if actor else None
 
-        softening, streak = 0.0, 0j
-        if actor and draft.blend:
-            edges = float(np.mean([neighbour.frame.edge_width for neighbour in window]))
-            own = self._portrait.edge_width * region.width
-            softening, streak = grain.softness(own, edges, actor.velocity, values["grain"])
-        places = self._source.places(planes.warp, *size)
-        spacing = inputs.generated.spacing / region.view.scale
+        softening, streak = self._softness(window, centre)
+        spacing = draft.frame.inputs.generated.spacing / draft.frame.region.view.scale
         face = self._source.draw(planes.warp, places, spacing, values["detail"], softening)
         for box, eyeball in planes.eyeballs:
             face[..., *box].lerp_(*eyeball.split(3, 1))
 
-        atlas_places = (
-            self._source.atlas_places(self._source.places(planes.warp, *planes.warp.offsets.shape[2:]))
-            if actor
-            else None
-        )
-        if tone := self._steady_tone(window, centre, atlas_places):
-            face = Tone(*(resize(part, *size) for part in tone))(face)
+        coarse_box, box = planes.toned
+        if tone := self._steady_tone(
+            window, centre, None if atlas_places is None else atlas_places[..., *coarse_box]
+        ):
+            tone.enlarged_onto(face[..., *box])
         if draft.blend:
             face = grain.motion_blur(face, streak).add_(grain.plate_grain(under), alpha=values["grain"])
         if actor and draft.light and draft.in_front is not None:
@@ -208,13 +205,24 @@ class Compositor:
             face = apply_palette(face, planes.palette)
 
         if draft.blend:
-            mattes = resize(draft.blend.mattes, *size).clone()
+            mask, guides = draft.blend.mask, draft.blend.guides
         else:
-            face, mattes = self._portrait.over_backdrop(face, places, atlas_places, planes.warp.occlusion)
-        mattes[:, :1] *= (
-            values["opacity"] if planes.holdout is None else values["opacity"] * (1 - planes.holdout)
-        )
-        return alpha_blend(face, under, mattes, depth)
+            face, mask, guides = self._portrait.over_backdrop(
+                face, places, coarse_places, atlas_places, planes.warp.occlusion
+            )
+        mask = resize(mask * values["opacity"], *size)
+        if planes.holdout is not None:
+            mask *= 1 - planes.holdout
+        return alpha_blend(face, under, mask, guides, depth)
+
+    def _softness(self, window: Sequence[Draft], centre: int) -> tuple[float, complex]:
+        """As `grain.softness` gives it, for the plate's edges over the window."""
+        inputs, region = window[centre].frame.inputs, window[centre].frame.region
+        if not (inputs.actor and region.hull):
+            return 0.0, 0j
+        edges = float(np.mean([neighbour.frame.edge_width for neighbour in window]))
+        own = self._portrait.edge_width * region.width
+        return grain.softness(own, edges, inputs.actor.velocity, inputs.values["grain"])
 
     def _steady_tone(self, window: Sequence[Draft], centre: int, atlas_places: Tensor | None) -> Tone | None:
         """The light, then colour correction, then the membrane."""

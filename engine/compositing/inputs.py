@@ -1,6 +1,6 @@
 """What the compositor is told about one face on one frame. Positions are in plate pixels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -69,8 +69,8 @@ class FrameInputs(NamedTuple):
 
 class Mattes(NamedTuple):
     box: Box
-    planes: np.ndarray
-    """(3, h, w) uint8: mask, hull and occlusion."""
+    planes: Sequence[np.ndarray]
+    """Each (h, w) uint8: mask, hull and occlusion."""
 
 
 FINISHING = frozenset({"opacity", "keep_eyes", "keep_mouth", "grain", "deflicker"})

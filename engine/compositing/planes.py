@@ -12,6 +12,7 @@ from ..face.captions import Captions
 from ..face.pose import shape_of
 from ..imaging.grid import Box, Grid
 from ..imaging.pixels import as_floats, planes
+from ..imaging.raster import box_around
 from ..imaging.transfer import Array
 from ..motion.likeness import Shares
 from .inputs import Actor, FrameInputs
@@ -31,6 +32,8 @@ Even halved four times, each image of a batch starts on a 64-byte boundary, and 
 """
 WARP_WIDTH = 224
 """Samples across the face at which the finish works out its motion and tone, before they are enlarged."""
+TONE_MARGIN = 16
+"""In those samples."""
 DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 
 
@@ -79,6 +82,8 @@ class DraftPlanes(NamedTuple, Generic[Array]):
 
 class FinishPlanes(NamedTuple, Generic[Array]):
     warp: Warp[Array]
+    toned: tuple[Box, Box]
+    """The part that takes the face's light: in the warp's samples, and in the output's."""
     eyeballs: list[tuple[Box, Array]]
     cutouts: list[Cutout[Array]]
     palette: Array | None
@@ -108,14 +113,32 @@ def finish_planes(
     actor: ActorPlanes[np.ndarray] | None,
     captions: Captions | None,
 ) -> FinishPlanes[np.ndarray]:
+    coarse = region.view.reduced(max(region.width / WARP_WIDTH, 1))
     return FinishPlanes(
-        source.warp(inputs.generated, region.view.reduced(max(region.width / WARP_WIDTH, 1))),
+        source.warp(inputs.generated, coarse),
+        _toned(inputs.generated.landmarks if region.hull is None else None, coarse, region.view),
         list(own_eyeballs(inputs.generated, region, eyeballs)),
         list(cutouts(inputs, region)),
         fit_palette(actor.colours.transpose(1, 2, 0), actor.seen[0], inputs.values["relight"])
         if actor and region.hull
         else None,
         _sharp_holdout(inputs, region, captions),
+    )
+
+
+def _toned(landmarks: np.ndarray | None, coarse: Grid, fine: Grid) -> tuple[Box, Box]:
+    """Around the landmarks, if any: most of a whole portrait is not face, and keeps its light."""
+    whole = slice(0, coarse.height), slice(0, coarse.width)
+    box = (
+        None
+        if landmarks is None
+        else box_around(coarse.place(landmarks), TONE_MARGIN, coarse.width, coarse.height)
+    )
+    rows, columns = box or whole
+    down, across = fine.height / coarse.height, fine.width / coarse.width
+    return (rows, columns), (
+        slice(round(rows.start * down), round(rows.stop * down)),
+        slice(round(columns.start * across), round(columns.stop * across)),
     )
 
 

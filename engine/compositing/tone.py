@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..imaging.tensors import resize
+
 BLACK = 0.02
 """Added before a log, so that noise in the blacks is not taken for light."""
 
@@ -23,6 +25,11 @@ class Tone(NamedTuple):
 
     def __call__(self, image: Tensor) -> Tensor:
         return torch.addcmul(self.offset, image, self.gain)
+
+    def enlarged_onto(self, image: Tensor) -> None:
+        """Change the image, which may be larger than the gain and the offset, in place."""
+        gain, offset = (resize(part, *image.shape[2:]) for part in self)
+        torch.addcmul(offset, image, gain, out=image)
 
     def then(self, later: "Tone") -> "Tone":
         return Tone(self.gain * later.gain, later(self.offset))

@@ -21,7 +21,7 @@ FEWEST_LETTERS = 4
 """That stand on one line, and are alike in height. Highlights on skin do not."""
 OUTLINE = 0.16
 """How far a letter's edge, outline or shadow reaches, against its height."""
-MARGIN = 0.5
+MARGIN = 0.25
 """How far beyond the face letters are counted."""
 
 

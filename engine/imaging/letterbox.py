@@ -5,8 +5,8 @@ import numpy as np
 from .grid import Box
 from .pixels import as_floats
 
-SAMPLES = 240
-"""Along each row or column."""
+SAMPLES = (4, 240)
+"""Along each row or column: at a glance, and closely."""
 LIGHTEST, ROUGHEST = 20 / 255, 3 / 255
 """A bar may be at video's black, 16, and a codec roughens it a little."""
 
@@ -24,10 +24,12 @@ def _between_bars(lines: np.ndarray, places: np.ndarray) -> slice:
     first, middle, stop = np.clip(
         [places.min() - reach, np.median(places), places.max() + reach], 0, len(lines)
     ).astype(int)
-    levels = lines[first:stop, :: lines.shape[1] // SAMPLES + 1, :3]
-    levels = levels.reshape(len(levels), 3 * levels.shape[1])
-    highest, lowest = as_floats(levels.max(1)), as_floats(levels.min(1))
-    bars = first + np.flatnonzero((highest < LIGHTEST) & (highest - lowest <= ROUGHEST))
+    # Most lines are ruled out by a few of their pixels.
+    bars = np.arange(first, stop)
+    for samples in SAMPLES:
+        levels = lines[:, :: lines.shape[1] // samples + 1, :3][bars]
+        highest, lowest = as_floats(levels.max((1, 2))), as_floats(levels.min((1, 2)))
+        bars = bars[(highest < LIGHTEST) & (highest - lowest <= ROUGHEST)]
     return slice(
         int(bars[bars < middle].max(initial=-1)) + 1, int(bars[bars >= middle].min(initial=len(lines)))
     )

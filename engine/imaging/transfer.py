@@ -58,9 +58,9 @@ def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterat
 def quantised(image: Tensor, depth: np.dtype) -> Tensor:
     """An image in the values that pixels of this depth have."""
     if depth.kind == "f":
-        return image.clamp(min=0).pow_(GAMMA)
+        return image.clamp_(min=0).pow_(GAMMA)
     top = np.iinfo(depth).max
-    return (image * top).add_(0.5).clamp_(0, top).to(torch.uint8 if top == 255 else torch.int32)
+    return image.mul_(top).add_(0.5).clamp_(0, top).to(torch.uint8 if top == 255 else torch.int32)
 
 
 def download(images: Sequence[Tensor]) -> list[np.ndarray]:

@@ -62,7 +62,9 @@ def render_frames(
             for layer, faces in zip(layers, generated, strict=True)
         ]
     incoming = _gather(needed, wanted, layers, plates, holdouts, generated)
-    painted = _composite(numbers, layers, map_ahead(prepare, incoming, PREPARERS, LARGEST_BATCH), still)
+    # A preview is one batch, so nothing else has work until all of it is prepared.
+    preparers = PREPARERS * (2 if len(needed) <= LARGEST_BATCH else 1)
+    painted = _composite(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), still)
     # Only a network and a whole portrait are large enough to share out among torch's threads.
     threads = max(all_threads // 4, 1) if still is None else all_threads
     return (_rendered(*frame) for frame in prefetch(_with_threads(painted, threads), LARGEST_BATCH // 2))
@@ -141,6 +143,10 @@ def _next_batch(frames: Iterator[_Frame[Prepared]], still: np.ndarray | None) ->
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:
     """Several faces' mattes are united."""
+    if len(painted) == 1:
+        return RenderedFrame(
+            number, output, painted[0].box, dict(zip(MATTES, painted[0].planes, strict=True))
+        )
     rows, columns = (
         slice(
             min((mattes.box[axis].start for mattes in painted), default=0),
@@ -150,8 +156,7 @@ def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> Rendere
     )
     planes = np.zeros((len(MATTES), rows.stop - rows.start, columns.stop - columns.start), np.uint8)
     for (own_rows, own_columns), own in painted:
-        part = planes[:, own_rows.start - rows.start :, own_columns.start - columns.start :][
-            :, : own.shape[1], : own.shape[2]
-        ]
+        part = planes[:, own_rows.start - rows.start :, own_columns.start - columns.start :]
+        part = part[:, : own[0].shape[0], : own[0].shape[1]]
         np.maximum(part, own, out=part)
     return RenderedFrame(number, output, (rows, columns), dict(zip(MATTES, planes, strict=True)))

@@ -1,5 +1,7 @@
 """Lifting the person in a portrait off their background, which is filled in behind them and never moves."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats, fill_in, planes
 from ...imaging.raster import fill_outline
-from ...imaging.tensors import positions
+from ...imaging.tensors import positions, resize
 from ...imaging.transfer import upload
 from ...tracking.detectors.person_matte import person_matte
 from .texture import Texture
@@ -48,17 +50,20 @@ class Backdrop:
             self._background = upload(planes(filled)[None], device)
         else:
             self._matte = Texture(portrait.alpha[box], device)
-        self._at_rest = self._matte.sample(
-            positions(torch.eye(2, 3, device=device)[None], grid.height, grid.width)
-        )
+        self._at_rest = cache(self._matte_at_rest)
+        self._device = device
 
-    def put_behind(self, person: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    def put_behind(self, person: Tensor, places: Tensor, coarse_places: Tensor) -> tuple[Tensor, Tensor]:
         """The whole picture, with alpha if the portrait has it, and the mask of what can have changed."""
-        matte = self._matte.sample(places)
-        mask = torch.maximum(matte, self._at_rest).mul_(255).clamp_(max=1)
+        # A portrait's own alpha is sharp, and a segmenter's is not.
+        matte = self._matte.sample(places if self._background is None else coarse_places)
+        mask = torch.maximum(matte, self._at_rest(*matte.shape[2:])).mul_(255).clamp_(max=1)
         if self._background is None:
             return torch.cat([person, matte], 1), mask
-        return torch.lerp(self._background, person, matte, out=person), mask
+        return torch.lerp(self._background, person, resize(matte, *person.shape[2:]), out=person), mask
+
+    def _matte_at_rest(self, height: int, width: int) -> Tensor:
+        return self._matte.sample(positions(torch.eye(2, 3, device=self._device)[None], height, width))
 
 
 def _outside(portrait: Portrait, picture: np.ndarray, grid: Grid) -> np.ndarray:

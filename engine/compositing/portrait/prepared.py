@@ -89,14 +89,19 @@ class PreparedPortrait:
             self._outline = upload(atlas.region(OUTLINE)[None, None], device)
 
     def over_backdrop(
-        self, person: Tensor, places: Tensor, atlas_places: Tensor | None, occlusion: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The moved person before the portrait's own background, and the mask, hull and occlusion."""
-        mask, size = torch.ones_like(person[:, :1]), person.shape[2:]
+        self,
+        person: Tensor,
+        places: Tensor,
+        coarse_places: Tensor,
+        atlas_places: Tensor | None,
+        occlusion: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The moved person before the portrait's own background, its mask, and its hull and occlusion."""
+        mask = torch.ones_like(occlusion)
         if self._backdrop:
-            person, mask = self._backdrop.put_behind(person, places)
-        hull = 0 * mask if atlas_places is None else resize(sample(self._outline, atlas_places), *size)
-        return person, torch.cat([mask, hull, mask * resize(occlusion, *size)], 1)
+            person, mask = self._backdrop.put_behind(person, places, coarse_places)
+        hull = 0 * occlusion if atlas_places is None else sample(self._outline, atlas_places)
+        return person, mask, torch.cat([hull, resize(mask, *hull.shape[2:]) * occlusion], 1)
 
 
 def _eyeballs(portrait: Portrait) -> list[Eyeball]:

@@ -51,7 +51,7 @@ class Patch(NamedTuple):
         under, mask = output[self.box][..., :3], from_floats(opacity * self.cover, np.dtype(np.uint8))
         pixels = over(as_floats(under), self.pixels, as_floats(mask))
         np.copyto(under, from_floats(pixels, output.dtype), where=mask[..., None] > 0)
-        return Mattes(self.box, np.array([mask, mask, mask]))
+        return Mattes(self.box, (mask, mask, mask))
 
 
 class Retouched(NamedTuple):

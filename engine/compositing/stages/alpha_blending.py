@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from torch import Tensor
 
@@ -17,20 +18,28 @@ class Blended(NamedTuple):
     """In the values that are stored, but still on the device."""
 
     pixels: Tensor
-    mattes: Tensor
+    mask: Tensor
+    guides: Tensor
+    """The hull and the occlusion, at any size. They are smooth, and are enlarged as they are stored."""
 
 
-def alpha_blend(face: Tensor, under: Tensor, mattes: Tensor, depth: np.dtype) -> Blended:
-    """`face` over `under`, which is overwritten, by the first of the three `mattes`."""
-    levels = quantised(mattes, MATTE_DEPTH)
-    return Blended(quantised(under.lerp_(face, levels[:, :1] * (1 / 255)), depth), levels)
+def alpha_blend(face: Tensor, under: Tensor, mask: Tensor, guides: Tensor, depth: np.dtype) -> Blended:
+    """`face` over `under`. `under` and `mask` are overwritten."""
+    levels = quantised(mask, MATTE_DEPTH)
+    pixels = quantised(under.lerp_(face, mask.copy_(levels).mul_(1 / 255)), depth)
+    return Blended(pixels, levels, quantised(guides.clone(), MATTE_DEPTH))
 
 
 def store(frames: Sequence[Blended], outputs: Sequence[np.ndarray], boxes: Sequence[Box]) -> list[Mattes]:
     """Put each frame's pixels in its box of its output."""
-    images, mattes = map(download, zip(*frames, strict=True))
-    for image, planes, output, box in zip(images, mattes, outputs, boxes, strict=True):
+    images = download([frame.pixels for frame in frames])
+    mattes = download([part for frame in frames for part in (frame.mask, frame.guides)])
+    stored = []
+    for image, (mask,), guides, output, box in zip(
+        images, mattes[::2], mattes[1::2], outputs, boxes, strict=True
+    ):
         # Floats do not come back from the working curve bit for bit.
-        changed = planes[0, ..., None] > 0 if output.dtype.kind == "f" else True
+        changed = mask[..., None] > 0 if output.dtype.kind == "f" else True
         np.copyto(output[box][..., : len(image)], interleaved(image, output.dtype), where=changed)
-    return list(map(Mattes, boxes, mattes))
+        stored.append(Mattes(box, (mask, *(cv2.resize(guide, mask.shape[::-1]) for guide in guides))))
+    return stored

@@ -4,9 +4,11 @@ The file needs three custom operators that LiteRT lacks. They only cut the lips 
 and put the answers back, so the graph is split around them and that much is done here.
 """
 
+from contextlib import suppress
 from copy import copy
 from functools import cache
 from typing import Any
+from zipfile import BadZipFile
 
 import cv2
 import flatbuffers
@@ -26,18 +28,9 @@ PATCH = 16
 
 class Landmarker:
     def __init__(self) -> None:
-        model = schema.ModelT.InitFromPackedBuf(assets.fetch(assets.FACE_LANDMARKS).read_bytes(), 0)
-        graph = model.subgraphs[0]
-        windows, cutters, placers = (
-            [step for step in graph.operators if model.operatorCodes[step.opcodeIndex].customCode == name]
-            for name in (b"Landmarks2TransformMatrix", b"TransformTensorBilinear", b"TransformLandmarks")
-        )
-        self._windows = [flexbuffers.Loads(bytes(window.customOptions)) for window in windows]
-        mesh, *_, presence = graph.outputs
-        self._trunk = _between(model, graph.inputs, [cutters[0].inputs[0], mesh, presence])
-        self._heads = _between(
-            model, [step.outputs[0] for step in cutters], [step.inputs[0] for step in placers]
-        )
+        trunk, heads, *windows = _parts()
+        self._trunk, self._heads = Model(trunk), Model(heads)
+        self._windows = [*map(flexbuffers.Loads, windows)]
 
     def __call__(self, crop: np.ndarray) -> tuple[np.ndarray, float]:
         """(478, 3) landmarks in the pixels of a (SIZE, SIZE, 3) crop in 0..1, and the logit of a face."""
@@ -65,6 +58,33 @@ def landmarker() -> Landmarker:
     return Landmarker()
 
 
+def _parts() -> list[bytes]:
+    """The model before and after its custom operators, and their options. They are kept, as it takes long."""
+    source = assets.fetch(assets.FACE_LANDMARKS)
+    kept = assets.home() / "assets" / f"{source.stem}-{assets.FACE_LANDMARKS.sha256[:12]}.npz"
+    with suppress(OSError, BadZipFile, EOFError, ValueError), np.load(kept) as stored:
+        return [part.tobytes() for part in stored.values()]
+    parts = _split(source.read_bytes())
+    with suppress(OSError):  # The folder may be read-only. A file cut short fails its checksums.
+        np.savez(kept, *(np.frombuffer(part, np.uint8) for part in parts))
+    return parts
+
+
+def _split(content: bytes) -> list[bytes]:
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    graph = model.subgraphs[0]
+    windows, cutters, placers = (
+        [step for step in graph.operators if model.operatorCodes[step.opcodeIndex].customCode == name]
+        for name in (b"Landmarks2TransformMatrix", b"TransformTensorBilinear", b"TransformLandmarks")
+    )
+    mesh, *_, presence = graph.outputs
+    return [
+        _between(model, graph.inputs, [cutters[0].inputs[0], mesh, presence]),
+        _between(model, [step.outputs[0] for step in cutters], [step.inputs[0] for step in placers]),
+        *(bytes(window.customOptions) for window in windows),
+    ]
+
+
 def _window_matrix(landmarks: np.ndarray, window: dict[str, Any]) -> np.ndarray:
     """(2, 3): from a patch's pixels to the crop's. The patch is a level box around some of the landmarks."""
     points = as_complex(landmarks)
@@ -76,7 +96,7 @@ def _window_matrix(landmarks: np.ndarray, window: dict[str, Any]) -> np.ndarray:
     return as_points(turn * np.array([extent[0] / PATCH, 1j * extent[1] / PATCH, corner])).T
 
 
-def _between(model: Any, inputs: list[int], outputs: list[int]) -> Model:
+def _between(model: Any, inputs: list[int], outputs: list[int]) -> bytes:
     """The part of a model that makes the tensors `outputs` from the tensors `inputs`."""
     graph, needed, steps = copy(model.subgraphs[0]), set(outputs), []
     for step in reversed(graph.operators):
@@ -88,4 +108,4 @@ def _between(model: Any, inputs: list[int], outputs: list[int]) -> Model:
     part.subgraphs, part.metadata, part.signatureDefs = [graph], None, None
     builder = flatbuffers.Builder(1 << 22)
     builder.Finish(part.Pack(builder), b"TFL3")
-    return Model(bytes(builder.Output()))
+    return bytes(builder.Output())
