@@ -1,3 +1,3 @@
 """Facecast's engine. It never imports bpy."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

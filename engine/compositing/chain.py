@@ -29,7 +29,7 @@ from .stages.colour_correction import colour_correction
 from .stages.deflicker import deflicker, refinement
 from .stages.features import show_cutout
 from .stages.occlusion_mask import combined_mask, occlusion_mask
-from .stages.palette import apply_palette
+from .stages.palette import for_blending
 from .stages.poisson_blending import poisson_correction, rim_colours
 from .stages.relight import Light
 from .tone import Tone
@@ -201,8 +201,6 @@ class Compositor:
             relighter = self._scene(actor.atlas).relighter
             for cutout in planes.cutouts:
                 show_cutout(face, cutout, relighter, draft.light, None if draft.blend else draft.in_front)
-        if planes.palette is not None:
-            face = apply_palette(face, planes.palette)
 
         if draft.blend:
             mask, guides = draft.blend.mask, draft.blend.guides
@@ -213,6 +211,8 @@ class Compositor:
         mask = resize(mask * values["opacity"], *size)
         if planes.holdout is not None:
             mask *= 1 - planes.holdout
+        if planes.palette is not None:
+            face = for_blending(face, under, mask, planes.palette)
         return alpha_blend(face, under, mask, guides, depth)
 
     def _softness(self, window: Sequence[Draft], centre: int) -> tuple[float, complex]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..face.gaps import lip_gaps, with_lip_gaps
+from ..face.gaps import LID_REACH, lip_gaps, with_lip_gaps
+from ..face.influence import influence
 from ..face.measures import mouth_opening
 from ..face.pose import mean_face
-from ..face.topology import MESH_POINTS, NOSTRILS, UPPER_LIP
+from ..face.topology import EYES, MESH_POINTS, NOSTRILS, UPPER_LIP
 from ..imaging.geometry import smoothstep
 from ..spec.job import Face
 from ..tracking.track import Appearance, Track
@@ -102,11 +103,11 @@ class Director:
         if np.abs(shape - own).max() < FAINTEST**2:
             return None
 
-        opening = (controls.closures(own, rest) - controls.closures(shape, rest)).max()
-        open_eyes = self._open_eyes(frame, rest) if opening > NEEDS_OPEN_EYES else None
-        if open_eyes:  # The tracker cannot see where shut eyes look.
-            shape = shape.copy()
-            shape[MESH_POINTS:] += (_shape(self._track, open_eyes) - own)[MESH_POINTS:]
+        had = controls.closures(own, rest)
+        opening = had - controls.closures(shape, rest)
+        open_eyes = self._open_eyes(frame, rest) if opening.max() > NEEDS_OPEN_EYES else None
+        if open_eyes:
+            shape = _with_open_eyes(shape, own, _shape(self._track, open_eyes), opening / (had + 1e-6))
         creases = controls.creases(*(controls.performed(each, rest) for each in (own, shape)))
         return Direction(
             strength * (shape - own), strength * creases, open_eyes, take_frame, teeth_frame, strength * share
@@ -170,6 +171,21 @@ def _teeth_frame(appearance: Appearance) -> int | None:
         and not len(appearance.analysis.hands_at(frame))
     }
     return max(widths, key=widths.__getitem__, default=None)
+
+
+def _with_open_eyes(
+    shape: np.ndarray, own: np.ndarray, open_eyed: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """The tracker cannot see where shut eyes look, and lets their corners sink, so open ones stand in."""
+    shares, moved = shares.clip(0, 1)[:, None, None], shape.copy()
+    moved[:MESH_POINTS] += _eye_handles() @ (shares * (open_eyed - shape)[EYES]).reshape(-1, 3)
+    moved[MESH_POINTS:] += (open_eyed - own)[MESH_POINTS:]
+    return moved
+
+
+@cache
+def _eye_handles() -> np.ndarray:
+    return influence(EYES.ravel(), LID_REACH)
 
 
 def _with_mouth(shape: np.ndarray, rest: Rest, other: np.ndarray, other_rest: Rest) -> np.ndarray:

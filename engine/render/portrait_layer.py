@@ -137,6 +137,6 @@ class PortraitLayer(Layer):
         # A head that fades into its own still would show twice, so it comes to rest instead.
         for name in ("opacity",) if self._mode.in_plate else ("head", "expression"):
             values[name] *= self.strength(frame)
-        if self._is_own_actor:  # Its light and its teeth suit it already.
-            values["relight"] = 0.0
+        if self._is_own_actor:  # Its light and its teeth suit it already, and all that covers it is in it.
+            values |= {"relight": 0.0, "keep_occluders": 0.0}
         return values

@@ -15,12 +15,12 @@ from facecast.tracking.detectors.faces import find_faces
 from facecast.training.data.london import sitters
 from stage import actor, astronaut, frames_of, save, shoot
 
-GRAVE = 100
+GRAVE = 5
 """A frame of the sample clip. The sample portrait grins."""
 
 
 def shape_in(picture):
-    return shape_of(find_faces(picture)[0])
+    return shape_of(find_faces(picture[..., :3].copy())[0])
 
 
 def mouth_width(picture):

@@ -122,7 +122,7 @@ def test_a_face_that_is_barely_seen_is_still_replaced(tmp_path, kind):
 
 
 def test_one_smiling_frame_makes_a_grave_portrait_smile(tmp_path):
-    grave = actor(320, frame=100)
+    grave = actor(320, frame=5)
     (frame,) = frames_of(shoot(tmp_path, [astronaut(320)], save(tmp_path / "p.png", grave), "animate"))
     before, after = (shape_of(find_faces(picture)[0]) for picture in (grave, frame.composite))
     assert np.ptp(after[UPPER_LIP, 0]) > 1.1 * np.ptp(before[UPPER_LIP, 0])

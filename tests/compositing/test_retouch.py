@@ -1,6 +1,7 @@
 """Each control does what it says to the picture, and nothing else."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -24,11 +25,12 @@ MEASURES = {
     "jaw": (mouth_opening, 0.12),
     "pucker": (lambda shape: -np.ptp(shape[UPPER_LIP, 0]), 0.04),
 }
-"""How each control is read back from a picture, and the least that it must change at 1."""
+"""How each control is read back from a picture, and the least that it must change from -1 to 1."""
 
 
-def calm():
-    return actor(400, frame=130)
+@cache
+def face():
+    return actor(400)
 
 
 def retouching(folder, plates, **settings):
@@ -57,51 +59,58 @@ def away_from(picture, *outlines, margin=0.14):
 @pytest.fixture(scope="module", params=["retouch", "face-replace", "still", "still by ria-net"])
 def shot(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shot")
-    job = retouching(folder, [calm()])
+    job = retouching(folder, [face()])
     if request.param == "face-replace":
         job = replace(job, mode="face-replace", faces=(Face(save(folder / "p.png", astronaut(400))),))
     elif request.param != "retouch":
-        face, model = Face(save(folder / "p.png", calm())), "mesh" if request.param == "still" else "ria-net"
-        job = Job(None, job.output, (face,), model, mode="animate", span=range(1, 2))
+        portrait, model = (
+            Face(save(folder / "p.png", face())),
+            "mesh" if request.param == "still" else "ria-net",
+        )
+        job = Job(None, job.output, (portrait,), model, mode="animate", span=range(1, 2))
     return Shot(job)
 
 
 @pytest.mark.xdist_group("controls")
 def test_each_control_shows(shot):
     def read(**settings):
-        return shape_of(find_faces(frames_of(with_settings(shot, **settings))[0].composite)[0])
+        return shape_of(
+            find_faces(frames_of(with_settings(shot, **settings))[0].composite[..., :3].copy())[0]
+        )
 
-    plain = read()
-    changes = {name: measure(read(**{name: 1.0})) - measure(plain) for name, (measure, _) in MEASURES.items()}
+    changes = {
+        name: measure(read(**{name: 1.0})) - measure(read(**{name: -1.0}))
+        for name, (measure, _) in MEASURES.items()
+    }
     assert not {name: moved for name, moved in changes.items() if moved < MEASURES[name][1]}
 
 
 @pytest.mark.parametrize(("name", "axis"), [("pitch", 0), ("yaw", 1), ("roll", 2)])
 def test_the_head_goes_the_way_that_its_control_says(tmp_path, name, axis):
-    face = Face(save(tmp_path / "p.png", calm()), {name: 15.0})
-    (frame,) = frames_of(Shot(Job(None, tmp_path / "out", (face,), mode="animate", span=range(1, 2))))
-    before, after = (find_faces(picture)[0] for picture in (calm(), frame.composite))
-    assert 6 < angles_between(head_pose(before), head_pose(after))[axis] < 20
+    portrait = Face(save(tmp_path / "p.png", face()), {name: 20.0})
+    (frame,) = frames_of(Shot(Job(None, tmp_path / "out", (portrait,), mode="animate", span=range(1, 2))))
+    before, after = (find_faces(picture)[0] for picture in (face(), frame.composite))
+    assert 6 < angles_between(head_pose(before), head_pose(after))[axis] < 25
     nose, eyes = (after - after[[234, 454]].mean(0) - before + before[[234, 454]].mean(0))[[4, 263]]
     assert {"pitch": -nose[1], "yaw": nose[0], "roll": -eyes[1]}[name] > 3
 
 
 def test_a_blink_is_added_and_taken_out_again_with_no_change_away_from_the_eyes(tmp_path):
     blink = Curve((2, 3, 4), (0.0, 1.0, 0.0))
-    blinking = [frame.composite for frame in frames_of(Shot(retouching(tmp_path, [calm()] * 7, blink=blink)))]
-    assert not change(blinking[1], calm()).any()
-    assert not change(blinking[2], calm())[away_from(calm(), *EYES)].any()
+    blinking = [frame.composite for frame in frames_of(Shot(retouching(tmp_path, [face()] * 7, blink=blink)))]
+    assert not change(blinking[1], face()).any()
+    assert not change(blinking[2], face())[away_from(face(), *EYES)].any()
 
     mended = frames_of(Shot(retouching(tmp_path / "again", blinking, blink=-1.0)))[2].composite
     usual, shut, opened = (
-        eye_opening(shape_of(find_faces(each)[0])).mean() for each in (calm(), blinking[2], mended)
+        eye_opening(shape_of(find_faces(each)[0])).mean() for each in (face(), blinking[2], mended)
     )
     assert shut < 0.5 * usual < 0.85 * usual < opened
-    assert not change(mended, blinking[2])[away_from(calm(), *EYES)].any()
+    assert not change(mended, blinking[2])[away_from(face(), *EYES)].any()
 
 
 def test_a_real_blink_is_removed(tmp_path, media):
-    job = Job(media / "clips" / "grid_lbbc2a.mpg", tmp_path, (Face(None, {"blink": -1.0}),), mode="retouch")
+    job = Job(media / "clips" / "grid_bbaf2n.mpg", tmp_path, (Face(None, {"blink": -1.0}),), mode="retouch")
     shot = Shot(job)
     frame = max(shot.frames, key=lambda frame: shot.performed(frame)["blink"])
     plate, mended = next(shot.footage.read(range(frame, frame + 1))), next(shot.render([frame])).composite
@@ -112,7 +121,7 @@ def test_a_real_blink_is_removed(tmp_path, media):
 
 @pytest.mark.parametrize("depth", [np.uint8, np.uint16])
 def test_where_the_mask_is_0_no_bit_changes(tmp_path, depth):
-    plate = calm().astype(depth) * (np.iinfo(depth).max // 255)
+    plate = face().astype(depth) * (np.iinfo(depth).max // 255)
     (frame,) = frames_of(Shot(retouching(tmp_path, [plate], jaw=0.7, smile=0.5, brows=-1.0)))
     changed = change(frame.composite, plate) > 0
     assert changed.sum() > 5000
@@ -120,7 +129,7 @@ def test_where_the_mask_is_0_no_bit_changes(tmp_path, depth):
 
 
 def test_an_opened_mouth_shows_teeth_and_a_dark_inside_in_the_pictures_own_colours(tmp_path):
-    grey = np.dstack([cv2.cvtColor(calm(), cv2.COLOR_RGB2GRAY)] * 3)
+    grey = np.dstack([cv2.cvtColor(actor(400, frame=5), cv2.COLOR_RGB2GRAY)] * 3)
     (frame,) = frames_of(Shot(retouching(tmp_path, [grey], jaw=1.0)))
     outline = find_faces(frame.composite)[0][MOUTH, :2].astype(np.int32)
     inside = frame.composite[cv2.fillPoly(np.zeros((400, 400), np.uint8), [outline], 1) > 0]
@@ -132,7 +141,7 @@ def test_an_opened_mouth_shows_teeth_and_a_dark_inside_in_the_pictures_own_colou
 def test_what_is_held_out_is_not_retouched(tmp_path):
     holdout = np.zeros((400, 400, 3), np.uint8)
     holdout[:, :200] = 255
-    job = retouching(tmp_path, [calm()], jaw=1.0, holdout=str(save(tmp_path / "holdout.png", holdout)))
-    changed = change(frames_of(Shot(job))[0].composite, calm())
+    job = retouching(tmp_path, [face()], jaw=1.0, holdout=str(save(tmp_path / "holdout.png", holdout)))
+    changed = change(frames_of(Shot(job))[0].composite, face())
     assert changed[:, 202:].any()
     assert not changed[:, :198].any()

@@ -22,7 +22,7 @@ MATTE_WIDTH = 160
 """Samples across the face."""
 EDGE_SEARCH = 0.07
 """How far, in face widths, the segmenter's edge may be from the true one."""
-FRINGE = 0.035
+FRINGE = 0.05
 """The band of background, in face widths, that may hold wisps of hair. It moves with them, and fades."""
 MIRRORED = 0.35
 """In face widths: how far behind the person the background is reflected. Deeper, it is smooth."""
@@ -83,6 +83,8 @@ def _filled(colours: np.ndarray, hidden: np.ndarray, face_width: float) -> np.nd
     """`colours` with the background carried on under `hidden`, a smaller mask with a face so wide."""
     size, inside = colours.shape[1::-1], (hidden > 0).astype(np.uint8)
     small = cv2.resize(colours, hidden.shape[::-1], interpolation=cv2.INTER_AREA)
+    # Stray hairs would be reflected too.
+    small = cv2.medianBlur(small, 5)
     smooth = fill_in(small, 1 - inside.astype(np.float32))
     depth = cv2.GaussianBlur(
         cv2.distanceTransform(inside, cv2.DIST_L2, 5).clip(0, 2 * face_width), (0, 0), 0.02 * face_width

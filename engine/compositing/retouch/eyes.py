@@ -25,7 +25,7 @@ LASHES, LASH_LIGHT = 0.09, 0.3
 LOWER_RIM = 0.09
 LID_SHADOW, LID_SHADOW_DEPTH = 0.6, 0.2
 NEW_EYEBALL = (0.02, 0.07)
-"""Between these moves of the iris, or rises of the lid, the eyeball comes to be drawn anew."""
+"""Between these moves of the iris, or twice these rises of the lid, the eyeball comes to be drawn anew."""
 
 
 def eye_cover(eye: Aperture, height: int, width: int) -> np.ndarray:
@@ -43,7 +43,7 @@ def moved_eye(source: Picture, landmarks: np.ndarray, side: int, height: int, wi
     old_iris, iris = (
         eye.frame(Iris.of(each, side).centre) for eye, each in ((old, source.landmarks), (new, landmarks))
     )
-    redrawn = smoothstep(max(float(np.linalg.norm(iris - old_iris)), -drop.min()), *NEW_EYEBALL)
+    redrawn = smoothstep(max(float(np.linalg.norm(iris - old_iris)), -drop.min() / 2), *NEW_EYEBALL)
     lowered = smoothstep(drop, 0, LID_SKIN[1])
 
     above, below = upper - down, down - upper - gap

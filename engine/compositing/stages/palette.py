@@ -49,3 +49,9 @@ def fit_palette(actor: np.ndarray, seen: np.ndarray, strength: float) -> np.ndar
 def apply_palette(face: Tensor, palette: Tensor) -> Tensor:
     terms = torch.cat([face, luminance(face).clamp_(min=0).sqrt_()], 1).flatten(2)
     return torch.baddbmm(palette[..., 4:], palette[..., :4], terms).view_as(face)
+
+
+def for_blending(face: Tensor, under: Tensor, mask: Tensor, palette: Tensor) -> Tensor:
+    """The face that keeps to the palette once it is blended. A mix of two colours on a curve lies off it."""
+    blended, plate = apply_palette(torch.lerp(under, face, mask), palette), apply_palette(under, palette)
+    return plate + (blended - plate) / mask.clamp(min=1 / 255)
