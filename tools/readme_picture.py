@@ -13,7 +13,7 @@ from facecast.media.pictures.stills import read_still
 from facecast.render.shot import Shot
 from facecast.spec.job import Face, Job
 
-FRAMES = (222, 313)
+FRAMES = (160, 313)
 AROUND_THE_ACTOR = np.s_[:, 280:620]
 AROUND_THE_ASTRONAUT = np.s_[10:226, 122:326]
 

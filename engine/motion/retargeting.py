@@ -24,7 +24,7 @@ from .likeness import Shares
 
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
-MOUTH_SCALE = (0.94, 1.1)
+MOUTH_SCALE = (0.98, 1.1)
 """Limits of the new mouth's width against the actor's, whose teeth it shows."""
 SKEWING_TURN = (4.0, 16.0)
 """Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""

@@ -129,9 +129,10 @@ class Relighter:
         own, actors = map(self._against_surround, (self._portrait, actor))
         whites = self._eye_whites(own)
         change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
-        skin = -SKIN_HUE * blur(own - luminance(own), 0.7)
-        lips = LIPS_TAKEN * weighted_mean(actors - own, self._lips)
-        lips = lips / (lips.abs().amax(1, keepdim=True) / MOST_LIP_CHANGE).clamp(min=1)
+        hue, lips_change = blur(own - luminance(own), 0.7), weighted_mean(actors - own, self._lips)
+        skin = -SKIN_HUE * hue
+        lips = LIPS_TAKEN * (weighted_mean(actors - luminance(actors), self._lips) - hue)
+        lips += (LIPS_TAKEN * luminance(lips_change)).clamp(-MOST_LIP_CHANGE, MOST_LIP_CHANGE)
         own_relief, actors_relief = (
             weighted_mean(luminance(each).abs(), self._middle) for each in (own, actors)
         )
