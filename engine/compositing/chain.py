@@ -34,7 +34,7 @@ from .stages.poisson_blending import poisson_correction, rim_colours
 from .stages.relight import Light
 from .tone import Tone
 
-REVISION = 4
+REVISION = 5
 """Raise it with any change to the picture, so that finished frames are made again."""
 
 

@@ -10,8 +10,8 @@ from .pose import mean_face
 from .topology import EYES, MESH_POINTS
 
 INNER_BROWS, INNER_CORNERS = [55, 285], [133, 362]
-HEIGHTS = (0.106, 0.078)
-"""Of the brows' inner ends above the eyes': just under an average face's, and a hard frown's."""
+HEIGHTS = (0.099, 0.079)
+"""Of the brows' inner ends above the eyes': a low-browed face's at rest, and a hard frown's."""
 MISSED = (0.008, 0.04)
 """How much further in and down than its landmark the end of a frowning brow lies."""
 REACH = (0.12, 0.1)

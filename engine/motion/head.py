@@ -10,7 +10,7 @@ from ..imaging.geometry import Pose, Similarity
 
 MAX_TURN = np.radians(30)
 """One picture cannot show a head from further round than this."""
-MAX_TRAVEL, MAX_APPROACH = 0.45, 0.12
+MAX_TRAVEL, MAX_APPROACH = 0.55, 0.18
 """In face widths, and as the log of its size. They are small, as what a person uncovers is made up."""
 BODY_SHARE = 0.8
 """Of the head's travel. The neck bends for the rest."""

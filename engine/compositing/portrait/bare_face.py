@@ -19,7 +19,7 @@ MAX_FACE_WIDTH = 2048
 WISPS = 0.2
 BLOTCH = (0.02, 0.12)
 """Sigmas in face widths. Finer marks are pores, lines and moles."""
-MODELLING = 0.06
+MODELLING = 0.09
 """A log gain up to this is the forehead's own shape."""
 LIGHT = 0.07
 """The sigma, in face widths, above which the far side keeps its own light when it borrows from the near."""

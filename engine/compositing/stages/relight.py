@@ -31,7 +31,7 @@ SHADOW = (-0.4, -0.1)
 """Log gains between which a shadow becomes too deep to show the light's colour."""
 SKIN_HUE = 0.8
 """The share of the skin's small changes of hue that is taken out. A new tone would stain its shine."""
-IRIS_LIGHTNESS = 0.55
+IRIS_LIGHTNESS = 0.65
 """The share of the portrait's that is taken, with all of its hue. More looks like a contact lens."""
 TEETH_TONE = 0.6
 """How much of a change of skin tone reaches the teeth, which are alike in any face."""

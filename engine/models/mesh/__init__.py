@@ -6,7 +6,7 @@ from .animator import MeshAnimator
 
 class Mesh:
     label = "mesh"
-    revision = 2
+    revision = 3
     sha256 = None
     animator = MeshAnimator
 

@@ -28,7 +28,7 @@ RINGS = (1.12, 1.3, 1.55, 1.9, 2.4, 3.0, 3.8)
 """Sizes of the loops around the face. Nothing moves at the last."""
 JAW_PULL = (0.75, 0.4, 0.15, 0, 0, 0, 0)
 """How far each follows the expression's change to the outline."""
-RELIEF = 0.5
+RELIEF = 0.7
 """The share of its depth that is left to the back half of a head that turns on its own."""
 SKULL_FROM, STILL_FROM = 1.4, 2.4
 """The loops at which the face has given way to the skull, and from which all motion dies away."""
