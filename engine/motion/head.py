@@ -35,9 +35,9 @@ def in_portrait(
     turn = strength * _turn(reference if relative else own, actor)
     if added is not None:
         turn -= np.radians(added)
-    # A head that is already turned has less far to go that way.
+    # A head that is already turned has less far to go that way, and the other way a hidden side to stretch.
     already = cv2.Rodrigues(own.rotation)[0].ravel()[:2] @ turn[:2] / (np.linalg.norm(turn[:2]) + 1e-9)
-    turn[:2] = _limited(turn[:2], np.clip(MAX_TURN - already / 2, MAX_TURN / 3, MAX_TURN))
+    turn[:2] = _limited(turn[:2], max(MAX_TURN - max(already / 2, -already), MAX_TURN / 3))
     rotation = own.rotation @ cv2.Rodrigues(turn)[0]
 
     moved = strength * (actor.place(NECK_TOP) - reference.place(NECK_TOP))[:2] / reference.scale

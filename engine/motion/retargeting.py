@@ -24,6 +24,8 @@ from .likeness import Shares
 
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
+FURTHEST_GAZE = (0.19, 0.2)
+"""In eye widths. A portrait that already looks aside would be left with only the whites."""
 MOUTH_SCALE = (0.98, 1.1)
 """Limits of the new mouth's width against the actor's, whose teeth it shows."""
 SKEWING_TURN = (4.0, 16.0)
@@ -146,7 +148,9 @@ class Retargeter:
     def _with_irises(self, mesh: np.ndarray, gaze: np.ndarray) -> np.ndarray:
         """The portrait's irises keep their size, and move by `gaze` eye widths."""
         centres = mesh[CORNERS].mean(1)
-        centres[:, :2] += (iris_offsets(self._portrait) + gaze) * eye_widths(mesh)[:, None]
+        own = iris_offsets(self._portrait)
+        furthest = np.maximum(np.abs(own), FURTHEST_GAZE)
+        centres[:, :2] += np.clip(own + gaze, -furthest, furthest) * eye_widths(mesh)[:, None]
         centres[:, 2] += (self._portrait[IRISES] - self._portrait[CORNERS].mean(1))[:, 2]
         irises = self._portrait[MESH_POINTS:].reshape(2, 5, 3)
         return np.concatenate([mesh, *(irises - irises[:, :1] + centres[:, None])])
