@@ -13,6 +13,7 @@ from facecast.render.shot import Shot
 from facecast.spec.job import Face, Job
 from facecast.tracking.detectors.faces import find_faces
 from facecast.training.data.london import sitters
+from facecast.training.rig.__main__ import PARTED
 from stage import actor, astronaut, frames_of, save, shoot
 
 GRAVE = 5
@@ -56,7 +57,7 @@ def test_a_grin_is_not_carried_to_an_actor_who_never_smiles(tmp_path, model):
     middle = (mouth_width(plate) + mouth_width(portrait)) / 2
     assert mouth_width(plate) < mouth_width(portrait) - 0.05
     assert mouth_width(acted) < middle < mouth_width(kept)
-    assert mouth_opening(shape_in(acted)) < 0.015
+    assert mouth_opening(shape_in(acted)) < PARTED
 
 
 def test_in_animate_a_portrait_keeps_its_smile_unless_likeness_is_lowered(tmp_path):

@@ -27,8 +27,6 @@ WINDOW = slice(16, FINE_SIZE - 16), slice(32, FINE_SIZE - 32)
 WIDTHS = (16, 32, 48, 64, 64)
 DEEP_CREASE = (-0.04, -0.14)
 """Log gains."""
-CREASE_WIDTH = 5
-"""In atlas pixels. It takes in the ridge of light beside the crease."""
 LINE_WIDTH = 3.0
 """The sigma, in atlas pixels, that removes the line at the bottom of such a crease."""
 SKIN_LEVEL = 0.6
@@ -93,7 +91,7 @@ def _taught() -> np.ndarray:
 def deep_creases(expression: np.ndarray) -> np.ndarray:
     """1 in the creases of an expression's shading that are too deep to be taken out exactly."""
     return cv2.GaussianBlur(
-        cv2.dilate(smoothstep(expression.mean(2), *DEEP_CREASE), np.ones((CREASE_WIDTH,) * 2)), (0, 0), 1
+        cv2.dilate(smoothstep(expression.mean(2), *DEEP_CREASE), np.ones((3, 3))), (0, 0), 1
     )
 
 
