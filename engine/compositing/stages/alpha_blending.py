@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor
 
 from ...imaging.grid import Box
@@ -24,10 +25,10 @@ class Blended(NamedTuple):
 
 
 def alpha_blend(face: Tensor, under: Tensor, mask: Tensor, guides: Tensor, depth: np.dtype) -> Blended:
-    """`face` over `under`. `under` and `mask` are overwritten."""
+    """`face` over `under`. All but `face` are overwritten."""
     levels = quantised(mask, MATTE_DEPTH)
-    pixels = quantised(under.lerp_(face, mask.copy_(levels).mul_(1 / 255)), depth)
-    return Blended(pixels, levels, quantised(guides.clone(), MATTE_DEPTH))
+    pixels = quantised(under.lerp_(face, torch.mul(levels, 1 / 255, out=mask)), depth)
+    return Blended(pixels, levels, quantised(guides, MATTE_DEPTH))
 
 
 def store(frames: Sequence[Blended], outputs: Sequence[np.ndarray], boxes: Sequence[Box]) -> list[Mattes]:
