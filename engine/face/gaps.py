@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from .influence import influence
-from .topology import LOWER_LIDS, LOWER_LIP, MESH_POINTS, UPPER_LIDS, UPPER_LIP
+from .topology import EYES, LOWER_LIDS, LOWER_LIP, MESH_POINTS, UPPER_LIDS, UPPER_LIP
 
 LIP_REACH, LID_REACH = 0.45, 0.11
 """How far, in face widths, the skin follows."""
@@ -35,6 +35,12 @@ def with_lid_gaps(shape: np.ndarray, gaps: np.ndarray | float) -> np.ndarray:
 def lip_handles() -> np.ndarray:
     """(468, 22): how the skin follows the upper lip's landmarks, and then the lower's."""
     return influence(np.concatenate([UPPER_LIP, LOWER_LIP]), LIP_REACH)
+
+
+@cache
+def eye_handles() -> np.ndarray:
+    """(468, 32): how the skin follows the outlines of the eyes."""
+    return influence(EYES.ravel(), LID_REACH)
 
 
 @cache

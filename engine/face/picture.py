@@ -24,8 +24,11 @@ class Picture(NamedTuple):
         cls, plate: np.ndarray, landmarks: np.ndarray, feature: np.ndarray, margin: float = 1.0
     ) -> "Picture":
         """The part of a plate that holds a feature, and `margin` times its size on each side."""
-        height, width = plate.shape[:2]
-        box = box_around(
-            landmarks[feature], margin * np.ptp(landmarks[feature, :2], axis=0).max(), width, height
-        )
-        return cls.cut(plate, landmarks, box or (slice(0, height), slice(0, width)))
+        whole = slice(0, plate.shape[0]), slice(0, plate.shape[1])
+        return cls.cut(plate, landmarks, feature_box(plate, landmarks, feature, margin) or whole)
+
+
+def feature_box(image: np.ndarray, landmarks: np.ndarray, feature: np.ndarray, margin: float) -> Box | None:
+    """Around a feature, with `margin` times its size on each side. None if that is off the image."""
+    points = landmarks[feature, :2]
+    return box_around(points, margin * np.ptp(points, axis=0).max(), *image.shape[1::-1])

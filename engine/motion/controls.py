@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..face.brows import knitting
-from ..face.gaps import LID_REACH, lid_gaps, lip_gaps, with_lid_gaps, with_lip_gaps
-from ..face.influence import influence
+from ..face.gaps import eye_handles, lid_gaps, lip_gaps, with_lid_gaps, with_lip_gaps
 from ..face.measures import NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets, mouth_opening
 from ..face.pose import mean_face
 from ..face.rig import face_rig
-from ..face.topology import EYES, LIPS, MESH_POINTS
+from ..face.topology import LIPS, MESH_POINTS
 from ..imaging.geometry import smoothstep
 
 EYE_CONTROLS = ("blink", "wink", "gaze_x", "gaze_y", "brows")
@@ -144,7 +143,5 @@ def _moves() -> dict[str, np.ndarray]:
 @cache
 def _readout() -> np.ndarray:
     """(4, 936): least squares, from a change of shape to the values of `BLENDS`."""
-    beyond_lids = ~influence(EYES.ravel(), LID_REACH).any(
-        1, keepdims=True
-    )  # Or a blink would read as a frown.
+    beyond_lids = ~eye_handles().any(1, keepdims=True)  # Or a blink would read as a frown.
     return np.linalg.pinv(np.array([(ends[0, :, :2] * beyond_lids).ravel() for ends in _moves().values()]).T)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..face.gaps import LID_REACH, lip_gaps, with_lip_gaps
-from ..face.influence import influence
+from ..face.gaps import eye_handles, lip_gaps, with_lip_gaps
 from ..face.measures import mouth_opening
 from ..face.pose import mean_face
 from ..face.topology import EYES, MESH_POINTS, NOSTRILS, UPPER_LIP
@@ -178,14 +177,9 @@ def _with_open_eyes(
 ) -> np.ndarray:
     """The tracker cannot see where shut eyes look, and lets their corners sink, so open ones stand in."""
     shares, moved = shares.clip(0, 1)[:, None, None], shape.copy()
-    moved[:MESH_POINTS] += _eye_handles() @ (shares * (open_eyed - shape)[EYES]).reshape(-1, 3)
+    moved[:MESH_POINTS] += eye_handles() @ (shares * (open_eyed - shape)[EYES]).reshape(-1, 3)
     moved[MESH_POINTS:] += (open_eyed - own)[MESH_POINTS:]
     return moved
-
-
-@cache
-def _eye_handles() -> np.ndarray:
-    return influence(EYES.ravel(), LID_REACH)
 
 
 def _with_mouth(shape: np.ndarray, rest: Rest, other: np.ndarray, other_rest: Rest) -> np.ndarray:

@@ -12,7 +12,7 @@ from ...face.aperture import Aperture
 from ...face.captions import Captions, find_captions
 from ...face.gaps import lid_gaps, lip_gaps, with_lid_gaps
 from ...face.lines import SHADOW_TINT, expression_lines
-from ...face.picture import Picture
+from ...face.picture import Picture, feature_box
 from ...face.pose import far_to_near, head_pose, ring_triangles, rings
 from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
 from ...imaging.geometry import Pose, smoothstep
@@ -118,7 +118,7 @@ class Retoucher:
                     directing.mouth_share,
                 )
             )
-        if box := _around(face, np.concatenate([LIPS, CHEEKS]), 0.05):
+        if box := feature_box(*face, np.concatenate([LIPS, CHEEKS]), 0.05):
             part = Picture(face.pixels[box], Grid.over(box).place(face.landmarks))
             inside, opening = mouth_inside(part, real, self._teeth(directing.before.atlas))
             _paint(face.pixels[box], cover[box], inside, change * opening)
@@ -164,7 +164,7 @@ def _paint_eye(
     face: Picture, cover: np.ndarray, after: np.ndarray, side: int, pose: Pose, directing: Directing
 ) -> None:
     change = _seen((after - face.landmarks)[[*EYES[side], IRISES[side]]], pose)
-    if not change or not (box := _around(face, EYES[side], 0.6)):
+    if not change or not (box := feature_box(*face, EYES[side], 0.6)):
         return
     grid = Grid.over(box)
     target, size = grid.place(after), (grid.height, grid.width)
@@ -181,11 +181,6 @@ def _paint_eye(
 def _paint(pixels: np.ndarray, cover: np.ndarray, paint: np.ndarray, weight: np.ndarray) -> None:
     pixels[:] = over(pixels, paint, weight)
     np.maximum(cover, smoothstep(weight, 0, 0.05), out=cover)
-
-
-def _around(face: Picture, feature: np.ndarray, margin: float) -> Box | None:
-    points = face.landmarks[feature, :2]
-    return box_around(points, margin * np.ptp(points, axis=0).max(), *face.pixels.shape[1::-1])
 
 
 def _seen(moves: np.ndarray, pose: Pose) -> float:
