@@ -12,9 +12,11 @@ MEGABYTE = 1 << 20
 
 @cache
 def tune_process() -> None:
-    """Suit the process to many short array operations in a few threads. Call it before torch is imported."""
+    """Suit the process to many short array operations in a few threads. Call it before NumPy is imported."""
     # Torch's threads otherwise spin while they wait, and starve the decoder and the writers.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # NumPy's matrices are small, and OpenBLAS's threads spin too.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import cv2
     from PIL import Image
 

@@ -21,7 +21,6 @@ LIBRARIES = (
     "numpy",
     "av",
     "cv2",
-    "dlib",
     "PIL",
     "pillow_heif",
     "OpenEXR",

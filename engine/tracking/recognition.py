@@ -10,7 +10,7 @@ from .detectors import identity
 GLANCE = 3
 """The frames between the looks that are kept, in case they are needed."""
 FIRST_INTERVAL, INTERVAL = 6, 24
-"""The frames between descriptions, which cost 60 ms each. The interval doubles from one to the other."""
+"""The frames between descriptions, which cost 15 ms each. The interval doubles from one to the other."""
 MAX_TURN = 35.0
 """Degrees. Further round, one person's descriptions lie as far apart as two people's."""
 SURPRISE = 0.4

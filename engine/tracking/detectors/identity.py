@@ -1,13 +1,13 @@
 """Who a face belongs to, by dlib's recognition network. It tells people apart, and never shapes a picture."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ...imaging.geometry import Similarity
 from ...install import assets
 from .lite import model_input
+from .resnet import ResNet
 
 SIZE = 150
 LENGTH = 128
@@ -27,11 +27,9 @@ def aligned(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 
 def describe(face: np.ndarray) -> np.ndarray:
     """A vector that lies near those of the same person."""
-    return np.array(_network().compute_face_descriptor(face), np.float32)
+    return _network()(face)
 
 
 @cache
-def _network() -> Any:
-    import dlib
-
-    return dlib.face_recognition_model_v1(str(assets.fetch(assets.FACE_RECOGNITION)))
+def _network() -> ResNet:
+    return ResNet(assets.fetch(assets.FACE_RECOGNITION).read_bytes())
