@@ -21,6 +21,8 @@ WIDTHS = 1.4
 MARGIN = (1.25, 2.2)
 """The sizes of the loops that carry the mesh on beyond its outline."""
 CROP_WIDTHS = 1.8
+TABLE_COLUMNS = 34
+"""Its square is a little over the number of triangles."""
 
 
 def _with_margin(landmarks: np.ndarray) -> np.ndarray:
@@ -40,20 +42,31 @@ def layout() -> np.ndarray:
 
 
 @cache
-def _barycentrics(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each atlas pixel, its triangle's three vertices and their weights."""
-    triangles = _triangles(mean_face())
-    numbers = np.broadcast_to(np.arange(len(triangles))[:, None, None], (len(triangles), 3, 1))
-    values = np.concatenate([numbers, np.broadcast_to(np.eye(3), (len(triangles), 3, 3))], 2)
-    corners = unit_square(size)(_with_margin(layout()))[triangles]
-    planes = interpolate_triangles(corners, values, np.zeros((4, size, size), np.float32))
-    return triangles[planes[0].round().astype(np.intp)].transpose(2, 0, 1).copy(), planes[1:]
+def _mean_triangles() -> np.ndarray:
+    return _triangles(mean_face())
+
+
+@cache
+def _table_places(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each atlas pixel's x and y in the table of `spread`."""
+    triangles = _mean_triangles()
+    row, column = np.divmod(np.arange(len(triangles)), TABLE_COLUMNS)
+    places = 2 * np.column_stack([column, row])[:, None] + np.array([(0, 0), (1, 0), (0, 1)])
+    x, y = interpolate_triangles(unit_square(size)(_with_margin(layout()))[triangles], places, size, size)
+    return x, y
 
 
 def spread(values: np.ndarray, size: int = SIZE) -> np.ndarray:
     """(C, size, size) from a value at each landmark; given positions, where each atlas pixel lies."""
-    vertices, weights = _barycentrics(size)
-    return (_with_margin(values).T.astype(np.float32).take(vertices, 1) * weights).sum(1)
+    # Each triangle is completed to a parallelogram, as 2 by 2 entries of a table that is sampled bilinearly.
+    first, second, third = _with_margin(values).T[:, _mean_triangles().T].swapaxes(0, 1)
+    blocks = np.zeros((len(first), TABLE_COLUMNS**2, 4), np.float32)
+    blocks[:, : first.shape[1]] = np.stack([first, second, third, second + third - first], 2)
+    tables = blocks.reshape(-1, TABLE_COLUMNS, TABLE_COLUMNS, 2, 2).swapaxes(2, 3)
+    spread = np.empty((len(tables), size, size), np.float32)
+    for table, plane in zip(tables.reshape(len(tables), 2 * TABLE_COLUMNS, -1), spread, strict=True):
+        cv2.remap(table, *_table_places(size), cv2.INTER_LINEAR, plane, cv2.BORDER_REPLICATE)
+    return spread
 
 
 class Unwrapping:
@@ -86,10 +99,8 @@ def coarser(image: np.ndarray) -> np.ndarray:
 def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
     """(2, H, W): each pixel's atlas coordinates, for (N, 3) landmarks in those pixels."""
     triangles = _triangles(landmarks)
-    beyond = np.full((2, height, width), 2, np.float32)
-    return interpolate_triangles(
-        _with_margin(landmarks)[triangles, :2], _with_margin(layout())[triangles], beyond
-    )
+    corners, places = _with_margin(landmarks)[triangles, :2], _with_margin(layout())[triangles]
+    return interpolate_triangles(corners, places, height, width, beyond=2)
 
 
 def stretch(landmarks: np.ndarray) -> np.ndarray:

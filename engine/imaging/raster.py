@@ -8,15 +8,18 @@ SUBPIXEL_BITS = 4
 
 def _count_up(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The runs start, start + 1, ... of the given lengths, joined."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    numbers = (starts - (counts.cumsum() - counts)).repeat(counts)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
-def interpolate_triangles(corners: np.ndarray, values: np.ndarray, canvas: np.ndarray) -> np.ndarray:
-    """Paint (T, 3, 2) triangles, in pixels, on the (C, H, W) float32 `canvas`, and return it.
+def interpolate_triangles(
+    corners: np.ndarray, values: np.ndarray, height: int, width: int, beyond: float = 0.0
+) -> np.ndarray:
+    """(C, H, W) float32: (T, 3, 2) triangles, in pixels, on a ground of the value `beyond`.
 
     Each is shaded linearly between the (T, 3, C) `values` at its corners. Later triangles cover earlier ones.
     """
-    _, height, width = canvas.shape
     from_the_top = (np.argsort(corners[..., 1], axis=1) + 3 * np.arange(len(corners))[:, None]).T
     (x0, x1, x2), (y0, y1, y2) = (corners.reshape(-1, 2).T.astype(np.float32) - 0.5).take(from_the_top, 1)
     v0, v1, v2 = values.reshape(3 * len(values), -1).T.astype(np.float32).take(from_the_top, 1).swapaxes(0, 1)
@@ -29,20 +32,23 @@ def interpolate_triangles(corners: np.ndarray, values: np.ndarray, canvas: np.nd
     # One span of pixels for each row of each triangle.
     top, bottom = np.ceil([y0, y2]).clip(0, height).astype(np.int32)
     rows = _count_up(top, bottom - top)
-    spans = np.vstack([x0, y0, x1, y1, long, upper, lower, v0, across, down]).repeat(bottom - top, 1)
-    (x0, y0, x1, y1, long, upper, lower), (v0, across, down) = spans[:7], np.split(spans[7:], 3)
-    below_top, below_middle = rows.astype(np.float32) - (y0, y1)
+    spans = np.vstack([y0, y1, x0, x1, long, upper, lower, v0, across, down]).repeat(bottom - top, 1)
+    (x0, x1, long, upper, lower), (v0, across, down) = spans[2:7], np.split(spans[7:], 3)
+    below_top, below_middle = rows.astype(np.float32) - spans[:2]
     sides = x0 + long * below_top, x1 + np.where(below_middle < 0, upper, lower) * below_middle
     left, right = np.ceil([np.minimum(*sides), np.maximum(*sides)]).clip(0, width)
     starts = v0 + across * (left - x0) + down * below_top
 
-    lengths = (right - left).astype(np.int32)
-    steps = _count_up(np.zeros_like(lengths), lengths)
-    pixels = (rows * width + left.astype(np.int32)).repeat(lengths) + steps
-    shades = across.repeat(lengths, 1) * steps.astype(np.float32) + starts.repeat(lengths, 1)
-    for plane, shade in zip(canvas, shades, strict=True):
-        plane.put(pixels, shade)
-    return canvas
+    # Each pixel finds the last span over it. The ground is one more.
+    lengths, numbers = (right - left).astype(np.intp), np.arange(len(rows))
+    span_of = np.full(height * width, len(rows))
+    span_of[_count_up(rows * width + left.astype(np.intp), lengths)] = numbers.repeat(lengths)
+    table = np.zeros((1 + 2 * len(starts), len(rows) + 1), np.float32)
+    table[0, :-1], table[1::2, :-1], table[1::2, -1], table[2::2, :-1] = left, starts, beyond, across
+    found = table.take(span_of.reshape(height, width), 1, mode="clip")  # Which is quicker than checking.
+    shades = found[2::2] * (np.arange(width, dtype=np.float32) - found[0])
+    shades += found[1::2]
+    return shades
 
 
 def fill_outline(outline: np.ndarray, height: int, width: int) -> np.ndarray:

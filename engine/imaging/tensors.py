@@ -1,5 +1,6 @@
 """Small operations on batches of images: (B, C, H, W) float32 tensors, with white at 1."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import cv2
@@ -10,6 +11,8 @@ from torch.nn import functional
 
 BELL_REACH = 3.5
 """In sigmas. Beyond it a blur has no effect at all, so a blurred mask has an end."""
+REMAP_LIMIT = 32767
+"""OpenCV cannot sample an image with a side this long."""
 
 
 def positions(matrix: Tensor, height: int, width: int) -> Tensor:
@@ -30,6 +33,8 @@ def sample(image: Tensor, places: Tensor) -> Tensor:
     One image serves a whole batch.
     """
     images, padding = image.expand(len(places), -1, -1, -1), "border"
+    if image.is_cpu and max(*image.shape[2:], *places.shape[2:]) < REMAP_LIMIT:
+        return _remapped(images.numpy(), places.numpy())
     if image.is_mps:  # Apple GPUs have lacked border padding.
         limits = (1 - 1 / length for length in image.shape[:1:-1])
         axes = [axis.clamp(-limit, limit) for axis, limit in zip(places.unbind(1), limits, strict=True)]
@@ -39,6 +44,27 @@ def sample(image: Tensor, places: Tensor) -> Tensor:
     )
 
 
+def _remapped(images: np.ndarray, places: np.ndarray) -> Tensor:
+    """`sample`, in half of torch's time on a CPU."""
+    sampled = np.empty((*images.shape[:2], *places.shape[2:]), np.float32)
+    for image, axes, targets in zip(images, places, sampled, strict=True):
+        x, y = (
+            cv2.addWeighted(axis, length / 2, axis, 0, (length - 1) / 2)
+            for axis, length in zip(axes, image.shape[:0:-1], strict=True)
+        )
+        for plane, target in zip(image, targets, strict=True):
+            cv2.remap(plane, x, y, cv2.INTER_LINEAR, target, cv2.BORDER_REPLICATE)
+    return torch.from_numpy(sampled)
+
+
+def _by_plane(image: Tensor, size: tuple[int, int], draw: Callable[[np.ndarray, np.ndarray], object]) -> Tensor:
+    """An image of this height and width, each plane of which OpenCV draws from one of `image`'s."""
+    drawn = np.empty((*image.shape[:2], *size), np.float32)
+    for plane, target in zip(image.flatten(0, 1).numpy(), drawn.reshape(-1, *size), strict=True):
+        draw(plane, target)
+    return torch.from_numpy(drawn)
+
+
 def resize(image: Tensor, height: int, width: int) -> Tensor:
     """Bilinear when enlarging, and free of aliasing when reducing."""
     if image.shape[2:] == (height, width):
@@ -46,12 +72,7 @@ def resize(image: Tensor, height: int, width: int) -> Tensor:
     reducing = height < image.shape[2] or width < image.shape[3]
     if image.is_cpu and not reducing:
         # The same numbers, ten times as fast.
-        enlarged = np.empty((*image.shape[:2], height, width), np.float32)
-        for plane, target in zip(
-            image.flatten(0, 1).numpy(), enlarged.reshape(-1, height, width), strict=True
-        ):
-            cv2.resize(plane, (width, height), target)
-        return torch.from_numpy(enlarged)
+        return _by_plane(image, (height, width), lambda plane, target: cv2.resize(plane, (width, height), target))
     return functional.interpolate(image, (height, width), mode="bilinear", antialias=reducing)
 
 
@@ -86,7 +107,15 @@ def _fixed_bells(length: int, sigma: float, device: torch.device) -> Tensor:
 def blur_slightly(image: Tensor, sigma: float) -> Tensor:
     """The same blur by convolution, for a large image and a small sigma."""
     reach, channels = int(BELL_REACH * sigma) + 1, image.shape[1]
-    bell = _fixed_bells(2 * reach + 1, sigma, image.device)[reach].repeat(channels, 1, 1, 1)
+    bell = _fixed_bells(2 * reach + 1, sigma, image.device)[reach]
+    if image.is_cpu:
+        taps = bell.numpy()
+        return _by_plane(
+            image,
+            (image.shape[2], image.shape[3]),
+            lambda plane, target: cv2.sepFilter2D(plane, -1, taps, taps, target, borderType=cv2.BORDER_REPLICATE),
+        )
+    bell = bell.repeat(channels, 1, 1, 1)
     rows = functional.conv2d(functional.pad(image, (reach,) * 4, "replicate"), bell, groups=channels)
     return functional.conv2d(rows, bell.mT, groups=channels)
 

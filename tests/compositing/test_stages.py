@@ -159,7 +159,7 @@ def test_alignment_recovers_a_known_transform():
 def test_triangles_cover_each_pixel_centre_with_its_linear_value():
     corners = np.array([[(-3, 1), (17.2, 2.3), (4.1, 14.8)], [(17.2, 2.3), (19, 18), (4.1, 14.8)]])
     canvas = interpolate_triangles(
-        corners, corners @ [[2.0], [-3.0]], np.full((1, 16, 16), np.nan, np.float32)
+        corners, corners @ [[2.0], [-3.0]], 16, 16, np.nan
     )[0]
     outline = np.float32([(-3, 1), (17.2, 2.3), (19, 18), (4.1, 14.8)])
     for y, x in np.ndindex(16, 16):

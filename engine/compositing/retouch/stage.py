@@ -151,8 +151,8 @@ def _warped(
     )
 
     coarse = Grid.over((slice(0, height), slice(0, width)), max(pose.scale / WARP_WIDTH, 1))
-    canvas = np.zeros((2, coarse.height, coarse.width), np.float32)
-    offsets = interpolate_triangles(coarse.place(target)[triangles], (source - target)[triangles], canvas)
+    corners, moves = coarse.place(target)[triangles], (source - target)[triangles]
+    offsets = interpolate_triangles(corners, moves, coarse.height, coarse.width)
     cover = smoothstep(cv2.dilate(np.hypot(*offsets), np.ones((3, 3))) / pose.scale, *SEEN_MOVE)
     places = (
         cv2.resize(cv2.merge([*offsets]), (width, height)) + np.indices((width, height), np.float32).T + 0.5

@@ -44,7 +44,7 @@ NEW_GAZE, NEW_OPENNESS = (0.01, 0.035), (1.05, 1.2)
 def rasterise(corners: np.ndarray, values: np.ndarray, grid: Grid) -> np.ndarray:
     """`Generated.warp`, from what `Surface.deform` gives."""
     placed = grid.place(corners.reshape(-1, 2)).reshape(corners.shape)
-    return interpolate_triangles(placed, values, np.zeros((3, grid.height, grid.width), np.float32))
+    return interpolate_triangles(placed, values, grid.height, grid.width)
 
 
 class Surface:

@@ -198,7 +198,7 @@ def _over(top: np.ndarray, bottom: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 def _flow(corners: np.ndarray, offsets: np.ndarray, size: int) -> np.ndarray:
     """(size, size, 2): the portrait pixel that each pixel comes from."""
-    field = interpolate_triangles(corners, offsets, np.zeros((2, size, size), np.float32))
+    field = interpolate_triangles(corners, offsets, size, size)
     return (field.transpose(1, 2, 0) + unit_square(size)(cell_centres(size))).astype(np.float32, order="C")
 
 

@@ -59,7 +59,7 @@ def render(
     order = triangles[np.argsort(-corners[..., 2].sum(1))]
     values = np.column_stack([0.25 + 0.75 * light, vertices[:, 2]])
     shade, depths = interpolate_triangles(
-        vertices[order, :2], values[order], np.zeros((2, SIDE, SIDE), np.float32)
+        vertices[order, :2], values[order], SIDE, SIDE
     )
 
     colours, points = np.full((SIDE, SIDE, 3), SKIN, np.uint8), points_68.round().astype(np.int32)
