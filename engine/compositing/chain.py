@@ -20,7 +20,7 @@ from ..spec.modes import Mode
 from .inputs import FrameInputs, Mattes
 from .planes import DRAFT_SIZE, BlendPlanes, DraftPlanes, FinishPlanes, draft_planes, finish_planes
 from .portrait.prepared import PreparedPortrait
-from .region import Region, plate_region
+from .region import Region, plate_region, portrait_region
 from .retouch.stage import Patch, Retoucher
 from .scene import scene_stages
 from .stages import grain
@@ -34,7 +34,7 @@ from .stages.poisson_blending import poisson_correction, rim_colours
 from .stages.relight import Light
 from .tone import Tone
 
-REVISION = 5
+REVISION = 6
 """Raise it with any change to the picture, so that finished frames are made again."""
 
 
@@ -48,6 +48,7 @@ class Prepared(NamedTuple):
     """None on a frame that is only a neighbour."""
     patch: Patch | None
     """The actor as directed, to go under the new face. A jaw that opens takes the plate's chin with it."""
+    person_warp: np.ndarray | None = None
 
 
 class Blend(NamedTuple):
@@ -82,7 +83,8 @@ class Compositor:
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:
         """All that needs no device. None if the face is off the picture."""
-        region = self._portrait.region or plate_region(inputs, self._face.option("hull") == "landmarks")
+        person, by_landmarks = self._portrait.person, self._face.option("hull") == "landmarks"
+        region = portrait_region(inputs, person.region) if person else plate_region(inputs, by_landmarks)
         if region is None:
             return None
         edges = (
@@ -93,7 +95,9 @@ class Compositor:
         if not is_output:
             return Prepared(inputs, region, edges, draft, None, None)
         finish = finish_planes(inputs, region, self._source, self._portrait.eyeballs, draft.actor, captions)
-        return Prepared(inputs, region, edges, draft, finish, patch if self._mode.in_plate else None)
+        if person:
+            return Prepared(inputs, region, edges, draft, finish, None, person.warp(inputs.generated))
+        return Prepared(inputs, region, edges, draft, finish, patch)
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The frames are of one scene."""
@@ -151,23 +155,29 @@ class Compositor:
     ) -> list[list[Mattes]]:
         """Paint into each output the draft at that index of its consecutive ones."""
         frames = [window[centre].frame for window, centre in windows]
+        if person := self._portrait.person:
+            warps = [frame.person_warp for frame in frames if frame.person_warp is not None]
+            canvases = [*map(person.moved, warps)]
+            faces, opacities = self._paint(windows, canvases), [frame.inputs.values["opacity"] for frame in frames]
+            return [[mattes] for mattes in map(person.paste, canvases, warps, faces, opacities, outputs)]
         under_face = [
             [frame.patch.paste(output, frame.inputs.values["opacity"])] if frame.patch else []
             for frame, output in zip(frames, outputs, strict=True)
         ]
+        return [[*before, face] for before, face in zip(under_face, self._paint(windows, outputs), strict=True)]
+
+    def _paint(
+        self, windows: Sequence[tuple[Sequence[Draft], int]], pictures: Sequence[np.ndarray]
+    ) -> list[Mattes]:
+        frames = [window[centre].frame for window, centre in windows]
         boxes = [frame.region.box for frame in frames]
         planes = upload_each([frame.finish for frame in frames], self.device)
-        patches = [
-            output[box][..., : self._portrait.channels] for output, box in zip(outputs, boxes, strict=True)
-        ]
+        patches = [picture[box][..., :3] for picture, box in zip(pictures, boxes, strict=True)]
         blended = [
-            self._finish(*window, own, under, outputs[0].dtype)
+            self._finish(*window, own, under, pictures[0].dtype)
             for window, own, under in zip(windows, planes, upload_pixels(patches, self.device), strict=True)
         ]
-        return [
-            [*before, mattes]
-            for before, mattes in zip(under_face, store(blended, outputs, boxes), strict=True)
-        ]
+        return store(blended, pictures, boxes)
 
     def _finish(
         self,
@@ -190,11 +200,8 @@ class Compositor:
         for box, eyeball in planes.eyeballs:
             face[..., *box].lerp_(*eyeball.split(3, 1))
 
-        coarse_box, box = planes.toned
-        if tone := self._steady_tone(
-            window, centre, None if atlas_places is None else atlas_places[..., *coarse_box]
-        ):
-            tone.enlarged_onto(face[..., *box])
+        if tone := self._steady_tone(window, centre, atlas_places):
+            tone.enlarged_onto(face)
         if draft.blend:
             face = grain.motion_blur(face, streak).add_(grain.plate_grain(under), alpha=values["grain"])
         if actor and draft.light and draft.in_front is not None:
@@ -203,12 +210,12 @@ class Compositor:
                 show_cutout(face, cutout, relighter, draft.light, None if draft.blend else draft.in_front)
 
         if draft.blend:
-            mask, guides = draft.blend.mask, draft.blend.guides
+            mask, guides = draft.blend.mask * values["opacity"], draft.blend.guides
         else:
-            face, mask, guides = self._portrait.over_backdrop(
-                face, places, coarse_places, atlas_places, planes.warp.occlusion
-            )
-        mask = resize(mask * values["opacity"], *size)
+            assert planes.cover is not None
+            mask = planes.cover
+            guides = torch.zeros_like(mask) if atlas_places is None else self._portrait.hull(atlas_places)
+        mask = resize(mask, *size)
         if planes.holdout is not None:
             mask *= 1 - planes.holdout
         if planes.palette is not None:

@@ -12,13 +12,14 @@ from ..face.captions import Captions
 from ..face.pose import shape_of
 from ..imaging.grid import Box, Grid
 from ..imaging.pixels import as_floats, planes
-from ..imaging.raster import box_around
+from ..imaging.raster import convex_hull, fill_outline
 from ..imaging.transfer import Array
+from ..models.interface import Generated
 from ..motion.likeness import Shares
 from .inputs import Actor, FrameInputs
 from .portrait.eyeballs import Eyeball
 from .portrait.source import Source, Warp
-from .region import Region
+from .region import FACE_MARGIN, Region
 from .stages.creases import fine_lightness
 from .stages.features import Cutout, cutouts, own_eyeballs
 from .stages.foreground import actor_view, holdout_matte
@@ -32,8 +33,6 @@ Even halved four times, each image of a batch starts on a 64-byte boundary, and 
 """
 WARP_WIDTH = 224
 """Samples across the face at which the finish works out its motion and tone, before they are enlarged."""
-TONE_MARGIN = 16
-"""In those samples."""
 DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 
 
@@ -82,8 +81,8 @@ class DraftPlanes(NamedTuple, Generic[Array]):
 
 class FinishPlanes(NamedTuple, Generic[Array]):
     warp: Warp[Array]
-    toned: tuple[Box, Box]
-    """The part that takes the face's light: in the warp's samples, and in the output's."""
+    cover: Array | None
+    """Where a portrait that is the output is painted, at any size."""
     eyeballs: list[tuple[Box, Array]]
     cutouts: list[Cutout[Array]]
     palette: Array | None
@@ -116,7 +115,7 @@ def finish_planes(
     coarse = region.view.reduced(max(region.width / WARP_WIDTH, 1))
     return FinishPlanes(
         source.warp(inputs.generated, coarse),
-        _toned(inputs.generated.landmarks if region.hull is None else None, coarse, region.view),
+        None if region.hull else _cover(inputs.generated, region),
         list(own_eyeballs(inputs.generated, region, eyeballs)),
         list(cutouts(inputs, region)),
         fit_palette(actor.colours.transpose(1, 2, 0), actor.seen[0], inputs.values["relight"])
@@ -126,20 +125,13 @@ def finish_planes(
     )
 
 
-def _toned(landmarks: np.ndarray | None, coarse: Grid, fine: Grid) -> tuple[Box, Box]:
-    """Around the landmarks, if any: most of a whole portrait is not face, and keeps its light."""
-    whole = slice(0, coarse.height), slice(0, coarse.width)
-    box = (
-        None
-        if landmarks is None
-        else box_around(coarse.place(landmarks), TONE_MARGIN, coarse.width, coarse.height)
-    )
-    rows, columns = box or whole
-    down, across = fine.height / coarse.height, fine.width / coarse.width
-    return (rows, columns), (
-        slice(round(rows.start * down), round(rows.stop * down)),
-        slice(round(columns.start * across), round(columns.stop * across)),
-    )
+def _cover(generated: Generated, region: Region) -> np.ndarray:
+    """(1, h, w). It fades out in the margin around the face, where the two warps may differ by a hair."""
+    if generated.landmarks is None or generated.image is not None:
+        return np.ones((1, 1, 1))
+    grid = region.view.reduced(FACE_MARGIN * region.width / 4)
+    face = fill_outline(convex_hull(grid.place(generated.landmarks)), grid.height, grid.width)
+    return cv2.blur(cv2.dilate(face, np.ones((5, 5))), (3, 3))[None]
 
 
 def _sharp_holdout(inputs: FrameInputs, region: Region, captions: Captions | None) -> np.ndarray | None:

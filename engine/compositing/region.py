@@ -13,6 +13,9 @@ from ..tracking.track import CROP_WIDTHS
 from .inputs import FrameInputs
 from .stages.hull_mask import Hull, face_hull, keypoint_hull
 
+FACE_MARGIN = 0.08
+"""In face widths: how far beyond a portrait's landmarks the chain's work gives way to the plain warp."""
+
 
 class Region(NamedTuple):
     box: Box
@@ -47,3 +50,12 @@ def plate_region(inputs: FrameInputs, by_landmarks: bool) -> Region | None:
         box = overlap(box, picture_box(inputs.plate, inputs.actor.landmarks))
     placement = nudge(inputs.values, as_complex(hull.outline).mean(), face_width) @ inputs.generated.alignment
     return box and Region(box, face_width, placement, hull)
+
+
+def portrait_region(inputs: FrameInputs, moving: Region) -> Region:
+    """The part of a portrait's `moving` region that takes more than a warp."""
+    landmarks, box = inputs.generated.landmarks, None
+    if landmarks is not None and inputs.generated.image is None:
+        around = box_around(landmarks, FACE_MARGIN * moving.width, moving.box[1].stop, moving.box[0].stop)
+        box = around and overlap(around, moving.box)
+    return moving._replace(box=box or moving.box)

@@ -18,10 +18,10 @@ SIZE, FINE_SIZE = 128, 256
 """Light and masks are kept at the first, and creases at the second."""
 WIDTHS = 1.4
 """The square's side in face widths."""
-MARGIN = (1.25, 2.2)
-"""The sizes of the loops that carry the mesh on beyond its outline."""
+MARGIN = (1.25, 2.2, 12.0)
+"""The sizes of the loops that carry the mesh on beyond its outline. The last is beyond any crop."""
 CROP_WIDTHS = 1.8
-TABLE_COLUMNS = 34
+TABLE_COLUMNS = 35
 """Its square is a little over the number of triangles."""
 
 

@@ -45,3 +45,10 @@ def look_up(image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEA
 def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
     """`paint` on an image, as far as the (H, W) `cover`."""
     return (image + cover[..., None] * (paint - image)).astype(np.float32)
+
+
+def integer_over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """`over` for RGB and a cover that are all uint8, or all uint16. `paint` is overwritten."""
+    weight, scale = cv2.cvtColor(cover, cv2.COLOR_GRAY2RGB), 1 / np.iinfo(cover.dtype).max
+    cv2.multiply(paint, weight, paint, scale)
+    return cv2.add(paint, cv2.multiply(image, cv2.bitwise_not(weight, weight), weight, scale), paint)

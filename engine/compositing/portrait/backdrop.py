@@ -1,22 +1,15 @@
 """Lifting the person in a portrait off their background, which is filled in behind them and never moves."""
 
-from functools import cache
-
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from ...face.portrait import Portrait
 from ...face.skull import skull_outline
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats, fill_in, planes
+from ...imaging.pixels import as_floats, fill_in, from_floats, integer_over
 from ...imaging.raster import fill_outline
-from ...imaging.tensors import positions, resize
-from ...imaging.transfer import upload
 from ...tracking.detectors.person_matte import person_matte
-from .texture import Texture
 
 MATTE_WIDTH = 160
 """Samples across the face."""
@@ -28,42 +21,19 @@ MIRRORED = 0.35
 """In face widths: how far behind the person the background is reflected. Deeper, it is smooth."""
 
 
-class Backdrop:
-    """A portrait with an alpha channel has its own matte and no background."""
-
-    def __init__(self, portrait: Portrait, box: Box, device: torch.device) -> None:
-        grid, self._background = Grid.over(box), None
-        if portrait.alpha is None:
-            small = grid.reduced(max(portrait.face_width / MATTE_WIDTH, 1))
-            colours = as_floats(portrait.colours[box])
-            outside = _outside(
-                portrait,
-                cv2.resize(portrait.rgb[box], (small.width, small.height), interpolation=cv2.INTER_AREA),
-                small,
-            )
-            distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5) / (
-                FRINGE * portrait.face_width * small.scale
-            )
-            # What moves is wider than what is filled, so no fill shows at rest.
-            self._matte = Texture(smoothstep(distance, 1.6, 0.7), device)
-            filled = _filled(colours, smoothstep(distance, 0.7, 0.4), portrait.face_width * small.scale)
-            self._background = upload(planes(filled)[None], device)
-        else:
-            self._matte = Texture(portrait.alpha[box], device)
-        self._at_rest = cache(self._matte_at_rest)
-        self._device = device
-
-    def put_behind(self, person: Tensor, places: Tensor, coarse_places: Tensor) -> tuple[Tensor, Tensor]:
-        """The whole picture, with alpha if the portrait has it, and the mask of what can have changed."""
-        # A portrait's own alpha is sharp, and a segmenter's is not.
-        matte = self._matte.sample(places if self._background is None else coarse_places)
-        mask = torch.maximum(matte, self._at_rest(*matte.shape[2:])).mul_(255).clamp_(max=1)
-        if self._background is None:
-            return torch.cat([person, matte], 1), mask
-        return torch.lerp(self._background, person, resize(matte, *person.shape[2:]), out=person), mask
-
-    def _matte_at_rest(self, height: int, width: int) -> Tensor:
-        return self._matte.sample(positions(torch.eye(2, 3, device=self._device)[None], height, width))
+def backdrop(portrait: Portrait, box: Box) -> tuple[np.ndarray, np.ndarray]:
+    """The person's (H, W) matte in the box, and the (H, W, 3) background, at the portrait's depth."""
+    colours, grid = portrait.colours[box], Grid.over(box, max(portrait.face_width / MATTE_WIDTH, 1))
+    small = cv2.resize(colours, (grid.width, grid.height), interpolation=cv2.INTER_AREA)
+    outside = _outside(portrait, from_floats(as_floats(small), np.dtype(np.uint8)), grid)
+    distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5) / (FRINGE * portrait.face_width * grid.scale)
+    # What moves is wider than what is filled, so no fill shows at rest.
+    moving, hidden = smoothstep(distance, 1.6, 0.7), smoothstep(distance, 0.7, 0.4)
+    filled = _filled(as_floats(small), hidden, portrait.face_width * grid.scale)
+    moving, hidden, filled = (
+        cv2.resize(from_floats(each, colours.dtype), colours.shape[1::-1]) for each in (moving, hidden, filled)
+    )
+    return moving, integer_over(colours, filled, hidden)
 
 
 def _outside(portrait: Portrait, picture: np.ndarray, grid: Grid) -> np.ndarray:
@@ -79,10 +49,9 @@ def _outside(portrait: Portrait, picture: np.ndarray, grid: Grid) -> np.ndarray:
     return (cv2.watershed(*padded)[1:-1, 1:-1] == 2).astype(np.uint8)
 
 
-def _filled(colours: np.ndarray, hidden: np.ndarray, face_width: float) -> np.ndarray:
-    """`colours` with the background carried on under `hidden`, a smaller mask with a face so wide."""
-    size, inside = colours.shape[1::-1], (hidden > 0).astype(np.uint8)
-    small = cv2.resize(colours, hidden.shape[::-1], interpolation=cv2.INTER_AREA)
+def _filled(small: np.ndarray, hidden: np.ndarray, face_width: float) -> np.ndarray:
+    """The background, carried on under `hidden`, in a picture with a face so wide."""
+    inside = (hidden > 0).astype(np.uint8)
     # Stray hairs would be reflected too.
     small = cv2.medianBlur(small, 5)
     smooth = fill_in(small, 1 - inside.astype(np.float32))
@@ -96,7 +65,4 @@ def _filled(colours: np.ndarray, hidden: np.ndarray, face_width: float) -> np.nd
         cv2.remap(layer, places, None, cv2.INTER_LINEAR) for layer in (small, 1 - inside.astype(np.float32))
     )
     share = clear * smoothstep(depth, MIRRORED * face_width, 0.3 * MIRRORED * face_width)
-    filled, hidden = (
-        cv2.resize(image, size) for image in (cv2.blendLinear(mirrored, smooth, share, 1 - share), hidden)
-    )
-    return cv2.blendLinear(filled, colours, hidden, 1 - hidden)
+    return cv2.blendLinear(mirrored, smooth, share, 1 - share)

@@ -17,7 +17,7 @@ from ...face.topology import EYES, OUTLINE
 from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats
 from ...imaging.raster import box_around
-from ...imaging.tensors import resize, sample
+from ...imaging.tensors import sample
 from ...imaging.transfer import upload
 from ...models.interface import Animator
 from ...tracking.track import PROFILE
@@ -25,18 +25,16 @@ from ..planes import DRAFT_SIZE
 from ..region import Region
 from ..stages.grain import MAX_SIDE, edge_width
 from ..stages.relight import Appearance
-from .backdrop import Backdrop
 from .bare_face import bare_face
 from .eyeballs import Eyeball
 from .neutraliser import Shading
+from .person import Person
 from .source import Source
 
 
 class PreparedPortrait:
-    region: Region | None = None
-    """The part of the portrait that moves, if the portrait is the output."""
-    channels = 3
-    """How many of the output's are changed."""
+    person: Person | None = None
+    """All of the portrait that moves, if the portrait is the output."""
     eyeballs: Sequence[Eyeball] = ()
     appearance: Appearance
     known: np.ndarray
@@ -51,7 +49,6 @@ class PreparedPortrait:
         device: torch.device,
     ) -> None:
         """`shading` is what the portrait had as photographed; None for a subject that is not a face."""
-        self._backdrop: Backdrop | None = None
         box = (not in_plate and box_around(animator.extent, 0, *portrait.size)) or portrait.whole
         if shading and in_plate:
             self._as_bare_face(portrait, shading, animator.resolution, device)
@@ -60,10 +57,7 @@ class PreparedPortrait:
         if shading:
             self.shading, self.eyeballs = shading, _eyeballs(portrait)
         if not in_plate:
-            self.region = Region(box, portrait.face_width if shading else 0.0)
-            self.channels += portrait.alpha is not None
-            if shading or portrait.alpha is not None:
-                self._backdrop = Backdrop(portrait, box, device)
+            self.person = Person(portrait, Region(box, portrait.face_width if shading else 0.0), bool(shading))
 
     def _as_bare_face(
         self, portrait: Portrait, shading: Shading, resolution: float, device: torch.device
@@ -88,20 +82,9 @@ class PreparedPortrait:
             self.known = 1 - stray_hair(colours)
             self._outline = upload(atlas.region(OUTLINE)[None, None], device)
 
-    def over_backdrop(
-        self,
-        person: Tensor,
-        places: Tensor,
-        coarse_places: Tensor,
-        atlas_places: Tensor | None,
-        occlusion: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The moved person before the portrait's own background, its mask, and its hull and occlusion."""
-        mask = torch.ones_like(occlusion)
-        if self._backdrop:
-            person, mask = self._backdrop.put_behind(person, places, coarse_places)
-        hull = 0 * occlusion if atlas_places is None else sample(self._outline, atlas_places)
-        return person, mask, torch.cat([hull, resize(mask, *hull.shape[2:]) * occlusion], 1)
+    def hull(self, atlas_places: Tensor) -> Tensor:
+        """The face's part of a portrait that is the output."""
+        return sample(self._outline, atlas_places)
 
 
 def _eyeballs(portrait: Portrait) -> list[Eyeball]:
