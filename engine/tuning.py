@@ -1,12 +1,13 @@
 """Settings of the whole process. Only entry points make them."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
 from functools import cache
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 MEGABYTE = 1 << 20
 
 
@@ -17,6 +18,8 @@ def tune_process() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # NumPy's matrices are small, and OpenBLAS's threads spin too.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A fifth of the time to import torch goes to looking for garbage among its objects.
+    gc.set_threshold(50_000)
     import cv2
     from PIL import Image
 
@@ -31,4 +34,5 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 24 * MEGABYTE)
-        mallopt(M_TRIM_THRESHOLD, 128 * MEGABYTE)
+        mallopt(M_TRIM_THRESHOLD, 512 * MEGABYTE)
+        mallopt(M_ARENA_MAX, 1)

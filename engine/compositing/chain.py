@@ -59,6 +59,7 @@ class Blend(NamedTuple):
     """The hull and the occlusion."""
     colour: Tone
     membrane: Tensor
+    atlas_places: Tensor | None
 
 
 class Draft(NamedTuple):
@@ -103,7 +104,7 @@ class Compositor:
         """The frames are of one scene."""
         batch: DraftPlanes[Tensor] = upload_batch([frame.draft for frame in frames], self.device)
         values, actor = batch.values, frames[0].inputs.actor
-        light = in_front = blend = unwrapped = None
+        light = in_front = atlas_places = blend = unwrapped = None
 
         places = self._source.places(batch.warp, *DRAFT_SIZE)
         face = generated = self._source.draw(batch.warp, places, self._portrait.draft_spacing)
@@ -119,9 +120,10 @@ class Compositor:
             if any(frame.inputs.directing for frame in frames):
                 taken += creases.drawn(keyed)
             light = relighter.measure(colours, seen, lines, taken, values["relight"])
-            face = light.tone(self._source.atlas_places(places))(face)
+            atlas_places = self._source.atlas_places(places)
+            face = light.tone(atlas_places)(face)
         if batch.blend:
-            blend = self._blend(face, batch.blend, batch.warp.occlusion, in_front, values)
+            blend = self._blend(face, batch.blend, batch.warp.occlusion, in_front, atlas_places, values)
         if batch.unwrapping is not None:
             membrane = blend.membrane if blend else torch.zeros_like(face)
             unwrapped = sample(torch.cat([membrane, generated], 1), batch.unwrapping)
@@ -134,6 +136,7 @@ class Compositor:
         planes: BlendPlanes[Tensor],
         occlusion: Tensor,
         in_front: Tensor | None,
+        atlas_places: Tensor | None,
         values: dict[str, Tensor],
     ) -> Blend:
         visible = occlusion_mask(occlusion, values["occlusion_threshold"], planes.occlusion_sigma)
@@ -148,7 +151,8 @@ class Compositor:
         face = colour(face)
         rim = rim_colours(face, planes.plate, clear, values["relight"])
         membrane = values["poisson"] * poisson_correction(face, rim, mask, planes.pixel_area)
-        return Blend(mask * uncovered, torch.cat([planes.hull, visible * clear], 1), colour, membrane)
+        guides = torch.cat([planes.hull, visible * clear], 1)
+        return Blend(mask * uncovered, guides, colour, membrane, atlas_places)
 
     def finish(
         self, windows: Sequence[tuple[Sequence[Draft], int]], outputs: Sequence[np.ndarray]
@@ -158,13 +162,18 @@ class Compositor:
         if person := self._portrait.person:
             warps = [frame.person_warp for frame in frames if frame.person_warp is not None]
             canvases = [*map(person.moved, warps)]
-            faces, opacities = self._paint(windows, canvases), [frame.inputs.values["opacity"] for frame in frames]
+            faces, opacities = (
+                self._paint(windows, canvases),
+                [frame.inputs.values["opacity"] for frame in frames],
+            )
             return [[mattes] for mattes in map(person.paste, canvases, warps, faces, opacities, outputs)]
         under_face = [
             [frame.patch.paste(output, frame.inputs.values["opacity"])] if frame.patch else []
             for frame, output in zip(frames, outputs, strict=True)
         ]
-        return [[*before, face] for before, face in zip(under_face, self._paint(windows, outputs), strict=True)]
+        return [
+            [*before, face] for before, face in zip(under_face, self._paint(windows, outputs), strict=True)
+        ]
 
     def _paint(
         self, windows: Sequence[tuple[Sequence[Draft], int]], pictures: Sequence[np.ndarray]
@@ -203,7 +212,8 @@ class Compositor:
         if tone := self._steady_tone(window, centre, atlas_places):
             tone.enlarged_onto(face)
         if draft.blend:
-            face = grain.motion_blur(face, streak).add_(grain.plate_grain(under), alpha=values["grain"])
+            face = grain.motion_blur(face, streak)
+            grain.add_plate_grain(face, under, values["grain"])
         if actor and draft.light and draft.in_front is not None:
             relighter = self._scene(actor.atlas).relighter
             for cutout in planes.cutouts:
@@ -243,12 +253,12 @@ class Compositor:
             tone = draft.light._replace(local=draft.light.local + change).tone(atlas_places)
         if draft.blend is None:
             return tone
-        colour, membrane = draft.blend.colour, draft.blend.membrane
-        if tone is None or atlas_places is None:
+        _, _, colour, membrane, places = draft.blend
+        if tone is None or places is None:
             return Tone(colour.gain.expand_as(membrane), colour.offset + membrane)
-        change = sample(deflicker([other[:, :3] for other in unwrapped], centre, strength), atlas_places)
+        change = sample(deflicker([other[:, :3] for other in unwrapped], centre, strength), places)
         return tone.then(
-            Tone(colour.gain, change.add_(resize(membrane, *change.shape[2:])).add_(colour.offset))
+            Tone(colour.gain, resize(change.add_(membrane).add_(colour.offset), *tone.gain.shape[2:]))
         )
 
 

@@ -28,8 +28,11 @@ class Tone(NamedTuple):
 
     def enlarged_onto(self, image: Tensor) -> None:
         """Change the image, which may be larger than the gain and the offset, in place."""
-        gain, offset = (resize(part, *image.shape[2:]) for part in self)
-        torch.addcmul(offset, image, gain, out=image)
+        # A CPU's cache has room for one channel.
+        channels = (part.split(1 if image.is_cpu else image.shape[1], 1) for part in (image, *self))
+        for channel, *tone in zip(*channels, strict=True):
+            gain, offset = (resize(part, *image.shape[2:]) for part in tone)
+            torch.addcmul(offset, channel, gain, out=channel)
 
     def then(self, later: "Tone") -> "Tone":
         return Tone(self.gain * later.gain, later(self.offset))

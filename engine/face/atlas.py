@@ -105,8 +105,8 @@ def locate(landmarks: np.ndarray, height: int, width: int) -> np.ndarray:
 
 def stretch(landmarks: np.ndarray) -> np.ndarray:
     """(SIZE, SIZE): how wide each spot is in the picture, against a frontal view's 1. Negative if hidden."""
-    across = spread(face_crop(landmarks, WIDTHS).inverse()(landmarks)[:, :1])[0] * (SIZE / 2)
-    return cv2.Sobel(across, -1, 1, 0, ksize=5, scale=1 / 128, borderType=cv2.BORDER_REPLICATE)
+    across = spread(face_crop(landmarks, WIDTHS).inverse()(landmarks)[:, :1])[0]
+    return cv2.Sobel(across, -1, 1, 0, ksize=5, scale=SIZE / 2 / 128, borderType=cv2.BORDER_REPLICATE)
 
 
 def visibility(landmarks: np.ndarray, picture: Box) -> np.ndarray:

@@ -53,18 +53,17 @@ def find_captions(image: np.ndarray, face: np.ndarray) -> Captions | None:
         return None
     pixels = image[box][..., :3]
     pixels = pixels if pixels.dtype == np.uint8 else from_floats(as_floats(pixels), np.dtype(np.uint8))
-    ink = np.bitwise_or(*(cv2.inRange(pixels, *limits) for limits in INKS))
-    letters = ink.copy()
-    corner = box[1].start, box[0].start
-    # Teeth stand in a row too.
-    cv2.fillPoly(letters, [(face[white, :2] - corner).astype(np.int32) for white in (MOUTH, *EYES)], (0,))
-    if not cv2.countNonZero(letters):
+    placed = face[:, :2] - (box[1].start, box[0].start)
+    # Some rows are enough to rule letters out, since each is taller than their spacing.
+    spacing = int(shortest := max(HEIGHTS[0] * width, 4))
+    if not cv2.countNonZero(_beside_features(_ink(pixels[::spacing]), placed / (1, spacing))):
+        return None
+    ink = _ink(pixels)
+    if not cv2.countNonZero(letters := _beside_features(ink.copy(), placed)):
         return None
     shapes = cv2.findContours(letters, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     _, tops, lengths, heights = np.array([cv2.boundingRect(shape) for shape in shapes]).T
-    plausible = (
-        (heights > max(HEIGHTS[0] * width, 4)) & (heights < HEIGHTS[1] * width) & (lengths < 3 * heights)
-    )
+    plausible = (heights > shortest) & (heights < HEIGHTS[1] * width) & (lengths < 3 * heights)
     bottoms, heights = (tops + heights)[plausible], heights[plausible]
     alike = np.abs(np.log(heights / heights[:, None])) < 0.5
     in_line = (alike & (np.abs(bottoms - bottoms[:, None]) <= 1 + heights // 24)).sum(1) >= FEWEST_LETTERS
@@ -78,3 +77,12 @@ def find_captions(image: np.ndarray, face: np.ndarray) -> Captions | None:
     reach = max(round(OUTLINE * height), 2)
     matte = cv2.dilate(ink * rows, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2))
     return Captions(box, as_floats(np.maximum(matte, cv2.blur(matte, (3, 3)))))
+
+
+def _ink(pixels: np.ndarray) -> np.ndarray:
+    return np.bitwise_or(*(cv2.inRange(pixels, *limits) for limits in INKS))
+
+
+def _beside_features(ink: np.ndarray, face: np.ndarray) -> np.ndarray:
+    """Clears the mouth and the eyes. Teeth stand in a row too."""
+    return cv2.fillPoly(ink, [face[white].astype(np.int32) for white in (MOUTH, *EYES)], (0,))

@@ -87,11 +87,13 @@ class Pose(NamedTuple):
     @classmethod
     def fit(cls, source: np.ndarray, target: np.ndarray) -> "Pose":
         """The least-squares pose between (N, 3) points."""
-        before, after = source - source.mean(0), target - target.mean(0)
-        left, strengths, right = np.linalg.svd(after.T @ before)
-        signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
-        rotation, scale = left * signs @ right, float(strengths @ signs / np.square(before).sum())
-        return cls(rotation, scale, target.mean(0) - scale * rotation @ source.mean(0))
+        start, end = source.sum(0) / len(source), target.sum(0) / len(target)
+        before = source - start
+        strengths, left, right = cv2.SVDecomp(target.T @ before)
+        if cv2.determinant(left @ right) < 0:
+            left[:, 2], strengths[2] = -left[:, 2], -strengths[2]
+        rotation, scale = left @ right, float(strengths.sum() / np.vdot(before, before))
+        return cls(rotation, scale, end - scale * (rotation @ start))
 
     def place(self, shape: np.ndarray) -> np.ndarray:
         return self.scale * shape @ self.rotation.T + self.shift
@@ -102,5 +104,5 @@ class Pose(NamedTuple):
 
 def smoothstep(value: np.ndarray | float, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end`, and level beyond both."""
-    share = np.clip((value - start) / (end - start), 0, 1)
+    share = np.minimum(np.maximum((value - start) / (end - start), 0), 1)
     return share * share * (3 - 2 * share)

@@ -20,16 +20,19 @@ def picture_box(image: np.ndarray, points: np.ndarray) -> Box:
 
 
 def _between_bars(lines: np.ndarray, places: np.ndarray) -> slice:
-    reach = np.ptp(places) / 4
-    first, middle, stop = np.clip(
-        [places.min() - reach, np.median(places), places.max() + reach], 0, len(lines)
-    ).astype(int)
+    least, most = float(places.min()), float(places.max())
+    first, stop = (
+        int(min(max(end, 0), len(lines))) for end in ((5 * least - most) / 4, (5 * most - least) / 4)
+    )
     # Most lines are ruled out by a few of their pixels.
     bars = np.arange(first, stop)
     for samples in SAMPLES:
         levels = lines[:, :: lines.shape[1] // samples + 1, :3][bars]
         highest, lowest = as_floats(levels.max((1, 2))), as_floats(levels.min((1, 2)))
         bars = bars[(highest < LIGHTEST) & (highest - lowest <= ROUGHEST)]
+        if not bars.size:
+            return slice(0, len(lines))
+    middle = int(np.clip(np.median(places), 0, len(lines)))
     return slice(
         int(bars[bars < middle].max(initial=-1)) + 1, int(bars[bars >= middle].min(initial=len(lines)))
     )

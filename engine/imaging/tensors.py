@@ -57,7 +57,9 @@ def _remapped(images: np.ndarray, places: np.ndarray) -> Tensor:
     return torch.from_numpy(sampled)
 
 
-def _by_plane(image: Tensor, size: tuple[int, int], draw: Callable[[np.ndarray, np.ndarray], object]) -> Tensor:
+def _by_plane(
+    image: Tensor, size: tuple[int, int], draw: Callable[[np.ndarray, np.ndarray], object]
+) -> Tensor:
     """An image of this height and width, each plane of which OpenCV draws from one of `image`'s."""
     drawn = np.empty((*image.shape[:2], *size), np.float32)
     for plane, target in zip(image.flatten(0, 1).numpy(), drawn.reshape(-1, *size), strict=True):
@@ -72,8 +74,20 @@ def resize(image: Tensor, height: int, width: int) -> Tensor:
     reducing = height < image.shape[2] or width < image.shape[3]
     if image.is_cpu and not reducing:
         # The same numbers, ten times as fast.
-        return _by_plane(image, (height, width), lambda plane, target: cv2.resize(plane, (width, height), target))
+        return _by_plane(
+            image, (height, width), lambda plane, target: cv2.resize(plane, (width, height), target)
+        )
     return functional.interpolate(image, (height, width), mode="bilinear", antialias=reducing)
+
+
+def block_means(image: Tensor, side: int) -> Tensor:
+    """A square image reduced to a `side` that divides its own."""
+    if not image.is_cpu:
+        return functional.avg_pool2d(image, image.shape[3] // side)
+    rows, size = image.reshape(-1, image.shape[3]).numpy(), (side, image.shape[0] * image.shape[1] * side)
+    return torch.from_numpy(cv2.resize(rows, size, interpolation=cv2.INTER_AREA)).view(
+        len(image), -1, side, side
+    )
 
 
 def blur(image: Tensor, sigma: float | Tensor) -> Tensor:
@@ -113,7 +127,9 @@ def blur_slightly(image: Tensor, sigma: float) -> Tensor:
         return _by_plane(
             image,
             (image.shape[2], image.shape[3]),
-            lambda plane, target: cv2.sepFilter2D(plane, -1, taps, taps, target, borderType=cv2.BORDER_REPLICATE),
+            lambda plane, target: cv2.sepFilter2D(
+                plane, -1, taps, taps, target, borderType=cv2.BORDER_REPLICATE
+            ),
         )
     bell = bell.repeat(channels, 1, 1, 1)
     rows = functional.conv2d(functional.pad(image, (reach,) * 4, "replicate"), bell, groups=channels)

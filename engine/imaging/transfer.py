@@ -60,6 +60,9 @@ def quantised(image: Tensor, depth: np.dtype) -> Tensor:
     if depth.kind == "f":
         return image.clamp_(min=0).pow_(GAMMA)
     top = np.iinfo(depth).max
+    if image.is_cpu and top == 255:  # In one pass, and not four.
+        rows = image.reshape(-1, image.shape[-1]).numpy()
+        return torch.from_numpy(cv2.addWeighted(rows, top, rows, 0, 0, dtype=cv2.CV_8U)).view(image.shape)
     return image.mul_(top).add_(0.5).clamp_(0, top).to(torch.uint8 if top == 255 else torch.int32)
 
 

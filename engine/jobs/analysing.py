@@ -12,9 +12,9 @@ from ..errors import FacecastError
 from ..files import retried
 from ..install import assets
 from ..media.footage import Footage
+from ..prefetch import prefetch
 from ..progress import Progress
 from ..render.anamorphic import as_seen
-from ..render.prefetch import prefetch
 from ..spec.job import Job
 from ..spec.ranges import overlap, widened, without
 from ..tracking import packing, people

@@ -15,10 +15,10 @@ from ..media.colour import Colour
 from ..media.opening import open_footage
 from ..media.video import mp4
 from ..media.video.decoding import Video
+from ..prefetch import prefetch
 from ..progress import Progress, silent
 from ..render import performances
 from ..render.driving import open_driving
-from ..render.prefetch import prefetch
 from ..spec.job import Job
 from ..spec.ranges import covering
 from . import record, videos

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..media.footage import Footage
-from .prefetch import prefetch
+from ..prefetch import prefetch
 
 SEEK_COST = 24
 """Across a gap of fewer frames than this, decoding on is quicker than seeking."""
 REMEMBERED = 5
 """A request this short is a preview, whose frames the next one is likely to want again."""
+PREFETCHED = 4
 READ_AHEAD = 8
 """Once the editor steps from frame to frame, so many more are read: a seek costs more than they do."""
 
@@ -21,11 +22,13 @@ class Reader:
         self._recent: dict[int, np.ndarray] = {}
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
-        """The frames with these rising numbers, not to be written to. A lone picture stands for all."""
+        """The frames with these rising numbers. Those that are kept are read-only. A lone one stands for all."""
         if self.footage.count == 1:
             (picture,) = self._remembering([1])
             return (picture for _ in numbers)
-        return self._remembering(numbers) if len(numbers) <= REMEMBERED else prefetch(self._read(numbers))
+        if len(numbers) <= REMEMBERED:
+            return self._remembering(numbers)
+        return prefetch(self._read(numbers), PREFETCHED)
 
     def _remembering(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         missing = [number for number in numbers if number not in self._recent]
@@ -36,6 +39,8 @@ class Reader:
         if missing:
             known = self._recent | dict(zip(missing, self._read(missing), strict=True))
             self._recent = {number: known[number] for number in {*numbers, *missing}}
+            for picture in self._recent.values():
+                picture.flags.writeable = False
         return iter([self._recent[number] for number in numbers])
 
     def _read(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:

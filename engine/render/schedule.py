@@ -15,15 +15,16 @@ from ..compositing.inputs import FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
+from ..prefetch import Item, map_ahead, prefetch
 from .frame import MATTES, RenderedFrame
 from .layer import Layer
-from .prefetch import Item, map_ahead, prefetch
 
 LARGEST_BATCH = 8
 BATCH_PIXELS = 17_000_000
 """A batch holds no more than this, which is eight frames of 1080p."""
-PREPARERS = min(max((os.cpu_count() or 1) // 2, 1), 4)
-"""Threads for the NumPy work. More than a few only wait for the interpreter."""
+PREPARERS = min((os.cpu_count() or 1) // 3, 4)
+"""Threads for the NumPy work. Reading, drafting, finishing and writing already fill two cores, and more than
+a few threads only wait for the interpreter."""
 Pictures = Callable[[Sequence[int]], Iterator[np.ndarray]]
 """Reads frames by their rising numbers."""
 
@@ -35,6 +36,14 @@ class _Frame(NamedTuple, Generic[Item]):
     """None where a layer has nothing on this frame."""
 
 
+class _Drafted(NamedTuple):
+    """Frames that are ready for their finish."""
+
+    plates: dict[int, np.ndarray]
+    drafts: list[dict[int, Draft]]
+    """For each layer, theirs and their neighbours'."""
+
+
 def render_frames(
     numbers: Sequence[int],
     layers: Sequence[Layer],
@@ -42,7 +51,9 @@ def render_frames(
     holdouts: Sequence[Pictures | None],
     still: np.ndarray | None,
 ) -> Iterator[RenderedFrame]:
-    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates."""
+    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates,
+    which are copied only if they are read-only.
+    """
     wanted = [sorted({frame for number in numbers for frame in layer.window(number)}) for layer in layers]
     needed, outputs = sorted(set(numbers if still is None else ()).union(*wanted)), set(numbers)
     all_threads = torch.get_num_threads()
@@ -54,20 +65,33 @@ def render_frames(
         ]
         return _Frame(frame.number, frame.plate, prepared)
 
-    generated = [layer.generate(frames) for layer, frames in zip(layers, wanted, strict=True)]
-    # A GPU has one thread's work, since a second would break the recording of its graphs.
-    if layers[0].device.type == "cpu":
-        generated = [
-            prefetch(_with_threads(faces, all_threads), layer.batch_size + 1)
-            for layer, faces in zip(layers, generated, strict=True)
+    def finish(batch: _Drafted) -> list[RenderedFrame]:
+        outputs = {
+            number: np.require(plate, requirements="W") if still is None else still.copy()
+            for number, plate in batch.plates.items()
+        }
+        painted = [layer.finish(outputs, own) for layer, own in zip(layers, batch.drafts, strict=True)]
+        return [
+            _rendered(number, output, [mattes for own in painted for mattes in own.get(number, ())])
+            for number, output in outputs.items()
         ]
+
+    # A GPU has one thread's work, since a second would break the recording of its graphs.
+    on_cpu = layers[0].device.type == "cpu"
+    generated = [
+        prefetch(_with_threads(layer.generate(frames), all_threads), layer.batch_size + 1)
+        if on_cpu and layer.batch_size > 1
+        else layer.generate(frames)
+        for layer, frames in zip(layers, wanted, strict=True)
+    ]
     incoming = _gather(needed, wanted, layers, plates, holdouts, generated)
     # A preview is one batch, so nothing else has work until all of it is prepared.
-    preparers = PREPARERS * (2 if len(needed) <= LARGEST_BATCH else 1)
-    painted = _composite(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), still)
-    # Only a network and a whole portrait are large enough to share out among torch's threads.
-    threads = max(all_threads // 4, 1) if still is None else all_threads
-    return (_rendered(*frame) for frame in prefetch(_with_threads(painted, threads), LARGEST_BATCH // 2))
+    preparers = max(PREPARERS, 2) if len(needed) <= LARGEST_BATCH else PREPARERS
+    drafted = _draft(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), still)
+    # Only a network is large enough to share out among all of torch's threads.
+    threads = max(all_threads // 4, 1)
+    drafted = prefetch(_with_threads(drafted, threads), 1) if on_cpu else drafted
+    return (frame for batch in prefetch(_with_threads(map(finish, drafted), threads), 1) for frame in batch)
 
 
 def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
@@ -94,13 +118,13 @@ def _gather(
         yield _Frame(number, plate, inputs)
 
 
-def _composite(
+def _draft(
     numbers: Sequence[int],
     layers: Sequence[Layer],
     frames: Iterator[_Frame[Prepared]],
     still: np.ndarray | None,
-) -> Iterator[tuple[int, np.ndarray, list[Mattes]]]:
-    """Draft batch after batch, and finish each frame once its neighbours are drafted."""
+) -> Iterator[_Drafted]:
+    """Draft batch after batch, and pass each frame on once its neighbours are drafted."""
     waiting = deque(numbers)
     plates: dict[int, np.ndarray] = {}
     drafts: list[dict[int, Draft]] = [{} for _ in layers]
@@ -111,14 +135,7 @@ def _composite(
             drafts[index] |= layer.draft([own for frame in batch if (own := frame.layers[index])])
         last = batch[-1].number if batch else np.inf
         while ready := _ready(islice(waiting, LARGEST_BATCH), layers, last):
-            outputs = {number: (plates[number] if still is None else still).copy() for number in ready}
-            painted = [layer.finish(outputs, own) for layer, own in zip(layers, drafts, strict=True)]
-            for number in ready:
-                yield (
-                    waiting.popleft(),
-                    outputs.pop(number),
-                    [mattes for own in painted for mattes in own.get(number, ())],
-                )
+            yield _Drafted({waiting.popleft(): plates[number] for number in ready}, [*map(dict, drafts)])
         oldest = waiting[0] - REACH if waiting else np.inf
         plates = {number: plate for number, plate in plates.items() if number >= oldest}
         drafts = [{number: own[number] for number in own.keys() & plates.keys()} for own in drafts]

@@ -6,9 +6,10 @@ from itertools import chain
 
 import numpy as np
 
+from ..prefetch import prefetch
 from ..progress import Progress, silent
 from .cuts import DISSOLVE_REACH, CutDetector
-from .follow import Frame, follow_faces, follow_hands
+from .follow import SEARCH_INTERVAL, Frame, follow_faces, follow_hands
 from .tracklets import Tracklet, TrackletBuilder, is_at_edge, takes_up
 
 REVISION = 2
@@ -58,7 +59,8 @@ def scan(
     followed: list[list[Tracklet]] = []
     hands: list[np.ndarray] = []
     cuts, hand_frames = [], []
-    for frame in follow_hands(follow_faces(chain([previous], stream), width, height)):
+    with_faces = prefetch(follow_faces(chain([previous], stream), width, height), SEARCH_INTERVAL)
+    for frame in follow_hands(with_faces):
         if frame.after_cut and frame.number != read.start:
             cuts.append(frame.number)
         for ended in sorted(builders.keys() - frame.faces.keys()):

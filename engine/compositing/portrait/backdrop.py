@@ -31,7 +31,8 @@ def backdrop(portrait: Portrait, box: Box) -> tuple[np.ndarray, np.ndarray]:
     moving, hidden = smoothstep(distance, 1.6, 0.7), smoothstep(distance, 0.7, 0.4)
     filled = _filled(as_floats(small), hidden, portrait.face_width * grid.scale)
     moving, hidden, filled = (
-        cv2.resize(from_floats(each, colours.dtype), colours.shape[1::-1]) for each in (moving, hidden, filled)
+        cv2.resize(from_floats(each, colours.dtype), colours.shape[1::-1])
+        for each in (moving, hidden, filled)
     )
     return moving, integer_over(colours, filled, hidden)
 

@@ -57,7 +57,9 @@ class PreparedPortrait:
         if shading:
             self.shading, self.eyeballs = shading, _eyeballs(portrait)
         if not in_plate:
-            self.person = Person(portrait, Region(box, portrait.face_width if shading else 0.0), bool(shading))
+            self.person = Person(
+                portrait, Region(box, portrait.face_width if shading else 0.0), bool(shading)
+            )
 
     def _as_bare_face(
         self, portrait: Portrait, shading: Shading, resolution: float, device: torch.device

@@ -16,7 +16,7 @@ from ...face.lines import SHADOW_TINT, expression_lines
 from ...face.skin import bare_skin
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, NOSTRILS, OUTLINE
 from ...imaging.pixels import planes
-from ...imaging.tensors import luminance, resize, weighted_blur
+from ...imaging.tensors import block_means, luminance, resize, weighted_blur
 from ...imaging.transfer import upload_each
 from ..portrait.neutraliser import Shading
 from ..tone import BLACK
@@ -116,9 +116,7 @@ class Creases:
         seen = resize(seen, *lightness.shape[2:])
         weight = self._creasable * seen
         change = lightness - self._usual
-        coarse_change, coarse_weight = (
-            torch.nn.functional.adaptive_avg_pool2d(each, COARSE) for each in (change * weight, weight)
-        )
+        coarse_change, coarse_weight = (block_means(each, COARSE) for each in (change * weight, weight))
         broadest = BROADEST if self._in_plate else BROADEST / 2
         broad = weighted_blur(
             coarse_change / (coarse_weight + 1e-4), coarse_weight, broadest * COARSE / atlas.WIDTHS

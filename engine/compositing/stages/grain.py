@@ -29,11 +29,12 @@ def edge_width(image: np.ndarray, landmarks: np.ndarray, longest: int = MAX_SIDE
     crop = face_crop(landmarks, 0.75)
     side = int(np.clip(2 * crop.scale, 16, longest))
     grey = cut_out(image, crop, side)[..., 1].astype(np.float32)
+    grey /= grey.max() + 1e-9
     steepness = []
     for sigma in SCALES:
         smooth = cv2.GaussianBlur(grey, (0, 0), sigma)
-        squares = np.square(np.diff(smooth, axis=0)[:, 1:]) + np.square(np.diff(smooth, axis=1)[1:])
-        steepness.append(np.sqrt(np.square(squares / (grey.max() ** 2 + 1e-9)).mean()))
+        down, across = smooth[1:, 1:] - smooth[:-1, 1:], smooth[1:, 1:] - smooth[1:, :-1]
+        steepness.append(cv2.norm(down * down + across * across))
     # The fourth powers of the slope, summed across an edge, fall as the cube of its width.
     ratio = max(steepness[0] / (steepness[1] + 1e-12), 1.1) ** (4 / 3)
     variance = (SCALES[1] ** 2 - ratio * SCALES[0] ** 2) / (ratio - 1)
@@ -66,13 +67,13 @@ def motion_blur(image: Tensor, extent: complex) -> Tensor:
     return total / len(shifts)
 
 
-def plate_grain(plate: Tensor) -> Tensor:
-    """(1, 1, H, W): the plate's own noise, with its edges clipped to the noise's level."""
+def add_plate_grain(face: Tensor, plate: Tensor, strength: float) -> None:
+    """Give `face` the plate's own noise, with its edges clipped to the noise's level."""
     if min(plate.shape[2:]) < 3:
-        return torch.zeros_like(plate[:, :1])
+        return
     grey = luminance(plate)
     rows = (grey[:, :, :-2] + grey[:, :, 2:]).add_(grey[:, :, 1:-1], alpha=2)
     smooth = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1], alpha=2)
     noise = grey[..., 1:-1, 1:-1].sub(smooth, alpha=1 / 16)
     limit = NOISE_LIMIT * noise[..., ::7, ::7].abs().median()
-    return torch.nn.functional.pad(noise.clamp_(-limit, limit), (1, 1, 1, 1))
+    face[..., 1:-1, 1:-1].add_(noise.clamp_(-limit, limit), alpha=strength)

@@ -8,6 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ...face.atlas import SIZE
+from ...install.device import weight_layout
+from ...models.acceleration.folding import fold_norms
 from ..unet import UNet
 
 SHIPPED = Path(__file__).parent / "occluder_net.safetensors"
@@ -48,4 +50,5 @@ def _exposed(atlases: Tensor) -> Tensor:
 def load_occluder_net(device: torch.device) -> OccluderNet:
     net = OccluderNet()
     net.load_state_dict(load_file(SHIPPED))
-    return net.to(device).eval()
+    fold_norms(net)
+    return net.to(device, memory_format=weight_layout(device))  # type: ignore[call-overload]

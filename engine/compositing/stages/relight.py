@@ -11,7 +11,16 @@ from ...face import atlas
 from ...face.skin import bare_skin
 from ...face.topology import EYES, LIPS, MOUTH, OUTLINE
 from ...imaging.pixels import planes
-from ...imaging.tensors import blur, luminance, ramp, resize, sample, weighted_blur, weighted_mean
+from ...imaging.tensors import (
+    block_means,
+    blur,
+    luminance,
+    ramp,
+    resize,
+    sample,
+    weighted_blur,
+    weighted_mean,
+)
 from ...imaging.transfer import upload, upload_each
 from ..retouch.teeth import teeth_colour
 from ..tone import Tone, lit, logs
@@ -167,7 +176,7 @@ class Relighter:
         level, share = weighted_mean(change, weight), strength * self._in_plate
         local = torch.zeros_like(change)
         if self._in_plate:
-            unexplained = change - self._actors_light - torch.nn.functional.avg_pool2d(creases, 2)
+            unexplained = change - self._actors_light - block_means(creases, atlas.SIZE)
             plates = self._light(unexplained, weight) + self._actors_light + self._features - level
             local = torch.lerp(self._own_light, plates, strength)
         haze = Tone(1 - share * self._haze, share * self._haze * self._skin_colour)
@@ -181,7 +190,7 @@ class Relighter:
         closely, and the rest, which would bring the actor's own features along, only broadly until it
         nears the outline.
         """
-        coarse = torch.nn.functional.adaptive_avg_pool2d(torch.cat([change * weight, weight], 1), COARSE)
+        coarse = block_means(torch.cat([change * weight, weight], 1), COARSE)
         weight, pixels = coarse[:, 3:], COARSE / atlas.WIDTHS
         change = coarse[:, :3] / (weight + 1e-4)
         lightness = luminance(change)

@@ -2,7 +2,9 @@
 
 import os
 import struct
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,29 +43,7 @@ def write(path: Path, image: np.ndarray, stamp: str, tags: ColourTags = PLAIN) -
     """Write (H, W, 1, 3 or 4) uint8 or uint16."""
     height, width, channels = image.shape
     rows = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
-    compressor = isal_zlib.compressobj(1)
-    pieces = []
-    # Bands stay in the processor's cache between the filter and the compressor.
-    band = np.full((max(1, _BAND_BYTES // rows.shape[1]), 1 + rows.shape[1]), UP, np.uint8)
-    pieces.append(compressor.compress(b"\0" + rows[0].tobytes()))
-    for top in range(1, height, len(band)):
-        current = rows[top : top + len(band)]
-        filtered = band[: len(current)]
-        np.subtract(current, rows[top - 1 : top - 1 + len(current)], out=filtered[:, 1:])
-        pieces.append(compressor.compress(filtered.data))
-    pieces.append(compressor.flush())
-    header = MAGIC + _chunk(
-        b"IHDR", struct.pack(">IIBB3x", width, height, 8 * image.itemsize, COLOUR_TYPES[channels])
-    )
-    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
-    if tags.pixel_aspect != 1:
-        header += _chunk(b"pHYs", struct.pack(">IIx", *tags.pixel_aspect.as_integer_ratio()[::-1]))
-    if tags.colour != SRGB:
-        header += _chunk(b"cICP", bytes([*tags.colour, 0, 1]))
-    if tags.profile:
-        header += _chunk(b"iCCP", b"plate\0\0" + isal_zlib.compress(tags.profile))
-    with path.open("wb") as file:
-        file.writelines([header, _chunk(b"IDAT", b"".join(pieces)), _END])
+    _write(path, (width, height, 8 * image.itemsize, COLOUR_TYPES[channels]), _filtered(rows), stamp, tags)
 
 
 def write_matte(
@@ -75,9 +55,45 @@ def write_matte(
     pixel_aspect: Fraction = Fraction(1),
 ) -> None:
     """Write a grey frame of `size` (width, height) that is the uint8 `matte` in `box` and 0 elsewhere."""
-    whole = np.zeros((size[1], size[0], 1), np.uint8)
-    whole[box] = matte[..., None]
-    write(path, whole, stamp, ColourTags(pixel_aspect=pixel_aspect))
+    (width, height), (rows, columns) = size, box
+    # Zeros are rows of black with no filter.
+    above, below = (np.zeros((count, 1 + width), np.uint8) for count in (rows.start, height - rows.stop))
+    bands = chain([above], _filtered(matte, columns.start, width - columns.stop), [below])
+    _write(path, (width, height, 8, COLOUR_TYPES[1]), bands, stamp, ColourTags(pixel_aspect=pixel_aspect))
+
+
+def _filtered(rows: np.ndarray, left: int = 0, right: int = 0) -> Iterator[np.ndarray]:
+    """Bands of rows between black margins, small enough to stay in the processor's cache. Each is reused."""
+    length = 1 + left + rows.shape[1] + right
+    band = np.zeros((max(1, _BAND_BYTES // length), length), np.uint8)
+    inside = band[:, 1 + left : length - right]
+    inside[: len(rows[:1])] = rows[:1]
+    yield band[: len(rows[:1])]
+    band[:, 0] = UP
+    for top in range(1, len(rows), len(band)):
+        count = len(current := rows[top : top + len(band)])
+        np.subtract(current, rows[top - 1 : top - 1 + count], out=inside[:count])
+        yield band[:count]
+
+
+def _write(
+    path: Path, form: tuple[int, ...], bands: Iterable[np.ndarray], stamp: str, tags: ColourTags
+) -> None:
+    """`form` is the width, the height, the bits and the colour type."""
+    header = MAGIC + _chunk(b"IHDR", struct.pack(">IIBB3x", *form))
+    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
+    if tags.pixel_aspect != 1:
+        header += _chunk(b"pHYs", struct.pack(">IIx", *tags.pixel_aspect.as_integer_ratio()[::-1]))
+    if tags.colour != SRGB:
+        header += _chunk(b"cICP", bytes([*tags.colour, 0, 1]))
+    if tags.profile:
+        header += _chunk(b"iCCP", b"plate\0\0" + isal_zlib.compress(tags.profile))
+    compressor = isal_zlib.compressobj(1)
+    with path.open("wb") as file:
+        file.write(header)
+        for piece in filter(None, (compressor.compress(band.ravel().data) for band in bands)):
+            file.write(_chunk(b"IDAT", piece))
+        file.write(_chunk(b"IDAT", compressor.flush()) + _END)
 
 
 def read_stamp(path: Path) -> str | None:

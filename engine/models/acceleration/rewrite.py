@@ -1,16 +1,15 @@
 """Swap a plain network's layers for faster equals."""
 
 import math
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from ..keypoint.blocks import Hourglass, Reduce, UpBlock
 from ..keypoint.coordinates import FeatureWarp
 from ..keypoint.generator import Generator
 from .convolution import ChannelsLast, Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
+from .folding import fold_norms
 from .taps import Taps
 from .warp import TableWarp
 from .winograd import Winograd
@@ -28,24 +27,9 @@ TILED_DOWN, TILED_UP = 3, 1
 
 
 def accelerate(network: nn.Module) -> None:
-    """Rewrite `network` in place for inference on its device. It can no longer be trained or moved.
-
-    A batch norm that is declared straight after a convolution is taken to run straight after it.
-    """
-    network.eval().requires_grad_(False)
-    for module in network.modules():
-        _fold_norms(module)
+    """Rewrite `network` in place for inference on its device. It can no longer be trained or moved."""
+    fold_norms(network)
     _faster(network, tiled=True)
-
-
-def _fold_norms(module: nn.Module) -> None:
-    for (_, conv), (name, norm) in pairwise(list(module.named_children())):
-        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-            assert norm.running_mean is not None and norm.running_var is not None
-            conv.weight, conv.bias = fuse_conv_bn_weights(
-                conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-            )
-            setattr(module, name, nn.Identity())
 
 
 def _faster(layer: nn.Module, tiled: bool) -> nn.Module:

@@ -36,7 +36,9 @@ class ResNet:
             gain, offset = affine.reshape(2, -1)
             weight, bias = np.split(filters, [-len(gain)])
             side = round((len(weight) / len(gain) / inputs) ** 0.5)
-            weight = np.multiply(weight.reshape(-1, inputs, side, side).transpose(2, 3, 1, 0), gain, order="C")
+            weight = np.multiply(
+                weight.reshape(-1, inputs, side, side).transpose(2, 3, 1, 0), gain, order="C"
+            )
             self._convolutions.append(Convolution(weight, bias * gain + offset))
             inputs = len(gain)
         self._projection = last.reshape(-1, 128)[:inputs]

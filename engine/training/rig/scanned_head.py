@@ -58,9 +58,7 @@ def render(
     light = np.abs(normals @ (0, 0.3, 0.95)) / (np.linalg.norm(normals, axis=1) + 1e-9)
     order = triangles[np.argsort(-corners[..., 2].sum(1))]
     values = np.column_stack([0.25 + 0.75 * light, vertices[:, 2]])
-    shade, depths = interpolate_triangles(
-        vertices[order, :2], values[order], SIDE, SIDE
-    )
+    shade, depths = interpolate_triangles(vertices[order, :2], values[order], SIDE, SIDE)
 
     colours, points = np.full((SIDE, SIDE, 3), SKIN, np.uint8), points_68.round().astype(np.int32)
     cv2.polylines(colours, [points[17:22], points[22:27]], False, BROW, round(0.6 * PIXELS_PER_CM))

@@ -26,7 +26,10 @@ def prefetch(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
 def map_ahead(
     function: Callable[[Item], Result], items: Iterator[Item], threads: int, depth: int
 ) -> Iterator[Result]:
-    """`map`, with the function run in threads up to `depth` items ahead. The caller takes the items."""
+    """`map`, with the function run in any threads up to `depth` items ahead. The caller takes the items."""
+    if not threads:
+        yield from map(function, items)
+        return
     pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
         for item in items:
