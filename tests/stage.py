@@ -26,16 +26,31 @@ def clip_frames(first, count):
 
 def actor(side=160, frame=SMILING):
     """One picture of her, with a face half as wide as it is."""
-    return head(clip_frames(frame, 1)[0], side)
+    return cut_out(clip_frames(frame, 1)[0], _actors_head(frame), side)
 
 
 def astronaut(side=160):
-    return head(read_still(assets.fetch(assets.SAMPLE_PORTRAIT)), side)
+    return cut_out(*_astronaut(), side)
 
 
 def head(picture, side):
+    return cut_out(picture, _head_in(picture), side)
+
+
+@cache
+def _actors_head(frame):
+    return _head_in(clip_frames(frame, 1)[0])
+
+
+@cache
+def _astronaut():
+    picture = read_still(assets.fetch(assets.SAMPLE_PORTRAIT))
+    return picture, _head_in(picture)
+
+
+def _head_in(picture):
     crop = face_crop(find_faces(picture)[0], 2.0)
-    return cut_out(picture, Similarity(crop.scale, crop.shift), side)
+    return Similarity(crop.scale, crop.shift)
 
 
 def scene(*placed, size=(400, 200), shade=70):

@@ -61,7 +61,7 @@ def _default_and_values(parameter: Parameter) -> tuple[str, str]:
     if isinstance(parameter.default, bool):
         return f"`{str(parameter.default).lower()}`", _names(("true", "false"))
     if not parameter.limits:
-        return "none", "a path"
+        return "none", "a path" if parameter.name == "holdout" else "numbers, with commas"
     if parameter.keyable:
         return f"{parameter.default:g}", "{:g} to {:g}".format(*parameter.limits)
     return "`auto`", "`auto`, or a number from 1"

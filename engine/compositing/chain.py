@@ -40,13 +40,14 @@ REVISION = 6
 
 class Prepared(NamedTuple):
     inputs: FrameInputs
+    """Without the plate, which need not wait in memory while this frame serves its neighbours."""
     region: Region
     edge_width: float
     """The plate's, as `grain.edge_width` gives it."""
     draft: DraftPlanes[np.ndarray]
-    finish: FinishPlanes[np.ndarray] | None
+    finish: FinishPlanes[np.ndarray] | None = None
     """None on a frame that is only a neighbour."""
-    patch: Patch | None
+    patch: Patch | None = None
     """The actor as directed, to go under the new face. A jaw that opens takes the plate's chin with it."""
     person_warp: np.ndarray | None = None
 
@@ -93,12 +94,13 @@ class Compositor:
         )
         inputs, captions, patch = self._retouch(inputs)
         draft = draft_planes(inputs, region, self._source)
+        prepared = Prepared(inputs._replace(plate=np.empty(0)), region, edges, draft)
         if not is_output:
-            return Prepared(inputs, region, edges, draft, None, None)
+            return prepared
         finish = finish_planes(inputs, region, self._source, self._portrait.eyeballs, draft.actor, captions)
         if person:
-            return Prepared(inputs, region, edges, draft, finish, None, person.warp(inputs.generated))
-        return Prepared(inputs, region, edges, draft, finish, patch)
+            return prepared._replace(finish=finish, person_warp=person.warp(inputs.generated))
+        return prepared._replace(finish=finish, patch=patch)
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The frames are of one scene."""

@@ -22,7 +22,7 @@ class Reader:
         self._recent: dict[int, np.ndarray] = {}
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
-        """The frames with these rising numbers. Those that are kept are read-only. A lone one stands for all."""
+        """The frames with these rising numbers, read-only if remembered. A lone picture stands for all."""
         if self.footage.count == 1:
             (picture,) = self._remembering([1])
             return (picture for _ in numbers)

@@ -39,7 +39,8 @@ class _Frame(NamedTuple, Generic[Item]):
 class _Drafted(NamedTuple):
     """Frames that are ready for their finish."""
 
-    plates: dict[int, np.ndarray]
+    pictures: dict[int, np.ndarray]
+    """To paint in."""
     drafts: list[dict[int, Draft]]
     """For each layer, theirs and their neighbours'."""
 
@@ -51,8 +52,9 @@ def render_frames(
     holdouts: Sequence[Pictures | None],
     still: np.ndarray | None,
 ) -> Iterator[RenderedFrame]:
-    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates,
-    which are copied only if they are read-only.
+    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates.
+
+    A picture that is read-only is copied first, and `still` must be.
     """
     wanted = [sorted({frame for number in numbers for frame in layer.window(number)}) for layer in layers]
     needed, outputs = sorted(set(numbers if still is None else ()).union(*wanted)), set(numbers)
@@ -65,16 +67,13 @@ def render_frames(
         ]
         return _Frame(frame.number, frame.plate, prepared)
 
-    def finish(batch: _Drafted) -> list[RenderedFrame]:
-        outputs = {
-            number: np.require(plate, requirements="W") if still is None else still.copy()
-            for number, plate in batch.plates.items()
-        }
-        painted = [layer.finish(outputs, own) for layer, own in zip(layers, batch.drafts, strict=True)]
-        return [
-            _rendered(number, output, [mattes for own in painted for mattes in own.get(number, ())])
-            for number, output in outputs.items()
-        ]
+    def finish(batches: Iterator[_Drafted]) -> Iterator[RenderedFrame]:
+        for pictures, drafts in batches:
+            pictures |= {number: np.require(each, requirements="W") for number, each in pictures.items()}
+            painted = [layer.finish(pictures, own) for layer, own in zip(layers, drafts, strict=True)]
+            for number in list(pictures):
+                mattes = [mattes for own in painted for mattes in own.pop(number, ())]
+                yield _rendered(number, pictures.pop(number), mattes)
 
     # A GPU has one thread's work, since a second would break the recording of its graphs.
     on_cpu = layers[0].device.type == "cpu"
@@ -91,7 +90,7 @@ def render_frames(
     # Only a network is large enough to share out among all of torch's threads.
     threads = max(all_threads // 4, 1)
     drafted = prefetch(_with_threads(drafted, threads), 1) if on_cpu else drafted
-    return (frame for batch in prefetch(_with_threads(map(finish, drafted), threads), 1) for frame in batch)
+    return prefetch(_with_threads(finish(drafted), threads), LARGEST_BATCH // 2)
 
 
 def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
@@ -134,11 +133,13 @@ def _draft(
         for index, layer in enumerate(layers):
             drafts[index] |= layer.draft([own for frame in batch if (own := frame.layers[index])])
         last = batch[-1].number if batch else np.inf
+        batch.clear()
         while ready := _ready(islice(waiting, LARGEST_BATCH), layers, last):
-            yield _Drafted({waiting.popleft(): plates[number] for number in ready}, [*map(dict, drafts)])
-        oldest = waiting[0] - REACH if waiting else np.inf
+            pictures = {waiting.popleft(): plates.pop(number) if still is None else still for number in ready}
+            yield _Drafted(pictures, [*map(dict, drafts)])
+        oldest = waiting[0] if waiting else np.inf
         plates = {number: plate for number, plate in plates.items() if number >= oldest}
-        drafts = [{number: own[number] for number in own.keys() & plates.keys()} for own in drafts]
+        drafts = [{number: own[number] for number in own if number >= oldest - REACH} for own in drafts]
 
 
 def _ready(waiting: Iterable[int], layers: Sequence[Layer], last_drafted: float) -> list[int]:

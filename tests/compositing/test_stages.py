@@ -158,9 +158,7 @@ def test_alignment_recovers_a_known_transform():
 
 def test_triangles_cover_each_pixel_centre_with_its_linear_value():
     corners = np.array([[(-3, 1), (17.2, 2.3), (4.1, 14.8)], [(17.2, 2.3), (19, 18), (4.1, 14.8)]])
-    canvas = interpolate_triangles(
-        corners, corners @ [[2.0], [-3.0]], 16, 16, np.nan
-    )[0]
+    canvas = interpolate_triangles(corners, corners @ [[2.0], [-3.0]], 16, 16, np.nan)[0]
     outline = np.float32([(-3, 1), (17.2, 2.3), (19, 18), (4.1, 14.8)])
     for y, x in np.ndindex(16, 16):
         inside = cv2.pointPolygonTest(outline, (x + 0.5, y + 0.5), False) > 0

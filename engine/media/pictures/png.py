@@ -55,10 +55,11 @@ def write_matte(
     pixel_aspect: Fraction = Fraction(1),
 ) -> None:
     """Write a grey frame of `size` (width, height) that is the uint8 `matte` in `box` and 0 elsewhere."""
-    (width, height), (rows, columns) = size, box
+    width, height = size
+    (top, bottom, _), (left, right, _) = box[0].indices(height), box[1].indices(width)
     # Zeros are rows of black with no filter.
-    above, below = (np.zeros((count, 1 + width), np.uint8) for count in (rows.start, height - rows.stop))
-    bands = chain([above], _filtered(matte, columns.start, width - columns.stop), [below])
+    above, below = (np.zeros((count, 1 + width), np.uint8) for count in (top, height - bottom))
+    bands = chain([above], _filtered(matte, left, width - right), [below])
     _write(path, (width, height, 8, COLOUR_TYPES[1]), bands, stamp, ColourTags(pixel_aspect=pixel_aspect))
 
 

@@ -7,7 +7,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 
 def fold_norms(network: nn.Module) -> None:
-    """For inference. A norm that is declared straight after a convolution is taken to run straight after it."""
+    """A norm that is declared straight after a convolution is taken to run straight after it."""
     network.eval().requires_grad_(False)
     for module in network.modules():
         for (_, conv), (name, norm) in pairwise(list(module.named_children())):
