@@ -1,4 +1,4 @@
-"""Two frames at a time, each on half of the cores.
+"""Two batches at a time, each on half of the cores.
 
 Threads that share one operation all wait for the slowest, and so for any that compositing has interrupted.
 """
@@ -25,8 +25,9 @@ def set_threads(count: int) -> None:
 
 
 def in_pairs(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """A lone item gets only half too, since oneDNN lays weights out for one number of threads."""
     threads = torch.get_num_threads() // 2
-    return list(_pair(threads).map(function, items) if threads and len(items) > 1 else map(function, items))
+    return list(_pair(threads).map(function, items) if threads else map(function, items))
 
 
 @cache

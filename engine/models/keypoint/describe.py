@@ -11,6 +11,7 @@ from ...face.topology import POINTS_68
 from ...imaging.grid import transform
 from ...imaging.transfer import upload, upload_pixels
 from ...motion.performance import Performance
+from ...prefetch import prefetch
 from ...progress import Progress
 from .framing import cut, driving_square
 from .network import Motion, Network
@@ -47,7 +48,8 @@ def describe_performance(network: Network, performance: Performance, progress: P
     stretches = [stretch for scene in performance.scenes for stretch in scene.stretches]
     total, batches = sum(map(len, stretches)), []
     for stretch in stretches:
-        for _, alike in groupby(_crops(performance, stretch, network), lambda crop: crop.landmarks is None):
+        crops = prefetch(_crops(performance, stretch, network), BATCH)
+        for _, alike in groupby(crops, lambda crop: crop.landmarks is None):
             context: list[Crop] = []
             while batch := list(islice(alike, BATCH)):
                 motion = describe(network, context + batch)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -17,8 +16,8 @@ from .dense_motion import Field
 from .generator import EncodedSource, Generator, GeneratorConfig, Window
 from .network import Motion, Prediction
 
-SMALL_BATCH = 4
-"""On a CPU, enough frames to hide the time spent reading the hourglasses' weights."""
+SMALL_BATCH = 8
+"""On a CPU, half of these are enough frames to hide the time spent reading the hourglasses' weights."""
 LARGEST_BATCH = 16
 CACHED_VALUES = 4 << 20
 FEATURE_MAPS_ALIVE = 8
@@ -97,8 +96,8 @@ class Runtime:
         """Decode as many frames at once as the cache holds: one, at the published size."""
         step = max(1, CACHED_VALUES // (self._generator.config.encoder.width * self.size**2))
         field = self._generator.dense_motion_network(source.small, source.motion, driving)
-        parts = list(map(Field._make, zip(*(maps.split(step) for maps in field), strict=True)))
-        images = in_pairs(partial(self._generator.decode, source, window=window), parts)
+        parts = map(Field._make, zip(*(maps.split(step) for maps in field), strict=True))
+        images = [self._generator.decode(source, part, window) for part in parts]
         return Prediction(torch.cat(images), field.flow, field.occlusion)
 
     def _generate_at_once(self, *tensors: Tensor) -> Prediction:
@@ -114,10 +113,12 @@ class Runtime:
 
     def _in_batches(self, run: Callable[[slice], Sequence[Tensor]], count: int) -> list[Tensor]:
         """Finite results for `count` frames, from smaller batches or in float32 if that is what it takes."""
+        on_cpu = self.device.type == "cpu"
         while True:
-            step = min(count, self._most_frames)
+            step = min(-(-count // 2) if on_cpu else count, self._most_frames)
+            parts = [slice(start, start + step) for start in range(0, count, step)]
             try:
-                batches = [run(slice(start, start + step)) for start in range(0, count, step)]
+                batches = in_pairs(run, parts) if on_cpu else [*map(run, parts)]
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
