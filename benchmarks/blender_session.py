@@ -9,7 +9,7 @@ from statistics import median
 
 import bpy
 
-measure, archive, clip, portrait, model, mode, checkpoint, output = sys.argv[1:]
+archive, shot, output = sys.argv[1], json.loads(sys.argv[2]), sys.argv[3]
 bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
 compat, rendering, review, shots, tasks = (
     importlib.import_module(f"bl_ext.user_default.facecast.host.{name}")
@@ -17,10 +17,14 @@ compat, rendering, review, shots, tasks = (
 )
 scene = bpy.context.scene
 editor = scene.sequence_editor_create()
-strip = editor.active_strip = compat.strips_in(editor).new_movie("shot", clip, 1, 1)
+strip = editor.active_strip = compat.strips_in(editor).new_movie("shot", shot["clip"], 1, 1)
 settings = strip.facecast
-settings.portrait, settings.model, settings.checkpoint, settings.output = portrait, model, checkpoint, output
-settings.mode = mode
+for name in ("portrait", "model", "checkpoint", "mode"):
+    setattr(settings, name, shot[name])
+settings.output, strip.facecast_smile = output, shot["smile"]
+scene.render.fps, scene.render.fps_base = round(strip.fps), round(strip.fps) / strip.fps
+if shot["performance"]:
+    settings.performance = compat.strips_in(editor).new_sound("voice", shot["performance"], 2, 1).name
 length = compat.timing(strip).length
 
 
@@ -30,8 +34,9 @@ def timed(function):
     return time.perf_counter() - began
 
 
-def preview(frame, feather):
-    scene.frame_current, strip.facecast_feather = frame, feather
+def preview(frame, value):
+    scene.frame_current = frame
+    setattr(strip, f"facecast_{shot['slider']}", value)
     return timed(bpy.ops.facecast.preview)
 
 
@@ -53,22 +58,17 @@ def ticks():
         time.sleep(0.05)
 
 
-def interface():
-    middle = length // 2
-    preview(middle, 1)
-    figures = {
-        "Warm preview after a slider moves, median": median(preview(middle, 2 + n / 4) for n in range(9)),
-        "Warm preview of the next frame, median": median(preview(middle + n, 1) for n in range(1, 10)),
-        "Warm preview after a jump, median": median(preview(1 + n * 37 % length, 1) for n in range(9)),
-    }
+figures, middle = [timed(bpy.ops.facecast.render)], length // 2
+preview(middle, 1)
+figures += [
+    median(preview(middle, 0.5 + n / 20) for n in range(9)),
+    median(preview(middle + n, 1) for n in range(1, 10)),
+    median(preview(1 + n * 37 % length, 1) for n in range(9)),
+]
+if shot["ticks"]:
     for frame, opacity in ((1, 0.5), (length, 1)):
         strip.facecast_opacity = opacity
         strip.keyframe_insert("facecast_opacity", frame=frame)
-    return figures | {"Longest tick during a render": max(ticks())}
-
-
-print(
-    json.dumps({"seconds": timed(bpy.ops.facecast.render)} if measure == "operator" else interface()),
-    flush=True,
-)
+    figures.append(max(ticks()))
+print(json.dumps(figures), flush=True)
 os._exit(0)  # The bpy module can hang in its own clean-up.

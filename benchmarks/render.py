@@ -1,8 +1,7 @@
-"""Cold renders through the command line: against ffmpeg, as the shot grows, and for each model and mode.
+"""Cold renders through the command line: against ffmpeg, and as the shot grows.
 
 python benchmarks/render.py speed PORTRAIT CLIP
 python benchmarks/render.py scaling PORTRAIT CLIP
-python benchmarks/render.py modes PORTRAIT CLIP [FOMM_CHECKPOINT]
 """
 
 import shutil
@@ -16,7 +15,6 @@ from pathlib import Path
 import imageio_ffmpeg
 import psutil
 from facecast.media.opening import open_footage
-from facecast.spec.modes import MODES
 
 FFMPEG = imageio_ffmpeg.get_ffmpeg_exe()
 QUIETLY = ("-nostdin", "-v", "error")
@@ -75,18 +73,5 @@ def scaling(portrait: Path, clip: Path) -> None:
             )
 
 
-def modes(portrait: Path, clip: Path, checkpoint: Path | None = None) -> None:
-    models = {"mesh": (), "ria-net": ()} | ({"fomm": ("--checkpoint", checkpoint)} if checkpoint else {})
-    for model, options in models.items():
-        names = [mode.name for mode in MODES.values() if mode.has_portrait]
-        results = [render(portrait, clip, "--model", model, "--mode", name, *options) for name in names]
-        print(
-            f"| {model}",
-            *(f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in results),
-            sep=" | ",
-            end=" |\n",
-        )
-
-
 if __name__ == "__main__":
-    {"speed": speed, "scaling": scaling, "modes": modes}[sys.argv[1]](*map(Path, sys.argv[2:]))
+    {"speed": speed, "scaling": scaling}[sys.argv[1]](*map(Path, sys.argv[2:]))

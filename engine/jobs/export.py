@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..progress import Progress, silent
 from ..render import performances
 from ..render.driving import open_driving
 from ..spec.job import Job
-from ..spec.ranges import covering
+from ..spec.ranges import covering, overlap, without
 from . import record, videos
 from .cache import digest
 from .folders import WORKING
@@ -88,8 +89,7 @@ def export(
     """`sound` takes the place of the job's own. `result` is the job's, if it is known."""
     version, shot, frames = finished_frames(job, result)
     check_video(job, video, shot["inputs"]["driving"])
-    sound = sound or _performed_sound(job, shot, frames[0]) or _footage_sound(job, shot, frames[0])
-    timing = mp4.Timing(len(frames), Fraction(shot["fps"]), sound)
+    timing = mp4.Timing(len(frames), Fraction(shot["fps"]), [sound] if sound else _sounds(job, shot, frames))
 
     def read(number: int) -> np.ndarray:
         try:
@@ -110,8 +110,23 @@ def export(
         videos.mark(partial, shot["inputs"]["driving"])
 
 
-def _performed_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:
-    """That of the first performance to have a sound and move a mouth."""
+def _sounds(job: Job, shot: record.Record, frames: range) -> list[mp4.Sound]:
+    """The sound goes with the lips: a performance's while it lasts, and the footage's before and after."""
+
+    def seconds(part: range) -> tuple[float, float]:
+        rate = float(Fraction(shot["fps"]))
+        return (part.start - frames.start) / rate, (part.stop - frames.start) / rate
+
+    parts = [*islice(_performed_sounds(job, shot, frames), 1)]
+    if (rest := without(frames, [part for _, part in parts])) and (
+        own := _footage_sound(job, shot, frames[0])
+    ):
+        parts += [(own, part) for part in rest]
+    return [sound._replace(during=seconds(part)) for sound, part in parts]
+
+
+def _performed_sounds(job: Job, shot: record.Record, frames: range) -> Iterator[tuple[mp4.Sound, range]]:
+    """Those of the performances that move a mouth, each with the frames that it reaches."""
     for face, stored in zip(job.faces, shot["inputs"]["faces"], strict=True):
         if not (performance := face.performance) or performance.path.suffix == ".blend":
             continue
@@ -120,13 +135,14 @@ def _performed_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | N
             or performances.fingerprint(performance) != stored["performance"]
         ):
             raise _gone(path)
-        seconds = performances.sync_of(performance, Fraction(shot["fps"])).seconds(first)
-        if performances.is_voice(path):
-            return mp4.Sound(path, Audio(path).start + seconds)
-        take = open_footage(path)
-        if isinstance(take, Video) and take.has_audio and face.option("performance_parts") != "eyes":
-            return mp4.Sound(path, take.start + seconds)
-    return None
+        sync = performances.sync_of(performance, Fraction(shot["fps"]))
+        seconds, reached = sync.seconds(frames[0]), overlap(sync.frames, frames)
+        if reached and performances.is_voice(path):
+            yield mp4.Sound(path, Audio(path).start + seconds), reached
+        elif reached and face.option("performance_parts") != "eyes":
+            take = open_footage(path)
+            if isinstance(take, Video) and take.has_audio:
+                yield mp4.Sound(path, take.start + seconds), reached
 
 
 def _footage_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:

@@ -108,6 +108,16 @@ def test_a_dub_lies_where_it_is_put_and_a_short_one_is_noted(job, beep, tmp_path
     assert [round(dub.lips(frame)["jaw"]) for frame in (9, 12)] == [0, 1]
 
 
+def test_the_footage_is_heard_before_and_after_a_dub_of_one_word(job, beep, tmp_path):
+    hum = ("-f", "lavfi", "-i", "aevalsrc='0.2*sin(1500*t)':s=48000:d=1", "-map", "0:v", "-map", "1:a")
+    ffmpeg("-i", job.driving, *hum, "-c:v", "copy", footage := tmp_path / "humming.mp4")
+    dub = PerformanceFile(beep, 1, span=range(4, 9))
+    run(dubbed := replace(retouching(job, dub), driving=footage, video=tmp_path / "dub.mp4"))
+    samples = np.frombuffer(ffmpeg("-i", dubbed.video, "-ac", "1", "-f", "f32le", "-"), np.float32)
+    middles = samples[: 12 * 1920].reshape(12, 4, -1)[:, 1:3]
+    assert abs(middles).max((1, 2)) == pytest.approx([0.2] * 3 + [0] * 2 + [1] * 3 + [0.2] * 4, abs=0.08)
+
+
 def test_frames_follow_the_sounds_content_and_place_but_not_its_name(job, beep):
     def signature(*performance):
         return Shot(retouching(job, PerformanceFile(*performance))).signature(8)

@@ -19,7 +19,7 @@ def beep(start, pitch=1000, seconds=2):
 
 def exported(path, frames):
     footage, video = open_footage(path), path.with_name("export.mp4")
-    timing = mp4.Timing(len(frames), footage.fps, mp4.Sound(path, footage.seconds(frames[0])))
+    timing = mp4.Timing(len(frames), footage.fps, [mp4.Sound(path, footage.seconds(frames[0]))])
     mp4.write(video, footage.read(frames), timing, SRGB, Fraction(1))
     return np.frombuffer(ffmpeg("-i", video, "-ac", "1", "-ar", RATE, "-f", "f32le", "-"), np.float32)
 

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import chain
@@ -24,7 +24,7 @@ SUFFIXES = (".mp4", ".m4v", ".mov")
 class Timing(NamedTuple):
     frames: int
     fps: Fraction
-    sound: Sound | None = None
+    sounds: Sequence[Sound] = ()
 
 
 def read_frame(path: Path) -> np.ndarray:
@@ -42,7 +42,7 @@ def write(
     dtype, layout = (np.uint16, "rgb48le") if colour.is_hdr else (np.uint8, "rgb24")
     command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", "-f", "rawvideo", "-pixel_format", layout]
     command += ["-framerate", str(timing.fps), "-video_size", f"{width + width % 2}x{height + height % 2}"]
-    command += ["-i", "-", *(sound_options(timing.sound, timing.frames / timing.fps) if timing.sound else ())]
+    command += ["-i", "-", *sound_options(timing.sounds, timing.frames / timing.fps)]
     command += ["-map", "0:v", "-vf", _picture_filters(colour, pixel_aspect)]
     command += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "16"]
     command += ["-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"]

@@ -1,5 +1,6 @@
 """The sound of an exported video."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -17,26 +18,31 @@ class Sound(NamedTuple):
     path: Path
     start: Fraction | float
     """The moment of the first picture, in seconds on the file's own clock."""
+    during: tuple[float, float] = (0.0, np.inf)
+    """The seconds of the video between which it is heard."""
 
 
-def sound_options(sound: Sound, duration: Fraction) -> list[str]:
-    """ffmpeg's options to mix all the file's tracks, from input 1 on. Silence fills what they leave."""
-    with av.open(url(sound.path), "r") as container:
-        tracks = [number for number, track in enumerate(container.streams.audio) if track.cctx]
-    start, length = float(sound.start), float(duration)
-    inputs, chains = ["-copyts"], []
-    parts = [part for part in joined_parts(sound.path) if part[1] < start + length and part[2] > start]
-    for number, (address, begins, ends, shift) in enumerate(parts, 1):
-        inputs += ["-i", address]
-        cut = f"atrim=start={max(begins, start) - shift:f}:end={min(ends, start + length) - shift:f}"
-        place = f"asetpts=PTS+({shift - start:f})/TB,aresample=async=1:first_pts=0"
-        chains += [f"[{number}:a:{track}]{cut},{place}" for track in tracks]
+def sound_options(sounds: Sequence[Sound], duration: Fraction) -> list[str]:
+    """ffmpeg's options to mix all the files' tracks, from input 1 on. Silence fills what they leave."""
+    inputs, chains, length, may_clip = [], [], float(duration), False
+    for sound in sounds:
+        with av.open(url(sound.path), "r") as container:
+            tracks = [number for number, track in enumerate(container.streams.audio) if track.cctx]
+        start, may_clip = float(sound.start), may_clip or len(tracks) > 1
+        for address, begins, ends, shift in joined_parts(sound.path):
+            begins, ends = (
+                max(begins, start + sound.during[0]),
+                min(ends, start + min(sound.during[1], length)),
+            )
+            if begins < ends:
+                inputs += ["-i", address]
+                cut = f"atrim=start={begins - shift:f}:end={ends - shift:f}"
+                place = f"asetpts=PTS+({shift - start:f})/TB,aresample=async=1:first_pts=0"
+                chains += [f"[{len(inputs) // 2}:a:{track}]{cut},{place}" for track in tracks]
     graph = "".join(f"{chain}[{n}s];" for n, chain in enumerate(chains))
     graph += "".join(f"[{n}s]" for n in range(len(chains))) + f"amix={len(chains)}:normalize=0,"
-    graph += (
-        "alimiter=level=0:latency=1," * (len(tracks) > 1) + f"apad=whole_dur={length:f},atrim=end={length:f}"
-    )
-    return [*inputs, "-filter_complex", graph, "-c:a", "aac", "-b:a", "192k"] if chains else []
+    graph += "alimiter=level=0:latency=1," * may_clip + f"apad=whole_dur={length:f},atrim=end={length:f}"
+    return ["-copyts", *inputs, "-filter_complex", graph, "-c:a", "aac", "-b:a", "192k"] if chains else []
 
 
 def joined_parts(path: Path) -> list[tuple[str, float, float, float]]:
