@@ -185,7 +185,6 @@ def shows_the_source(frames):
     for each, path in zip(takes, paths, strict=True):
         each.filepath = path
     differences = changed(real, swapped)
-    differences[:, 0, -1] = False  # Blender 4.5 leaves the top right pixel of any mask uninitialised.
     return [frame for frame, differs in zip(frames, differences, strict=True) if differs.any()]
 
 
@@ -196,7 +195,10 @@ def split(frame, *chosen, kind="SOFT"):
 
 
 def changed(before, after, tolerance=0):
-    return np.abs(before - after).max(axis=-1) > tolerance
+    differences = np.abs(before - after).max(axis=-1) > tolerance
+    if bpy.app.version < (5, 0) and bpy.data.masks:
+        differences[..., 0, -1] = False  # Blender 4.5 leaves the top right pixel of any mask uninitialised.
+    return differences
 
 
 def mask_on_screen(name, frames):
