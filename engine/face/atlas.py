@@ -118,8 +118,13 @@ def visibility(landmarks: np.ndarray, picture: Box) -> np.ndarray:
 
 def region(*outlines: np.ndarray, grow: float = 0.0, soften: float = 0.0, size: int = SIZE) -> np.ndarray:
     """(size, size) in 0..1: inside any of these loops of landmarks, grown and softened by face widths."""
+    return _region(tuple(map(tuple, outlines)), grow, soften, size).copy()
+
+
+@cache
+def _region(outlines: tuple[tuple[int, ...], ...], grow: float, soften: float, size: int) -> np.ndarray:
     pixels, width = unit_square(size)(layout()), size / WIDTHS
-    inside = (np.max([fill_outline(pixels[outline], size, size) for outline in outlines], 0) > 0.3).astype(
+    inside = (np.max([fill_outline(pixels[[*outline]], size, size) for outline in outlines], 0) > 0.3).astype(
         np.uint8
     )
     depth, distance = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))

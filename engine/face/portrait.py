@@ -1,5 +1,6 @@
 """A portrait, read and with its face found."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,9 @@ from ..spec.parameters import AUTO
 from ..tracking.detectors.faces import find_faces
 from . import atlas
 from .pose import head_pose, silhouetted
+
+_found: dict[object, list[np.ndarray]] = {}
+"""The faces in each picture so far. The search is slow, and an edit uses one portrait for many shots."""
 
 
 @dataclass(eq=False)
@@ -80,7 +84,10 @@ class Portrait:
 
     @cached_property
     def faces(self) -> list[np.ndarray]:
-        return find_faces(self.rgb)
+        key = self.size, hashlib.sha256(self.rgb.data).digest()
+        if key not in _found:
+            _found[key] = find_faces(self.rgb)
+        return _found[key]
 
     @cached_property
     def landmarks(self) -> np.ndarray:
