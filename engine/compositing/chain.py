@@ -92,7 +92,7 @@ class Compositor:
         edges = (
             grain.edge_width(inputs.plate, inputs.actor.landmarks) if inputs.actor and region.hull else 0.0
         )
-        inputs, captions, patch = self._retouch(inputs)
+        inputs, captions, patch = self._retouch(inputs, is_output)
         draft = draft_planes(inputs, region, self._source)
         prepared = Prepared(inputs._replace(plate=np.empty(0)), region, edges, draft)
         if not is_output:
@@ -104,7 +104,9 @@ class Compositor:
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The frames are of one scene."""
-        batch: DraftPlanes[Tensor] = upload_batch([frame.draft for frame in frames], self.device)
+        # Torch convolves a lone image in another way, whose rounding would set a chunk apart from the whole.
+        planes = [frame.draft for frame in frames] * (2 if len(frames) == 1 else 1)
+        batch: DraftPlanes[Tensor] = upload_batch(planes, self.device)
         values, actor = batch.values, frames[0].inputs.actor
         light = in_front = atlas_places = blend = unwrapped = None
 
@@ -183,7 +185,7 @@ class Compositor:
         frames = [window[centre].frame for window, centre in windows]
         boxes = [frame.region.box for frame in frames]
         planes = upload_each([frame.finish for frame in frames], self.device)
-        patches = [picture[box][..., :3] for picture, box in zip(pictures, boxes, strict=True)]
+        patches = [picture[box] for picture, box in zip(pictures, boxes, strict=True)]
         blended = [
             self._finish(*window, own, under, pictures[0].dtype)
             for window, own, under in zip(windows, planes, upload_pixels(patches, self.device), strict=True)

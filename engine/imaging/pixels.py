@@ -44,7 +44,10 @@ def look_up(image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEA
 
 def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
     """`paint` on an image, as far as the (H, W) `cover`."""
-    return (image + cover[..., None] * (paint - image)).astype(np.float32)
+    # NumPy is slow to broadcast along a short last axis.
+    cover = cv2.merge([cover.astype(np.float32, copy=False)] * image.shape[2])
+    change = np.subtract(paint, image, dtype=np.float32) * cover
+    return np.add(image, change, out=change)
 
 
 def integer_over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
@@ -52,3 +55,8 @@ def integer_over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.
     weight, scale = cv2.cvtColor(cover, cv2.COLOR_GRAY2RGB), 1 / np.iinfo(cover.dtype).max
     cv2.multiply(paint, weight, paint, scale)
     return cv2.add(paint, cv2.multiply(image, cv2.bitwise_not(weight, weight), weight, scale), paint)
+
+
+def where_changed(mask: np.ndarray, depth: np.dtype) -> np.ndarray | bool:
+    """The `where` for storing a blend. Unlike integers, floats do not survive `as_floats` bit for bit."""
+    return mask[..., None] > 0 if depth.kind == "f" else True

@@ -44,11 +44,12 @@ def upload_each(record: Any, device: torch.device) -> Any:
 
 
 def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterator[Tensor]:
-    """(H, W, C) arrays of uint8, uint16 or scene-linear float32, each as a (1, C, H, W) image."""
+    """(H, W, 3 or 4) arrays of uint8, uint16 or scene-linear float32, each as a (1, 3, H, W) image."""
     depth = patches[0].dtype
     carrier = np.int32 if depth == np.uint16 else depth
     for patch in _send_stacks([[patch] for patch in patches], device, carrier):
-        image = patch.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+        colours = patch.permute(0, 3, 1, 2)[:, :3]
+        image = colours.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
         if depth.kind == "f":
             yield image.nan_to_num_(0, 0, 0).clamp_(min=0).pow_(1 / GAMMA)
         else:
@@ -71,11 +72,6 @@ def download(images: Sequence[Tensor]) -> list[np.ndarray]:
     flat = receive(torch.cat([image.flatten() for image in images]))
     parts = np.split(flat, np.cumsum([image.numel() for image in images[:-1]]).astype(int))
     return [part.reshape(image.shape[1:]) for part, image in zip(parts, images, strict=True)]
-
-
-def interleaved(image: np.ndarray, depth: np.dtype) -> np.ndarray:
-    """(H, W, C) pixels from a `quantised` image that has been downloaded."""
-    return cv2.merge(list(image.astype(depth, copy=False)))
 
 
 def _send_stacks(

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice, repeat, takewhile
 from math import prod
 from typing import Generic, NamedTuple
@@ -67,14 +68,6 @@ def render_frames(
         ]
         return _Frame(frame.number, frame.plate, prepared)
 
-    def finish(batches: Iterator[_Drafted]) -> Iterator[RenderedFrame]:
-        for pictures, drafts in batches:
-            pictures |= {number: np.require(each, requirements="W") for number, each in pictures.items()}
-            painted = [layer.finish(pictures, own) for layer, own in zip(layers, drafts, strict=True)]
-            for number in list(pictures):
-                mattes = [mattes for own in painted for mattes in own.pop(number, ())]
-                yield _rendered(number, pictures.pop(number), mattes)
-
     # A GPU has one thread's work, since a second would break the recording of its graphs.
     on_cpu = layers[0].device.type == "cpu"
     generated = [
@@ -87,10 +80,12 @@ def render_frames(
     # A preview is one batch, so nothing else has work until all of it is prepared.
     preparers = max(PREPARERS, 2) if len(needed) <= LARGEST_BATCH else PREPARERS
     drafted = _draft(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), still)
+    if not on_cpu:
+        return prefetch(_finish(drafted, layers, 1), LARGEST_BATCH // 2)
     # Only a network is large enough to share out among all of torch's threads.
-    threads = max(all_threads // 4, 1)
-    drafted = prefetch(_with_threads(drafted, threads), 1) if on_cpu else drafted
-    return prefetch(_with_threads(finish(drafted), threads), LARGEST_BATCH // 2)
+    drafted = prefetch(_with_threads(drafted, max(all_threads // 4, 1)), 1)
+    finishers = max(PREPARERS, 1 if still is None else 2)  # A whole portrait's finish is most of its work.
+    return prefetch(_finish(drafted, layers, finishers), LARGEST_BATCH // 2)
 
 
 def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
@@ -157,6 +152,26 @@ def _next_batch(frames: Iterator[_Frame[Prepared]], still: np.ndarray | None) ->
         if len(batch) == LARGEST_BATCH or pixels + pixels // len(batch) > BATCH_PIXELS:
             break
     return batch
+
+
+def _finish(batches: Iterator[_Drafted], layers: Sequence[Layer], threads: int) -> Iterator[RenderedFrame]:
+    """Each batch is shared out among so many threads."""
+
+    def paint(pictures: dict[int, np.ndarray], drafts: list[dict[int, Draft]]) -> deque[RenderedFrame]:
+        set_threads(1)
+        outputs = {number: np.require(picture, requirements="W") for number, picture in pictures.items()}
+        painted = [layer.finish(outputs, own) for layer, own in zip(layers, drafts, strict=True)]
+        return deque(
+            _rendered(number, output, [mattes for own in painted for mattes in own.get(number, ())])
+            for number, output in outputs.items()
+        )
+
+    for pictures, drafts in batches:
+        shares = np.array_split([*pictures], min(threads, len(pictures)))
+        parts = ({number: pictures.pop(number) for number in share.tolist()} for share in shares)
+        for frames in map_ahead(partial(paint, drafts=drafts), parts, threads * (threads > 1), threads):
+            while frames:  # So that each is let go once it is written.
+                yield frames.popleft()
 
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:

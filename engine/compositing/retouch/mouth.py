@@ -12,6 +12,7 @@ from ...face.picture import Picture
 from ...face.pose import head_pose, shape_of
 from ...face.topology import LIPS, MOUTH, UPPER_LIP
 from ...imaging.geometry import smoothstep
+from ...imaging.grid import Box, Grid
 from ...imaging.pixels import look_up, over
 from .teeth import CAVITY, Palette, drawn_mouth
 
@@ -35,13 +36,15 @@ ROUNDED_SHADOW = 0.9
 
 
 def mouth_inside(
-    face: Picture, real: Sequence[tuple[Picture, float]], teeth: np.ndarray
+    face: Picture, box: Box, real: Sequence[tuple[Picture, float]], teeth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) and its cover, between the lips of `face`.
+    """(H, W, 3) and its cover, between the lips of `face`, over a box around them.
 
     It is each of the `real` mouths by its weight, and drawn where they show too little. `teeth` is the colour
     of drawn ones against the skin's.
     """
+    lips, skin = _colours(face)
+    face = Picture(face.pixels[box], Grid.over(box).place(face.landmarks))
     mouth, size = Aperture.of_mouth(face.landmarks), face.pixels.shape[:2]
     unit = 1 / (mouth.frame.scale * head_pose(face.landmarks).scale)
     along, down = mouth.places(*size)
@@ -51,7 +54,6 @@ def mouth_inside(
     across = (along - middle) * _width(face.landmarks) / 2
     soft = max(EDGE, unit * mouth.frame.scale)
 
-    lips, skin = _colours(face)
     shown = [weight * float(smoothstep(_gap(each), *PARTED)) for each, weight in real]
     bites = [_bite(each) if weight else 1.0 for (each, _), weight in zip(real, shown, strict=True)]
     missing = 1 - sum(shown), 1 - float(np.dot(shown, smoothstep(np.array(bites), 0.92, 0.8)))

@@ -17,14 +17,14 @@ from ...face.pose import far_to_near, head_pose, ring_triangles, rings
 from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
 from ...imaging.geometry import Pose, smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
+from ...imaging.pixels import as_floats, from_floats, look_up, over, planes, where_changed
 from ...imaging.raster import box_around, interpolate_triangles
 from ...imaging.transfer import upload_each
 from ...spec.modes import Mode
 from ..inputs import Directing, FrameInputs, Mattes
 from ..stages.foreground import Foreground, actor_view, holdout_matte
 from .eyes import eye_cover, moved_eye
-from .mouth import CHEEKS, mouth_inside
+from .mouth import mouth_inside
 from .teeth import teeth_colour
 
 RINGS, JAW_PULL = (1.12, 1.35), (0.6, 0.0)
@@ -50,13 +50,13 @@ class Patch(NamedTuple):
         """Where the mask is 0, no bit changes."""
         under, mask = output[self.box][..., :3], from_floats(opacity * self.cover, np.dtype(np.uint8))
         pixels = over(as_floats(under), self.pixels, as_floats(mask))
-        np.copyto(under, from_floats(pixels, output.dtype), where=mask[..., None] > 0)
+        np.copyto(under, from_floats(pixels, output.dtype), where=where_changed(mask, output.dtype))
         return Mattes(self.box, (mask, mask, mask))
 
 
 class Retouched(NamedTuple):
     inputs: FrameInputs
-    """With a plate that shows the actor as directed, and no captions."""
+    """For a portrait's stages: with a plate that shows the actor as directed, and no captions."""
     captions: Captions | None
     patch: Patch | None
     """None if the actor is left as they are, or all that changes is off the picture."""
@@ -68,12 +68,13 @@ class Retoucher:
         self._teeth = lru_cache(2)(lambda actor: teeth_colour(actor.usual))
         self._foreground = lru_cache(2)(lambda actor: Foreground(atlas.coarser(actor.usual), CPU))
 
-    def __call__(self, inputs: FrameInputs) -> Retouched:
+    def __call__(self, inputs: FrameInputs, is_output: bool = True) -> Retouched:
         captions = inputs.actor and find_captions(inputs.plate, inputs.actor.landmarks)
         plate = captions.erased(inputs.plate) if captions else inputs.plate
         if patch := inputs.directing and self._patch(plate, inputs.directing):
-            patch.paste(plate := plate.copy())
-            if self._mode.in_plate:
+            if self._mode.has_portrait:
+                patch.paste(plate := plate.copy())
+            if is_output and self._mode.in_plate:
                 patch.cover[:] *= 1 - self._in_front(inputs, Grid.over(patch.box), captions)
         return Retouched(inputs._replace(plate=plate), captions, patch)
 
@@ -118,9 +119,8 @@ class Retoucher:
                     directing.mouth_share,
                 )
             )
-        if box := feature_box(*face, np.concatenate([LIPS, CHEEKS]), 0.05):
-            part = Picture(face.pixels[box], Grid.over(box).place(face.landmarks))
-            inside, opening = mouth_inside(part, real, self._teeth(directing.before.atlas))
+        if box := feature_box(*face, MOUTH, 0.1):
+            inside, opening = mouth_inside(face, box, real, self._teeth(directing.before.atlas))
             _paint(face.pixels[box], cover[box], inside, change * opening)
 
     @torch.inference_mode()

@@ -38,10 +38,7 @@ class Foreground:
     def find(self, actor: Tensor, seen: Tensor, evidence: Tensor) -> Tensor:
         """(B, 1, SIZE, SIZE): 1 where the actor's atlas is covered. `evidence` is an atlas of logits."""
         # What is turned away or out of frame unwraps as smears, which would pass for an object.
-        face = torch.lerp(self._usual, actor, seen)
-        # Torch convolves a lone image in another way, whose rounding would set a chunk apart from the whole.
-        face = face.expand(max(len(face), 2), -1, -1, -1)
-        logits = self._net(face, self._usual)[: len(actor)]
+        logits = self._net(torch.lerp(self._usual, actor, seen), self._usual)
         return torch.maximum(ramp(logits + evidence - self._doubt, *LOGITS), self._hair)
 
 
