@@ -50,6 +50,7 @@ class Prepared(NamedTuple):
     patch: Patch | None = None
     """The actor as directed, to go under the new face. A jaw that opens takes the plate's chin with it."""
     person_warp: np.ndarray | None = None
+    """For all that moves of a portrait that is the output."""
 
 
 class Blend(NamedTuple):
@@ -166,18 +167,15 @@ class Compositor:
         if person := self._portrait.person:
             warps = [frame.person_warp for frame in frames if frame.person_warp is not None]
             canvases = [*map(person.moved, warps)]
-            faces, opacities = (
-                self._paint(windows, canvases),
-                [frame.inputs.values["opacity"] for frame in frames],
-            )
+            faces = self._paint(windows, canvases)
+            opacities = [frame.inputs.values["opacity"] for frame in frames]
             return [[mattes] for mattes in map(person.paste, canvases, warps, faces, opacities, outputs)]
         under_face = [
             [frame.patch.paste(output, frame.inputs.values["opacity"])] if frame.patch else []
             for frame, output in zip(frames, outputs, strict=True)
         ]
-        return [
-            [*before, face] for before, face in zip(under_face, self._paint(windows, outputs), strict=True)
-        ]
+        faces = self._paint(windows, outputs)
+        return [[*before, face] for before, face in zip(under_face, faces, strict=True)]
 
     def _paint(
         self, windows: Sequence[tuple[Sequence[Draft], int]], pictures: Sequence[np.ndarray]
@@ -261,9 +259,8 @@ class Compositor:
         if tone is None or places is None:
             return Tone(colour.gain.expand_as(membrane), colour.offset + membrane)
         change = sample(deflicker([other[:, :3] for other in unwrapped], centre, strength), places)
-        return tone.then(
-            Tone(colour.gain, resize(change.add_(membrane).add_(colour.offset), *tone.gain.shape[2:]))
-        )
+        offset = resize(change.add_(membrane).add_(colour.offset), *tone.gain.shape[2:])
+        return tone.then(Tone(colour.gain, offset))
 
 
 def _row(batch: Any, index: int) -> Any:

@@ -21,9 +21,8 @@ def picture_box(image: np.ndarray, points: np.ndarray) -> Box:
 
 def _between_bars(lines: np.ndarray, places: np.ndarray) -> slice:
     least, most = float(places.min()), float(places.max())
-    first, stop = (
-        int(min(max(end, 0), len(lines))) for end in ((5 * least - most) / 4, (5 * most - least) / 4)
-    )
+    reach = (most - least) / 4
+    first, stop = (int(min(max(end, 0), len(lines))) for end in (least - reach, most + reach))
     # Most lines are ruled out by a few of their pixels.
     bars = np.arange(first, stop)
     for samples in SAMPLES:

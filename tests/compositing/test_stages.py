@@ -12,10 +12,12 @@ from facecast.compositing.stages.colour_correction import colour_correction
 from facecast.compositing.stages.hull_mask import Hull, hull_mask, shrunk
 from facecast.compositing.stages.occlusion_mask import combined_mask, occlusion_mask
 from facecast.compositing.stages.poisson_blending import poisson_correction
+from facecast.face import atlas
 from facecast.imaging.geometry import Pose, Similarity
 from facecast.imaging.grid import Grid
 from facecast.imaging.raster import interpolate_triangles
-from facecast.imaging.tensors import resize
+from facecast.imaging.tensors import block_means, blur_slightly, resize, sample
+from facecast.imaging.transfer import quantised
 from facecast.models.keypoint.motion import pose_distances, relative, size_ratio, smoothed, weighted
 from facecast.models.keypoint.network import Motion
 from facecast.tracking.detectors.faces import find_faces
@@ -165,10 +167,29 @@ def test_triangles_cover_each_pixel_centre_with_its_linear_value():
         assert canvas[y, x] == pytest.approx(2 * x - 3 * y - 0.5 if inside else np.nan, abs=1e-3, nan_ok=True)
 
 
-def test_enlarging_on_the_cpu_gives_what_other_devices_get():
-    image = planes(actor(40))
-    wanted = torch.nn.functional.interpolate(image[None], (97, 131), mode="bilinear")[0]
-    torch.testing.assert_close(resize(image[None], 97, 131)[0], wanted, atol=1e-2, rtol=0)
+@pytest.mark.parametrize(
+    "operation",
+    [
+        lambda image: resize(image, 50, 77),
+        lambda image: sample(image, 2.4 * image[:, :2, :20] - 1.2),
+        lambda image: sample(image[:1], 2.4 * image[:, :2, :20] - 1.2),
+        lambda image: blur_slightly(image, 1.3),
+        lambda image: block_means(image, 8),
+        lambda image: quantised(1.2 * image - 0.1, np.dtype(np.uint8)),
+    ],
+    ids=["resize", "sample", "sample one", "blur", "block means", "quantise"],
+)
+def test_opencv_on_the_cpu_gives_what_torch_gives_other_devices(operation, monkeypatch):
+    image = torch.rand(2, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    short_cut = operation(image)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    torch.testing.assert_close(short_cut, operation(image), atol=1e-5, rtol=0)
+
+
+def test_an_atlas_of_the_landmarks_own_places_is_a_plain_grid():
+    centres = np.linspace(-1, 1, 2 * atlas.FINE_SIZE + 1)[1::2]
+    spread = atlas.spread(atlas.layout(), atlas.FINE_SIZE)
+    assert np.abs(spread - np.meshgrid(centres, centres)).max() < 1e-4
 
 
 def test_a_known_blur_is_measured_and_split_into_a_streak_when_moving():

@@ -16,7 +16,7 @@ from facecast.models.keypoint import model as keypoint_model
 from facecast.models.keypoint.network import Motion, Prediction
 from facecast.render.shot import Shot
 from facecast.tracking.detectors.faces import find_faces
-from stage import SMILING, actor, astronaut, change, clip_frames, frames_of, job, matte, save, shoot
+from stage import SMILING, actor, astronaut, change, clip_frames, frames_of, job, matte, save, scene, shoot
 
 
 def tilted(picture, degrees):
@@ -171,6 +171,38 @@ def test_animate_at_rest_is_the_portrait(tmp_path):
         shoot(tmp_path, [actor()], save(tmp_path / "p.png", portrait), "animate", head=0.0, expression=0.0)
     )
     assert change(frame.composite, portrait).mean() < 0.5
+
+
+@pytest.mark.parametrize("form", ["16 bits", "opaque alpha", "half opacity"])
+def test_animate_moves_the_person_alike_at_any_depth_and_opacity(tmp_path, form):
+    plates, portrait = [tilted(actor(240), degrees) for degrees in TILT], astronaut(240)
+
+    def last_frame(name, pixels, **settings):
+        path = save(tmp_path / f"{name}.png", pixels)
+        return next(shoot(tmp_path / name, plates, path, "animate", reference=1, **settings).render([6]))
+
+    plain = last_frame("plain", portrait)
+    wanted, mask = plain.composite.astype(float), matte(plain)
+    if form == "16 bits":
+        pixels = (frame := last_frame("deep", portrait * np.uint16(257))).composite / 257
+    elif form == "opaque alpha":
+        frame = last_frame("opaque", cv2.cvtColor(portrait, cv2.COLOR_RGB2RGBA))
+        assert (frame.composite[..., 3] == 255).all()
+        pixels = frame.composite[..., :3]
+    else:
+        pixels = (frame := last_frame("half", portrait, opacity=0.5)).composite
+        wanted, mask = (wanted + portrait) / 2, mask / 2
+    assert change(plain.composite, portrait).mean() > 5
+    assert np.abs(pixels - wanted).mean() < 0.5
+    assert np.abs(matte(frame) - mask.astype(float)).mean() < 1
+    assert np.array_equal(pixels[matte(frame) == 0], portrait[matte(frame) == 0])
+
+
+@pytest.mark.parametrize("model", ["mesh", "ria-net"])
+def test_a_portraits_hull_is_its_face_and_nothing_else(tmp_path, model):
+    portrait = save(tmp_path / "p.png", scene((astronaut(400), 200, 200), size=(800, 800)))
+    (frame,) = frames_of(shoot(tmp_path, [actor(240)], portrait, "animate", model))
+    assert cv2.connectedComponents(matte(frame, "hull"))[0] == 2
 
 
 def test_animate_moves_the_portraits_alpha_and_hides_what_lay_under_it(tmp_path):

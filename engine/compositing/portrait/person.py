@@ -25,6 +25,7 @@ class Person:
         self.region, box = region, region.box
         self._coarse = region.grid.reduced(max(region.width / WARP_WIDTH, 1))
         self._size, self._has_alpha = portrait.size, portrait.alpha is not None
+        # Four channels are also sampled twice as fast as three.
         self._pixels: np.ndarray = cv2.cvtColor(portrait.colours[box], cv2.COLOR_RGB2RGBA)
         self._backdrop = None
         if self._has_alpha:
