@@ -1,6 +1,6 @@
 """One face of a job, and what is done to it on each frame. On its own, this is `retouch`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -111,6 +111,10 @@ class Layer:
 
     def draft(self, frames: Sequence[Any]) -> dict[int, Any]:
         return dict(frames)
+
+    def recent_drafts(self, frames: Set[int]) -> dict[int, Any]:
+        """Those that these frames can serve as neighbours with, and need not be made again."""
+        return {}
 
     def finish(self, outputs: Mapping[int, np.ndarray], drafts: Mapping[int, Any]) -> dict[int, list[Mattes]]:
         """Paint into the outputs, by frame."""

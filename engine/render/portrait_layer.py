@@ -1,6 +1,7 @@
 """A portrait on an actor: its model and its compositor."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby
 from typing import Any
 
@@ -19,6 +20,9 @@ from ..spec.modes import Mode
 from ..spec.ranges import overlap
 from .layer import Layer, Performer
 
+RECENT_DRAFTS = 8
+"""Stepping drafts two frames each time, so these hold the four neighbours of the next."""
+
 
 class PortraitLayer(Layer):
     def __init__(
@@ -34,6 +38,7 @@ class PortraitLayer(Layer):
         super().__init__(face, mode, performer)
         self.animator, self._compositor, self._is_own_actor = animator, compositor, is_own_actor
         self.batch_size, self.device = animator.batch_size, compositor.device
+        self._recent: deque[Draft] = deque(maxlen=RECENT_DRAFTS)
 
     def landmarks(self, frame: int) -> np.ndarray | None:
         in_plate = super().landmarks(frame)
@@ -64,11 +69,8 @@ class PortraitLayer(Layer):
         return range(max(frame - REACH, segment.start), min(frame + REACH + 1, segment.stop))
 
     def settings(self, frame: int) -> list[Mapping[str, float]]:
-        drafted = [self._values(other) for other in self.window(frame)]
-        shared = [
-            {name: value for name, value in values.items() if name not in FINISHING} for values in drafted
-        ]
-        return [self._values(frame), *shared] if drafted else []
+        drafted = [_drafted(self._values(other)) for other in self.window(frame)]
+        return [self._values(frame), *drafted] if drafted else []
 
     def performed(self, frame: int) -> dict[str, float]:
         controls = super().performed(frame)
@@ -90,8 +92,17 @@ class PortraitLayer(Layer):
     @torch.inference_mode()
     def draft(self, frames: Sequence[Prepared]) -> dict[int, Draft]:
         scenes = groupby(frames, lambda frame: frame.inputs.actor and frame.inputs.actor.atlas)
-        drafts = (draft for _, alike in scenes for draft in self._compositor.draft([*alike]))
+        drafts = [draft for _, alike in scenes for draft in self._compositor.draft([*alike])]
+        self._recent.extend(drafts)
         return {draft.frame.inputs.number: draft for draft in drafts}
+
+    def recent_drafts(self, frames: Set[int]) -> dict[int, Draft]:
+        return {
+            number: draft
+            for draft in self._recent
+            if (number := draft.frame.inputs.number) in frames
+            and _drafted(draft.frame.inputs.values) == _drafted(self._values(number))
+        }
 
     @torch.inference_mode()
     def finish(
@@ -140,3 +151,8 @@ class PortraitLayer(Layer):
         if self._is_own_actor:  # Its light and its teeth suit it already, and all that covers it is in it.
             values |= {"relight": 0.0, "keep_occluders": 0.0}
         return values
+
+
+def _drafted(values: Mapping[str, float]) -> dict[str, float]:
+    """Those that a draft depends on."""
+    return {name: value for name, value in values.items() if name not in FINISHING}

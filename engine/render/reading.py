@@ -38,7 +38,9 @@ class Reader:
             missing = list(range(max(first, 1), min(last, self.footage.count) + 1))
         if missing:
             known = self._recent | dict(zip(missing, self._read(missing), strict=True))
-            self._recent = {number: known[number] for number in {*numbers, *missing}}
+            first, last = min(numbers[0], missing[0]), max(numbers[-1], missing[-1])
+            near = range(first - REMEMBERED // 2, last + REMEMBERED // 2 + 1)
+            self._recent = {number: picture for number, picture in known.items() if number in near}
             for picture in self._recent.values():
                 picture.flags.writeable = False
         return iter([self._recent[number] for number in numbers])

@@ -57,7 +57,12 @@ def render_frames(
 
     A picture that is read-only is copied first, and `still` must be.
     """
-    wanted = [sorted({frame for number in numbers for frame in layer.window(number)}) for layer in layers]
+    windows = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
+    # A preview's neighbours are often the last one's.
+    drafts = [
+        layer.recent_drafts(own.difference(numbers)) for layer, own in zip(layers, windows, strict=True)
+    ]
+    wanted = [sorted(own - known.keys()) for own, known in zip(windows, drafts, strict=True)]
     needed, outputs = sorted(set(numbers if still is None else ()).union(*wanted)), set(numbers)
     all_threads = torch.get_num_threads()
 
@@ -79,7 +84,7 @@ def render_frames(
     incoming = _gather(needed, wanted, layers, plates, holdouts, generated)
     # A preview is one batch, so nothing else has work until all of it is prepared.
     preparers = max(PREPARERS, 2) if len(needed) <= LARGEST_BATCH else PREPARERS
-    drafted = _draft(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), still)
+    drafted = _draft(numbers, layers, map_ahead(prepare, incoming, preparers, LARGEST_BATCH), drafts, still)
     if not on_cpu:
         return prefetch(_finish(drafted, layers, 1), LARGEST_BATCH // 2)
     # Only a network is large enough to share out among all of torch's threads.
@@ -116,12 +121,12 @@ def _draft(
     numbers: Sequence[int],
     layers: Sequence[Layer],
     frames: Iterator[_Frame[Prepared]],
+    drafts: list[dict[int, Draft]],
     still: np.ndarray | None,
 ) -> Iterator[_Drafted]:
-    """Draft batch after batch, and pass each frame on once its neighbours are drafted."""
+    """Draft batch after batch, and pass each frame on once its neighbours are among the `drafts`."""
     waiting = deque(numbers)
     plates: dict[int, np.ndarray] = {}
-    drafts: list[dict[int, Draft]] = [{} for _ in layers]
     while waiting:
         batch = _next_batch(frames, still)
         plates |= {frame.number: frame.plate for frame in batch}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from facecast.compositing.chain import Compositor
 from facecast.errors import FacecastError
 from facecast.jobs import analysing
 from facecast.render import schedule
@@ -31,6 +32,29 @@ def test_any_frames_render_alone_as_they_do_in_the_whole(tmp_path, monkeypatch, 
     for frame in Shot(shot.job).render([1, 7, 8]):
         assert np.array_equal(frame.composite, whole[frame.number - 1].composite)
         assert np.array_equal(matte(frame), matte(whole[frame.number - 1]))
+
+
+def test_a_preview_drafts_again_only_the_neighbours_that_are_new_or_changed(tmp_path, monkeypatch):
+    shot = shoot(tmp_path, [plate[::2, ::2] for plate in clip_frames(SMILING, 10)])
+    draft, drafted = Compositor.draft, []
+
+    def watched(compositor, frames):
+        drafted.extend(frame.inputs.number for frame in frames)
+        return draft(compositor, frames)
+
+    monkeypatch.setattr(Compositor, "draft", watched)
+    keyed = {"relight": Curve((5, 6, 7), (1, 0.2, 1))}
+    for number, settings, wanted in [
+        (4, {}, [2, 3, 4, 5, 6]),
+        (5, {}, [5, 7]),
+        (5, {"grain": 0.5}, [5]),
+        (5, keyed, [5, 6]),
+        (4, {"smile": 0.5}, [2, 3, 4, 5, 6]),
+    ]:
+        drafted.clear()
+        (frame,) = with_settings(shot, **settings).render([number])
+        assert drafted == wanted
+        assert np.array_equal(frame.composite, next(Shot(shot.job).render([number])).composite)
 
 
 @pytest.mark.parametrize(
