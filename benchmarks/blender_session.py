@@ -63,7 +63,7 @@ preview(middle, 1)
 figures += [
     median(preview(middle, 0.5 + n / 20) for n in range(9)),
     median(preview(middle + n, 1) for n in range(1, 10)),
-    median(preview(1 + n * 37 % length, 1) for n in range(9)),
+    median(preview(1 + n * round(0.37 * length) % length, 1) for n in range(9)),
 ]
 if shot["ticks"]:
     for frame, opacity in ((1, 0.5), (length, 1)):
