@@ -81,7 +81,7 @@ class Compositor:
     def __init__(self, face: Face, mode: Mode, portrait: PreparedPortrait, device: torch.device) -> None:
         self._face, self._mode, self._portrait, self.device = face, mode, portrait, device
         self._source = portrait.source
-        self._scene = lru_cache(2)(partial(scene_stages, portrait, in_plate=mode.in_plate, device=device))
+        self._scene = lru_cache(4)(partial(scene_stages, portrait, in_plate=mode.in_plate, device=device))
         self._retouch = Retoucher(mode)
 
     def prepare(self, inputs: FrameInputs, is_output: bool) -> Prepared | None:

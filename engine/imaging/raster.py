@@ -62,7 +62,9 @@ def fill_outline(outline: np.ndarray, height: int, width: int) -> np.ndarray:
 
 def convex_hull(points: np.ndarray) -> np.ndarray:
     """The (N, 2) outline around points."""
-    return cv2.convexHull(np.ascontiguousarray(points[:, :2], np.float32))[:, 0]
+    points = np.ascontiguousarray(points[:, :2], np.float32)
+    hull = cv2.convexHull(points)
+    return points[:1] if hull is None else hull[:, 0]  # OpenCV gives none for points that coincide.
 
 
 def box_around(points: np.ndarray, margin: float, width: int, height: int) -> tuple[slice, slice] | None:

@@ -24,7 +24,7 @@ class Person:
         """`region` holds all that moves. A portrait with alpha has its own matte, and no backdrop."""
         self.region, box = region, region.box
         self._coarse = region.grid.reduced(max(region.width / WARP_WIDTH, 1))
-        self._size, self._has_alpha = portrait.size, portrait.alpha is not None
+        self._has_alpha = portrait.alpha is not None
         # Four channels are also sampled twice as fast as three.
         self._pixels: np.ndarray = cv2.cvtColor(portrait.colours[box], cv2.COLOR_RGB2RGBA)
         self._backdrop = None
@@ -38,8 +38,8 @@ class Person:
         return generated.warp(self._coarse)
 
     def moved(self, warp: np.ndarray) -> np.ndarray:
-        """(H, W, 4) of the portrait's size, with the person's matte for alpha. Only the region is filled."""
-        canvas = np.empty((*self._size[::-1], 4), self._pixels.dtype)
+        """(H, W, 4) from the portrait's corner, with the person's matte for alpha. Only the region is set."""
+        canvas = np.empty((*(side.stop for side in self.region.box), 4), self._pixels.dtype)
         across, down = (cv2.resize(offsets, self._pixels.shape[1::-1]) for offsets in warp[:2])
         flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
         cv2.remap(self._pixels, across, down, flags, canvas[self.region.box], cv2.BORDER_REPLICATE)
