@@ -39,7 +39,14 @@ def from_floats(image: np.ndarray, depth: np.dtype) -> np.ndarray:
 
 def look_up(image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
     """The image at (h, w, 2) places, x and y from its corner."""
-    return cv2.remap(image, (places - 0.5).astype(np.float32), None, method, None, cv2.BORDER_REPLICATE)
+    return remap(image, (places - 0.5).astype(np.float32), method)
+
+
+def remap(
+    image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_REPLICATE
+) -> np.ndarray:
+    """The same for float32 places that count, as OpenCV's do, from the first pixel's centre."""
+    return cv2.remap(image, places, None, method, None, border)  # type: ignore[call-overload]
 
 
 def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:

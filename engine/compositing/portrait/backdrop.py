@@ -7,7 +7,7 @@ from ...face.portrait import Portrait
 from ...face.skull import skull_outline
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats, fill_in, from_floats, integer_over
+from ...imaging.pixels import as_floats, fill_in, from_floats, integer_over, remap
 from ...imaging.raster import fill_outline
 from ...tracking.detectors.person_matte import person_matte
 
@@ -63,7 +63,7 @@ def _filled(small: np.ndarray, hidden: np.ndarray, face_width: float) -> np.ndar
     reflection = -2 * depth[..., None] * slope / (np.linalg.norm(slope, axis=2, keepdims=True) + 1e-3)
     places = (np.dstack(np.meshgrid(*map(np.arange, hidden.shape[::-1]))) + reflection).astype(np.float32)
     mirrored, clear = (
-        cv2.remap(layer, places, None, cv2.INTER_LINEAR) for layer in (small, 1 - inside.astype(np.float32))
+        remap(layer, places, border=cv2.BORDER_CONSTANT) for layer in (small, 1 - inside.astype(np.float32))
     )
     share = clear * smoothstep(depth, MIRRORED * face_width, 0.3 * MIRRORED * face_width)
     return cv2.blendLinear(mirrored, smooth, share, 1 - share)

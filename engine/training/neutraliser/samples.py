@@ -14,7 +14,7 @@ from ...face import atlas
 from ...face.pose import mean_face
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, NOSTRILS, OUTLINE
 from ...imaging.geometry import smoothstep, unit_square
-from ...imaging.pixels import as_floats
+from ...imaging.pixels import as_floats, remap
 from ..data.london import Sitter
 from ..data.randomness import Draws
 from .creases import SIZE, crease_shading
@@ -59,9 +59,7 @@ class Sampler(Draws):
         tracker = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
         flow = _blurred(tracker.calc(start, end, np.empty(0, np.float32)), 3)
         places = self._places - self._places[0, 0] + flow.clip(-3, 3)
-        change = _blurred(
-            smile - cv2.remap(rest, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), 0.9
-        )
+        change = _blurred(smile - remap(rest, places), 0.9)
         change -= _blurred(change * self._comparable, 30) / (_blurred(self._comparable, 30) + 1e-4)
         shading = change.clip(-0.8, 0.4) * self._comparable * _region(OUTLINE, grow=-0.05, soften=0.025)
         return rest, smile - shading, shading
@@ -152,14 +150,7 @@ class Sampler(Draws):
         softness, saturation = self._pick((0, 0, 0, 0.7, 1.2, 2)), self._pick((1, 1, 1, 1, 1.4, 0.6, 0))
         filmed = []
         for layer in layers:
-            layer = cv2.remap(
-                layer.astype(np.float32),
-                places.astype(np.float32),
-                None,
-                cv2.INTER_LINEAR,
-                None,
-                cv2.BORDER_REPLICATE,
-            )
+            layer = remap(layer.astype(np.float32), places.astype(np.float32))
             grey = layer @ np.full((3, 1), 1 / 3, np.float32)
             layer = grey + saturation * (layer - grey)
             filmed.append(_blurred(layer, softness) if softness else layer)

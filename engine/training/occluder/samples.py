@@ -12,6 +12,7 @@ from ...face import atlas
 from ...face.atlas import SIZE
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, OUTLINE
 from ...imaging.geometry import unit_square
+from ...imaging.pixels import remap
 from ..data.randomness import Draws
 from ..neutraliser.creases import crease_shading
 from .occluders import DRAWN, Occluder, Occluders, filled, reduced
@@ -163,9 +164,7 @@ class Sampler(Draws):
 
     def _warped(self, picture: np.ndarray, pixels: float) -> np.ndarray:
         places = self._grid + pixels * np.concatenate([self._field(5), self._field(5)], 2)
-        return cv2.remap(
-            picture.astype(np.float32), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        return remap(picture.astype(np.float32), places)
 
 
 def _over(picture: np.ndarray, paint: np.ndarray, mask: np.ndarray) -> np.ndarray:
