@@ -79,8 +79,7 @@ class Winograd(nn.Module):
         if height * width * self.phases**2 * self.outputs > LARGEST_OUTPUT and height > TILE:
             middle = height // 2
             upper = self(images[:, :, : middle + 1])[:, :, : -self.phases]
-            lower = self(images[:, :, middle - 1 :])[:, :, self.phases :]
-            return torch.cat([half.permute(0, 2, 3, 1) for half in (upper, lower)], 1).permute(0, 3, 1, 2)
+            return torch.cat([upper, self(images[:, :, middle - 1 :])[:, :, self.phases :]], dim=2)
         in_down, in_across, out_down, out_across = _transforms(batch, height, width, self.kernel, self.phases)
         # At any size but the one that its weights were laid out for, the product may be ten times slower.
         # Blank tiles make up the difference.

@@ -43,7 +43,7 @@ class ResidualBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         hidden = self.conv1(self.norm1(features).relu_())
-        return self.conv2(self.norm2(hidden).relu_()).add_(features)
+        return features + self.conv2(self.norm2(hidden).relu_())
 
 
 @dataclass(frozen=True)
