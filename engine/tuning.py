@@ -1,7 +1,6 @@
 """Settings of the whole process. Only entry points make them."""
 
 import ctypes
-import gc
 import os
 import platform
 import sys
@@ -18,8 +17,6 @@ def tune_process() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # NumPy's matrices are small, and OpenBLAS's threads spin too.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A fifth of the time to import torch goes to looking for garbage among its objects.
-    gc.set_threshold(50_000)
     import cv2
     from PIL import Image
 

@@ -33,10 +33,6 @@ def astronaut(side=160):
     return cut_out(*_astronaut(), side)
 
 
-def head(picture, side):
-    return cut_out(picture, _head_in(picture), side)
-
-
 @cache
 def _actors_head(frame):
     return _head_in(clip_frames(frame, 1)[0])

@@ -68,10 +68,8 @@ class Portrait:
 
     @property
     def canvas(self) -> np.ndarray:
-        """`colours`, with the alpha channel if the file has one. It is read-only."""
-        canvas = np.dstack([self.colours, self.pixels[..., 3:]])
-        canvas.flags.writeable = False
-        return canvas
+        """`colours`, with the alpha channel if the file has one."""
+        return np.dstack([self.colours, self.pixels[..., 3:]])
 
     @cached_property
     def rgb(self) -> np.ndarray:

@@ -62,8 +62,3 @@ def integer_over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.
     weight, scale = cv2.cvtColor(cover, cv2.COLOR_GRAY2RGB), 1 / np.iinfo(cover.dtype).max
     cv2.multiply(paint, weight, paint, scale)
     return cv2.add(paint, cv2.multiply(image, cv2.bitwise_not(weight, weight), weight, scale), paint)
-
-
-def where_changed(mask: np.ndarray, depth: np.dtype) -> np.ndarray | bool:
-    """The `where` for storing a blend. Unlike integers, floats do not survive `as_floats` bit for bit."""
-    return mask[..., None] > 0 if depth.kind == "f" else True

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -117,16 +116,16 @@ def _sounds(job: Job, shot: record.Record, frames: range) -> list[mp4.Sound]:
         rate = float(Fraction(shot["fps"]))
         return (part.start - frames.start) / rate, (part.stop - frames.start) / rate
 
-    parts = [*islice(_performed_sounds(job, shot, frames), 1)]
-    if (rest := without(frames, [part for _, part in parts])) and (
-        own := _footage_sound(job, shot, frames[0])
-    ):
+    performed = _performed_sound(job, shot, frames)
+    parts = [performed] if performed else []
+    rest = without(frames, [part for _, part in parts])
+    if rest and (own := _footage_sound(job, shot, frames[0])):
         parts += [(own, part) for part in rest]
     return [sound._replace(during=seconds(part)) for sound, part in parts]
 
 
-def _performed_sounds(job: Job, shot: record.Record, frames: range) -> Iterator[tuple[mp4.Sound, range]]:
-    """Those of the performances that move a mouth, each with the frames that it reaches."""
+def _performed_sound(job: Job, shot: record.Record, frames: range) -> tuple[mp4.Sound, range] | None:
+    """That of the first performance to have a sound and move a mouth, with the frames that it reaches."""
     for face, stored in zip(job.faces, shot["inputs"]["faces"], strict=True):
         if not (performance := face.performance) or performance.path.suffix == ".blend":
             continue
@@ -138,11 +137,12 @@ def _performed_sounds(job: Job, shot: record.Record, frames: range) -> Iterator[
         sync = performances.sync_of(performance, Fraction(shot["fps"]))
         seconds, reached = sync.seconds(frames[0]), overlap(sync.frames, frames)
         if reached and performances.is_voice(path):
-            yield mp4.Sound(path, Audio(path).start + seconds), reached
-        elif reached and face.option("performance_parts") != "eyes":
+            return mp4.Sound(path, Audio(path).start + seconds), reached
+        if reached and face.option("performance_parts") != "eyes":
             take = open_footage(path)
             if isinstance(take, Video) and take.has_audio:
-                yield mp4.Sound(path, take.start + seconds), reached
+                return mp4.Sound(path, take.start + seconds), reached
+    return None
 
 
 def _footage_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:

@@ -14,6 +14,7 @@ import torch
 from ..compositing.chain import Draft, Prepared
 from ..compositing.inputs import FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
+from ..imaging.raster import within
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
 from ..prefetch import Item, map_ahead, prefetch
@@ -53,10 +54,13 @@ def render_frames(
     holdouts: Sequence[Pictures | None],
     still: np.ndarray | None,
 ) -> Iterator[RenderedFrame]:
-    """`holdouts` go with `layers`. The faces go in `still` if there is one, or else in the plates.
+    """`holdouts` go with `layers`. The faces go in copies of `still` if there is one, or else in the plates.
 
-    A picture that is read-only is copied first, and `still` must be.
+    A plate is copied only if it is read-only.
     """
+    if still is not None:
+        still = still.view()
+        still.flags.writeable = False
     windows = [{frame for number in numbers for frame in layer.window(number)} for layer in layers]
     # A preview's neighbours are often the last one's.
     drafts = [
@@ -193,8 +197,7 @@ def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> Rendere
         for axis in (0, 1)
     )
     planes = np.zeros((len(MATTES), rows.stop - rows.start, columns.stop - columns.start), np.uint8)
-    for (own_rows, own_columns), own in painted:
-        part = planes[:, own_rows.start - rows.start :, own_columns.start - columns.start :]
-        part = part[:, : own[0].shape[0], : own[0].shape[1]]
+    for box, own in painted:
+        part = planes[:, *within(box, (rows, columns))]
         np.maximum(part, own, out=part)
     return RenderedFrame(number, output, (rows, columns), dict(zip(MATTES, planes, strict=True)))

@@ -59,6 +59,6 @@ def at_rest(portrait: Portrait, shading: Shading) -> Portrait:
     # A clipped channel would change the hue.
     colours /= np.maximum(np.maximum.reduce(cv2.split(colours)), 1)[..., None]
 
-    pixels = portrait.canvas.copy()
+    pixels = portrait.canvas
     pixels[box][..., :3] = from_floats(colours, pixels.dtype)
     return portrait.with_pixels(pixels)

@@ -24,12 +24,12 @@ MIRRORED = 0.35
 def backdrop(portrait: Portrait, box: Box) -> tuple[np.ndarray, np.ndarray]:
     """The person's (H, W) matte in the box, and the (H, W, 3) background, at the portrait's depth."""
     colours, grid = portrait.colours[box], Grid.over(box, max(portrait.face_width / MATTE_WIDTH, 1))
-    small = cv2.resize(colours, (grid.width, grid.height), interpolation=cv2.INTER_AREA)
-    outside = _outside(portrait, from_floats(as_floats(small), np.dtype(np.uint8)), grid)
+    small = as_floats(cv2.resize(colours, (grid.width, grid.height), interpolation=cv2.INTER_AREA))
+    outside = _outside(portrait, from_floats(small, np.dtype(np.uint8)), grid)
     distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5) / (FRINGE * portrait.face_width * grid.scale)
     # What moves is wider than what is filled, so no fill shows at rest.
     moving, hidden = smoothstep(distance, 1.6, 0.7), smoothstep(distance, 0.7, 0.4)
-    filled = _filled(as_floats(small), hidden, portrait.face_width * grid.scale)
+    filled = _filled(small, hidden, portrait.face_width * grid.scale)
     moving, hidden, filled = (
         cv2.resize(from_floats(each, colours.dtype), colours.shape[1::-1])
         for each in (moving, hidden, filled)

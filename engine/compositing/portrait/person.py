@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from ...face.portrait import Portrait
-from ...imaging.grid import Box
 from ...imaging.pixels import from_floats, integer_over
+from ...imaging.raster import within
 from ...models.interface import Generated
 from ..inputs import Mattes
 from ..region import Region
@@ -64,13 +64,5 @@ class Person:
             mask &= level
         cv2.copyTo(pixels, mask, under)
         hull = np.zeros_like(mask)
-        hull[_within(face.box, box)] = face.planes[1]
+        hull[within(face.box, box)] = face.planes[1]
         return Mattes(box, (mask, hull, occlusion))
-
-
-def _within(inner: Box, outer: Box) -> Box:
-    rows, columns = (
-        slice(part.start - whole.start, part.stop - whole.start)
-        for part, whole in zip(inner, outer, strict=True)
-    )
-    return rows, columns

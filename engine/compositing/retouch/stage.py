@@ -17,7 +17,7 @@ from ...face.pose import far_to_near, head_pose, ring_triangles, rings
 from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
 from ...imaging.geometry import Pose, smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats, from_floats, look_up, over, planes, where_changed
+from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
 from ...imaging.raster import box_around, interpolate_triangles
 from ...imaging.transfer import upload_each
 from ...spec.modes import Mode
@@ -50,7 +50,9 @@ class Patch(NamedTuple):
         """Where the mask is 0, no bit changes."""
         under, mask = output[self.box][..., :3], from_floats(opacity * self.cover, np.dtype(np.uint8))
         pixels = over(as_floats(under), self.pixels, as_floats(mask))
-        np.copyto(under, from_floats(pixels, output.dtype), where=where_changed(mask, output.dtype))
+        # Integers come back from the working curve bit for bit, and need no slow `where`.
+        changed = mask[..., None] > 0 if output.dtype.kind == "f" else True
+        np.copyto(under, from_floats(pixels, output.dtype), where=changed)
         return Mattes(self.box, (mask, mask, mask))
 
 

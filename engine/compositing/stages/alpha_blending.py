@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ...imaging.grid import Box
-from ...imaging.pixels import where_changed
 from ...imaging.transfer import download, quantised
 from ..inputs import Mattes
 
@@ -40,8 +39,8 @@ def store(frames: Sequence[Blended], outputs: Sequence[np.ndarray], boxes: Seque
     for image, (mask,), guides, output, box in zip(
         images, mattes[::2], mattes[1::2], outputs, boxes, strict=True
     ):
-        if output.dtype.kind == "f":
-            np.copyto(output[box][..., :3], image.transpose(1, 2, 0), where=where_changed(mask, output.dtype))
+        if output.dtype.kind == "f":  # Floats do not come back from the working curve bit for bit.
+            np.copyto(output[box][..., :3], image.transpose(1, 2, 0), where=mask[..., None] > 0)
         else:
             cv2.mixChannels([*image.astype(output.dtype, copy=False)], [output[box]], (0, 0, 1, 1, 2, 2))
         stored.append(Mattes(box, (mask, *(cv2.resize(guide, mask.shape[::-1]) for guide in guides))))

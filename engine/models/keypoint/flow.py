@@ -6,7 +6,7 @@ Offsets are (h, w, 2), at the centres of the flow's cells. They and all places c
 import cv2
 import numpy as np
 
-from ...imaging.pixels import remap
+from ...imaging.pixels import look_up
 
 STEPS = 5
 """In each part of the search for a point. A step leaves as much of the error as the flow stretches."""
@@ -38,5 +38,4 @@ def _centres(side: int) -> np.ndarray:
 
 
 def _at(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
-    pixels = (places + 1) * (len(picture) / 2) - 0.5
-    return remap(picture, pixels)
+    return look_up(picture, (places + 1) * (len(picture) / 2))

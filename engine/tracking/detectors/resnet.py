@@ -1,6 +1,6 @@
 """dlib's recognition network, a ResNet of 29 layers, in NumPy.
 
-dlib's own wheels have no BLAS: they take ten times as long, and hold the interpreter meanwhile.
+dlib's own wheels have no BLAS: they take eight times as long, and hold the interpreter meanwhile.
 Images are (H, W, C) float32.
 """
 

@@ -11,7 +11,7 @@ from ...face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, shape_of
 from ...face.skull import NECK_TOP
 from ...face.topology import LOWER_LIP, MESH_POINTS, MOUTH, OUTLINE, RIGID, UPPER_LIP
 from ...imaging.geometry import Similarity, as_complex, smoothstep, unit_square
-from ...imaging.pixels import remap
+from ...imaging.pixels import look_up
 from ...imaging.raster import fill_outline, interpolate_triangles
 from ...install import assets
 from ...media.fingerprints import fingerprint_files
@@ -93,12 +93,11 @@ class CutOut:
         own, size = self.surface.pose, len(self.image)
         corners, values = self.surface.deform(expression, HeadMotion(own, Similarity()))
         origins = (corners + values[..., :2]).astype(np.float32)
-        places = origins * (DEPTH_SIZE / size) - 0.5
-        depths = remap(self._depths, places)
+        depths = look_up(self._depths, origins * (DEPTH_SIZE / size))
         corners = self._moved(np.dstack([corners, depths]), move)[..., :2]
         flow = _flow(corners, origins - corners, size)
         posed = self._moved(own.place(expression.shape), move)
-        image, matte = (remap(layer, flow - 0.5) for layer in (self.image, self._matte))
+        image, matte = (look_up(layer, flow) for layer in (self.image, self._matte))
         # The portrait's own teeth serve until the mouth opens much wider.
         opened = fill_outline(posed[MOUTH, :2], size, size) * float(
             smoothstep(_gap(self.face) / _gap(posed), 0.7, 0.4)
