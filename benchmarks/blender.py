@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from facecast.install import installer
+from facecast.core.setup import installer
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -1,6 +1,6 @@
 """FOMM's time per frame: the plain graph and other runtimes against Facecast.
 
-    pip install -e ".[bench]"
+    uv sync --group bench
     python benchmarks/fomm.py
     python benchmarks/fomm.py --device cuda
 
@@ -21,9 +21,9 @@ from typing import Any, NamedTuple
 
 import imageio_ffmpeg
 import torch
-from facecast.install import assets
 from facecast.models.checkpoints.loading import load_model, load_network
 from facecast.models.keypoint.network import Motion
+from facecast.system import assets
 from torch import Tensor, nn
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

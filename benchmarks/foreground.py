@@ -9,12 +9,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from facecast.core.spec.job import Face, Job
 from facecast.face.pose import face_crop
 from facecast.imaging.geometry import cut_out
 from facecast.media.opening import open_footage
-from facecast.render.frame import RenderedFrame
+from facecast.output.frame import RenderedFrame
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
 from facecast.tracking.detectors.faces import find_faces
 
 FRAMES = 24

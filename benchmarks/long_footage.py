@@ -16,13 +16,13 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from facecast.jobs import analysing
+from facecast.core.spec.job import Face, Job
+from facecast.core.spec.job_data import job_to_data
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
-from facecast.render.frame import MATTES, RenderedFrame
+from facecast.output import analysing
+from facecast.output.frame import MATTES, RenderedFrame
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
-from facecast.spec.job_data import job_to_data
 from facecast.tracking.scan import Scan, scan
 from render import FFMPEG, QUIETLY, measure
 

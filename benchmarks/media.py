@@ -38,7 +38,7 @@ def serve(scratch: str) -> None:
         from facecast.worker_commands import Commands
     else:
         from facecast.media.opening import open_footage
-        from facecast.tuning import tune_process
+        from facecast.system.tuning import tune_process
         from facecast.worker.commands import Commands
     tune_process()
     commands = Commands(lambda *_: None)

@@ -10,10 +10,10 @@ from pathlib import Path
 from unittest import mock
 
 from facecast.compositing.chain import Compositor
+from facecast.core.spec.job import Face, Job
 from facecast.imaging import transfer
 from facecast.render import schedule
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 

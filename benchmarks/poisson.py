@@ -14,9 +14,9 @@ from facecast.compositing.stages.poisson_blending import poisson_correction
 from facecast.face.pose import face_crop
 from facecast.imaging.geometry import cut_out, unit_square
 from facecast.imaging.raster import convex_hull, fill_outline
-from facecast.install import assets
 from facecast.media.opening import open_footage
 from facecast.media.pictures.stills import read_still
+from facecast.system import assets
 from facecast.tracking.detectors.faces import find_faces
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

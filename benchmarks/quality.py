@@ -14,15 +14,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from facecast.core.spec.job import Face, Job
+from facecast.core.spec.parameters import AUTO
 from facecast.media.pictures.stills import read_still
 from facecast.motion.head import angles_between
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
-from facecast.spec.parameters import AUTO
+from facecast.system.tuning import tune_process
 from facecast.tracking.track import Track
-from facecast.training.data.london import sitter_files
-from facecast.tuning import tune_process
 from readings import HAPPY, Reading
+
+from recipes.london import sitter_files
 
 FRAMES = 60
 SPEECH = (

@@ -13,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from facecast.models.checkpoints.store import speech_model
 from facecast.motion.speech.model import load_model
 from facecast.motion.speech.voice import FRAME, Voice
-from facecast.training.speech.fitting import fit_articulation
-from facecast.training.speech.speakers import Speaker, track_speaker
+from facecast.system.store import speech_model
 from imageio_ffmpeg import get_ffmpeg_exe
+
+from recipes.speech.fitting import fit_articulation
+from recipes.speech.speakers import Speaker, track_speaker
 
 HOUR, RENDERED = 3600, 60
 LAGS = range(-5, 6)

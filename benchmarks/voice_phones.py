@@ -4,7 +4,7 @@ python benchmarks/voice_phones.py [SHARE]
 
 It reads Asterisk's recorded prompts, which nothing is trained on, from Debian's asterisk-core-sounds-LANGUAGE
 and asterisk-core-sounds-LANGUAGE-g722, and music from asterisk-moh-opsound-wav. SHARE is /usr/share unless
-given. It needs the `train-speech` extra.
+given. It needs the `recipes` group of libraries.
 """
 
 import gzip
@@ -21,10 +21,11 @@ import numpy as np
 from facecast.media.audio import Audio
 from facecast.motion.speech.voice import FRAME, MEETING, Voice
 from facecast.motion.speech.whisper import RATE
-from facecast.training.speech.backgrounds import unit
-from facecast.training.speech.corpus import align, aligner
-from facecast.training.speech.phonetics import Phone
 from piper.phonemize_espeak import EspeakPhonemizer
+
+from recipes.speech.backgrounds import unit
+from recipes.speech.corpus import align, aligner
+from recipes.speech.phonetics import Phone
 
 LANGUAGES = {"en": "en-us", "es": "es-419", "fr": "fr", "it": "it", "ru": "ru"}
 PROMPTS = 60

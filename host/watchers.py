@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from ..engine.errors import FacecastError
+from ..engine.core.errors import FacecastError
 from .process import runtime, tasks
 from .results import following, labelling, preview, restyling, review, storage
 from .settings import faces

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..engine.errors import FacecastError
+from ..engine.core.errors import FacecastError
 from ..host import compat
 from ..host.compat import Context, Strip
 from ..host.process import tasks

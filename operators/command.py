@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..engine.errors import FacecastError
+from ..engine.core.errors import FacecastError
 from ..host import compat
 from ..host.process import runtime, tasks
 from ..host.process.tasks import Steps, Task

@@ -6,7 +6,7 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..engine.errors import FacecastError
+from ..engine.core.errors import FacecastError
 from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
 from ..host.settings import faces

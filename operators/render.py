@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..engine.errors import FacecastError
-from ..engine.spec.parameters import AUTO
+from ..engine.core.errors import FacecastError
+from ..engine.core.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
 from ..host.process.tasks import Steps

@@ -3,7 +3,7 @@
 
 from bpy.props import EnumProperty
 
-from ..engine.models.checkpoints.catalogue import CATALOGUE
+from ..engine.core.catalogue import CATALOGUE
 from ..host.compat import Context
 from ..host.process import runtime
 from ..host.process.tasks import Steps

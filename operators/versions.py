@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..engine.jobs.folders import size_in_words
+from ..engine.core.folders import size_in_words
 from ..host.compat import Context
 from ..host.process.tasks import Steps
 from ..host.results import following, result_strips, review, storage

@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ..engine.install import installer
-from ..engine.models.checkpoints.catalogue import SPEECH
+from ..engine.core.catalogue import SPEECH
+from ..engine.core.setup import installer
 from ..host.compat import Context
 from ..host.process import runtime, tasks
 from ..host.strips import shots

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..engine.spec.parameters import AUTO, DIRECT
+from ..engine.core.spec.parameters import AUTO, DIRECT
 from ..host.compat import Context, Strip
 from ..host.process import runtime
 from ..host.settings import baking, presets

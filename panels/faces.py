@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ..engine.spec.modes import MODES
-from ..engine.spec.parameters import AUTO
+from ..engine.core.spec.modes import MODES
+from ..engine.core.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
 from ..host.process import runtime

@@ -4,9 +4,9 @@ from typing import Any
 
 import bpy
 
-from ..engine.spec.models import NETWORKS
-from ..engine.spec.modes import MODES
-from ..engine.spec.parameters import AUTO, TABLE
+from ..engine.core.spec.models import NETWORKS
+from ..engine.core.spec.modes import MODES
+from ..engine.core.spec.parameters import AUTO, TABLE
 from ..host.compat import Context
 from ..host.process import runtime
 from ..host.results import rendered, result_strips

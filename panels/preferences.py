@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from ..engine.spec.parameters import DEVICES
+from ..engine.core.spec.parameters import DEVICES
 from ..host.compat import Context
 from ..host.process import runtime, tasks
 from ..host.settings.properties import MODEL_ITEMS

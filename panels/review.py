@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..engine.jobs.folders import size_in_words
-from ..engine.spec.ranges import in_words
+from ..engine.core.folders import size_in_words
+from ..engine.core.spec.ranges import in_words
 from ..host import compat
 from ..host.compat import Context
 from ..host.process import runtime, tasks

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..engine.spec.modes import MODES
+from ..engine.core.spec.modes import MODES
 from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
 from ..host.results import preview, rendered, review

@@ -3,9 +3,9 @@
 from functools import cache
 
 import torch
-from facecast.models.fomm.detector import Detector, DetectorConfig
 from facecast.models.keypoint.blocks import Pyramid
 from facecast.models.keypoint.dense_motion import DenseMotionConfig
+from facecast.models.keypoint.detector import Detector, DetectorConfig
 from facecast.models.keypoint.generator import Generator, GeneratorConfig
 from golden import seeded
 

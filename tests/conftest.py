@@ -2,9 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
-from facecast.install import assets
-from facecast.models.checkpoints import catalogue, fetching, store
-from facecast.tuning import tune_process
+from facecast.core import catalogue
+from facecast.models.checkpoints import fetching
+from facecast.system import assets, store
+from facecast.system.tuning import tune_process
 
 tune_process()
 USERS_HOME = assets.home()

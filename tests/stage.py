@@ -4,13 +4,13 @@ from functools import cache
 
 import cv2
 import numpy as np
+from facecast.core.spec.job import Face, Job
 from facecast.face.pose import face_crop
 from facecast.imaging.geometry import Similarity, cut_out
-from facecast.install import assets
 from facecast.media.opening import open_footage
 from facecast.media.pictures.stills import read_still
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
+from facecast.system import assets
 from facecast.tracking.detectors.faces import find_faces
 
 SMILING = 320

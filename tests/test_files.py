@@ -4,7 +4,7 @@ import errno
 from pathlib import Path
 
 import pytest
-from facecast import files
+from facecast.core import files
 
 
 @pytest.fixture

@@ -5,10 +5,15 @@ import graphlib
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [path for name in ("engine", "host", "operators", "panels") for path in (ROOT / name).rglob("*.py")]
+FOLDERS = (
+    *("core", "system", "imaging", "media", "face", "tracking", "output", "motion", "models"),
+    *("compositing", "render", "jobs", "training", "cli", "worker"),
+)
 
 
 def imports(path):
@@ -19,6 +24,21 @@ def imports(path):
             for module in (base, *(base / alias.name for alias in node.names)):
                 if module.with_suffix(".py").is_file():
                     yield module.with_suffix(".py")
+
+
+def test_each_folder_imports_only_from_those_before_it():
+    engine = ROOT / "engine"
+    assert {path.parent.name for path in engine.glob("*/__init__.py")} == set(FOLDERS)
+    for rank, folder in enumerate(FOLDERS):
+        later = {engine / name for name in FOLDERS[rank + 1 :]}
+        for path in (engine / folder).rglob("*.py"):
+            assert not [module for module in imports(path) if later & set(module.parents)], path
+
+
+def test_no_two_classes_of_the_engine_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "engine").rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
 
 
 def test_no_modules_import_one_another_in_a_circle():
@@ -44,7 +64,7 @@ def state():
 torch.set_num_threads(8)
 before = state()
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
+from facecast.core.spec.job import Face, Job
 clip, portrait, output = map(Path, sys.argv[1:])
 list(Shot(Job(clip, output, (Face(portrait),), span=range(1, 4))).render([2]))
 assert state() == before, (state(), before)

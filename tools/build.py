@@ -10,11 +10,11 @@ from pathlib import Path
 
 from environments import ROOT, installer
 
-from engine.errors import FacecastError
-from engine.install import assets, machine
-from engine.models.checkpoints import store
-from engine.models.checkpoints.catalogue import SPEECH
-from engine.progress import silent
+from engine.core.catalogue import SPEECH
+from engine.core.errors import FacecastError
+from engine.core.progress import silent
+from engine.core.setup import machine
+from engine.system import assets, store
 
 CONTENTS = (
     *("__init__.py", "blender_manifest.toml", "pyproject.toml", "LICENSE", "README.md", "docs/*.md"),

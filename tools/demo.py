@@ -15,7 +15,7 @@ FRAMES = ("241", "384")
 """Six seconds of the sample clip."""
 FETCH = """
 import shutil, sys
-from facecast.install import assets
+from facecast.system import assets
 for asset in assets.ASSETS:
     assets.fetch(asset)
 shutil.copy(assets.fetch(assets.SAMPLE_PORTRAIT), sys.argv[1])

@@ -7,8 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from engine.install import installer, machine  # noqa: E402
-from engine.progress import silent  # noqa: E402
+from engine.core.progress import silent  # noqa: E402
+from engine.core.setup import installer, machine  # noqa: E402
 
 BPY = {"4.5": ("3.11", "bpy==4.5.18"), "5.2": ("3.13", "bpy==5.2.6")}
 """For each Blender version, the Python that its wheel is built for, and the wheel."""

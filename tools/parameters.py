@@ -8,9 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
-from engine.spec.models import MODELS  # noqa: E402
-from engine.spec.modes import MODES  # noqa: E402
-from engine.spec.parameters import TABLE, Parameter  # noqa: E402
+from engine.core.spec.models import MODELS  # noqa: E402
+from engine.core.spec.modes import MODES  # noqa: E402
+from engine.core.spec.parameters import TABLE, Parameter  # noqa: E402
 
 PAGE = ROOT / "docs" / "parameters.md"
 INTRODUCTION = """\

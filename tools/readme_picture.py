@@ -8,10 +8,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from facecast.install import assets
+from facecast.core.spec.job import Face, Job
 from facecast.media.pictures.stills import read_still
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
+from facecast.system import assets
 
 FRAMES = (160, 313)
 AROUND_THE_ACTOR = np.s_[:, 280:620]

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from ..errors import FacecastError
-from ..files import explained
-from ..tuning import tune_process
+from ..core.errors import FacecastError
+from ..core.files import explained
+from ..system.tuning import tune_process
 from . import demo, doctor, evaluate, faces, jobs, models, render, run, train, versions
 from .report import complain
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..errors import FacecastError
-from ..face.portrait import Portrait
-from ..install import assets, verdicts
-from ..install.device import pick_device
-from ..models.checkpoints import store
+from ..core.errors import FacecastError
+from ..core.spec.job import Face, Job
+from ..core.spec.models import MODELS
 from ..render import trial
 from ..render.shot import Shot
-from ..spec.job import Face, Job
-from ..spec.models import MODELS
+from ..system import assets, store, verdicts
+from ..system.device import pick_device
+from ..tracking.portrait import Portrait
 
 
 def measure(models: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..install import assets
+from ..system import assets
 from .render import add_picture_options, job_from_arguments
 from .report import add_overwrite, run_and_report
 

@@ -10,12 +10,13 @@ import tempfile
 from typing import Any
 
 from .. import __version__
-from ..errors import FacecastError
-from ..install import assets, machine
-from ..install.installer import PROBLEM
+from ..core.errors import FacecastError
+from ..core.setup import machine
+from ..core.setup.installer import PROBLEM
+from ..core.spec.models import MODELS
 from ..jobs import history
-from ..spec.models import MODELS
-from ..tuning import tune_process
+from ..system import assets
+from ..system.tuning import tune_process
 
 LIBRARIES = (
     "numpy",
@@ -102,7 +103,7 @@ def _torch() -> str:
 
 
 def _device() -> str:
-    from ..install import device, verdicts
+    from ..system import device, verdicts
 
     unused = f"No GPU is used, as {why}" if (why := device.why_no_cuda()) else ""
     return ". ".join(filter(None, [device.describe(device.pick_device("auto")), unused, *verdicts.reasons()]))
@@ -134,7 +135,7 @@ def _tracker() -> str:
 
 
 def _fomm() -> str:
-    from ..models.checkpoints import store
+    from ..system import store
 
     files = store.installed("fomm")
     return ", ".join(path.name for path in files) or "no checkpoint; `facecast models download` fetches one"

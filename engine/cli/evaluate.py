@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
-from ..spec.models import MODELS
-from ..spec.parameters import DEVICES
+from ..core.errors import FacecastError
+from ..core.spec.models import MODELS
+from ..core.spec.parameters import DEVICES
 from .progress import progress_bar
 
 
@@ -46,7 +46,7 @@ def _at_least(least: int) -> Any:
 
 def run(args: argparse.Namespace) -> None:
     from ..compositing.stages.refiner import load_refiner
-    from ..install.device import pick_device
+    from ..system.device import pick_device
     from ..training.data.clips import Clip, find_clips
     from ..training.evaluation import metrics, scores
 

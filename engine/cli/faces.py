@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
-from ..files import not_ours, replacing
-from ..spec.job import Job
-from ..spec.values import frame_range
+from ..core.errors import FacecastError
+from ..core.files import not_ours, replacing
+from ..core.spec.job import Job
+from ..core.spec.values import frame_range
 from .progress import progress_bar
 
 
@@ -27,8 +27,8 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..jobs.cleaning import THUMBNAIL
     from ..media.pictures import png, stills
+    from ..output.cleaning import THUMBNAIL
     from ..render.faces import portrait_faces, shot_faces
 
     is_portrait = args.source.suffix.lower() in stills.SUFFIXES and not args.source.is_dir()

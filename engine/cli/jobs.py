@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
+from ..core.spec.job import Job
+from ..core.spec.job_data import job_to_data
 from ..jobs import history
-from ..spec.job import Job
-from ..spec.job_data import job_to_data
 from .progress import progress_bar
 from .report import add_overwrite, run_and_report
 

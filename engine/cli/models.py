@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
-from ..models.checkpoints.catalogue import CATALOGUE, SPEECH
-from ..spec.models import NETWORKS
+from ..core.catalogue import CATALOGUE, SPEECH
+from ..core.errors import FacecastError
+from ..core.spec.models import NETWORKS
 from .progress import progress_bar
 
 BY_NAME = {entry.name: entry for entry in CATALOGUE}
@@ -42,7 +42,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    from ..models.checkpoints import store
+    from ..system import store
 
     print("mesh and ria-net run without a download.\n")
     for entry in CATALOGUE:
@@ -73,7 +73,7 @@ def _download(args: argparse.Namespace) -> None:
 
 
 def _accept(args: argparse.Namespace) -> None:
-    from ..models.checkpoints import store
+    from ..system import store
 
     if not store.unverified():
         raise FacecastError("No download is waiting: run `facecast models download`")
@@ -82,7 +82,7 @@ def _accept(args: argparse.Namespace) -> None:
 
 
 def _verify(args: argparse.Namespace) -> None:
-    from ..models.checkpoints import store
+    from ..system import store
 
     published = {store.location(entry): entry for entry in CATALOGUE}
     files = [(model, path) for model in (*NETWORKS, SPEECH.model) for path in store.installed(model)]
@@ -108,8 +108,8 @@ def _verify(args: argparse.Namespace) -> None:
 
 
 def _import(args: argparse.Namespace) -> None:
-    from ..models.checkpoints import store
     from ..models.checkpoints.loading import open_model
+    from ..system import store
 
     if speech := store.speech_model_in(args.file):
         print(f"Installed the speech model: {store.install(speech, SPEECH.model)}")

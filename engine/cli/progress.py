@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..progress import Progress
+from ..core.progress import Progress
 
 
 @contextmanager

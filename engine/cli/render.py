@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
-from ..spec.job import Job
-from ..spec.job_data import JOB_KEYS, job_from_data
-from ..spec.models import MODELS
-from ..spec.modes import MODES
-from ..spec.parameters import DEVICES, PARAMETERS
-from ..spec.values import choice
+from ..core.errors import FacecastError
+from ..core.spec.job import Job
+from ..core.spec.job_data import JOB_KEYS, job_from_data
+from ..core.spec.models import MODELS
+from ..core.spec.modes import MODES
+from ..core.spec.parameters import DEVICES, PARAMETERS
+from ..core.spec.values import choice
 from .report import add_overwrite, run_and_report
 
 

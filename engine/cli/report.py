@@ -4,10 +4,10 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from ..jobs.folders import WORKING
-from ..spec.job import Job
-from ..spec.ranges import in_words, runs
-from ..spec.values import range_text
+from ..core.folders import WORKING
+from ..core.spec.job import Job
+from ..core.spec.ranges import in_words, runs
+from ..core.spec.values import range_text
 from .progress import progress_bar
 
 if TYPE_CHECKING:

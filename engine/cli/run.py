@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import FacecastError
-from ..spec.job import Job
-from ..spec.job_data import job_from_data, job_to_data
-from ..spec.parameters import DEVICES
+from ..core.errors import FacecastError
+from ..core.spec.job import Job
+from ..core.spec.job_data import job_from_data, job_to_data
+from ..core.spec.parameters import DEVICES
 from .progress import progress_bar
 from .report import add_overwrite, complain, report, run_and_report
 
@@ -26,7 +26,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Every file is checked before any job starts, and a job that fails does not stop the others."""
-    from ..spec.job_file import load_jobs
+    from ..jobs.job_file import load_jobs
 
     jobs = [_overridden(job, args) for path in args.files for job in load_jobs(path)]
     _check_apart(jobs)

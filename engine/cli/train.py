@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from ..progress import silent
+from ..core.progress import silent
 from .progress import progress_bar
 
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..jobs import folders
+from ..core import folders
 
 
 def add_parser(subparsers: Any) -> None:
@@ -18,14 +18,14 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _restore(args: argparse.Namespace) -> None:
-    from ..jobs.output import Output
+    from ..output.folder import Output
 
     Output(args.output).restore()
     print(f"{args.output} holds the version before. The same command swaps them back")
 
 
 def _clean(args: argparse.Namespace) -> None:
-    from ..jobs.cleaning import clean
+    from ..output.cleaning import clean
 
     pinned = folders.is_pinned(args.output)
     cleaned = clean(args.output, folders.versions(args.output) if pinned else [args.output], caches=True)

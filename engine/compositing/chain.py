@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.spec.job import Face
+from ..core.spec.modes import Mode
 from ..imaging.tensors import resize, sample
 from ..imaging.transfer import upload_batch, upload_each, upload_pixels
-from ..spec.job import Face
-from ..spec.modes import Mode
 from .inputs import FrameInputs, Mattes
 from .planes import DRAFT_SIZE, BlendPlanes, DraftPlanes, FinishPlanes, draft_planes, finish_planes
 from .portrait.prepared import PreparedPortrait

@@ -12,7 +12,7 @@ from .portrait.at_rest import own_shading
 from .portrait.prepared import PreparedPortrait
 from .stages.creases import Creases
 from .stages.foreground import Foreground
-from .stages.relight import Appearance, Relighter
+from .stages.relight import Complexion, Relighter
 from .tone import BLACK
 
 
@@ -28,9 +28,9 @@ def scene_stages(
     usual = actor.usual
     shading = own_shading(usual, actor.shapes)
     at_rest = (usual + BLACK) * np.exp(-shading.expression - shading.light) - BLACK
-    appearance = Appearance(at_rest.clip(0), iris_colour(usual), shading.light)
+    complexion = Complexion(at_rest.clip(0), iris_colour(usual), shading.light)
     return SceneStages(
         Foreground(atlas.coarser(usual), device),
-        Creases(usual, shading, portrait.appearance.colours, portrait.shading, in_plate, device),
-        Relighter(portrait.appearance, portrait.known, appearance, in_plate, device),
+        Creases(usual, shading, portrait.complexion.colours, portrait.shading, in_plate, device),
+        Relighter(portrait.complexion, portrait.known, complexion, in_plate, device),
     )

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ..install import assets
+from ..system import assets
 
 MESH_POINTS = 468
 

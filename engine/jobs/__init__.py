@@ -1,1 +1,1 @@
-"""Running jobs, and what they leave: output folders, caches, history and videos."""
+"""Running jobs: job files, renders on one machine or a cluster, their history and their videos."""

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..errors import FacecastError
-from ..files import explained
-from ..progress import Progress, silent
+from ..core.errors import FacecastError
+from ..core.files import explained
+from ..core.progress import Progress, silent
+from ..core.spec.job import Job
 from ..render.shot import Shot
-from ..spec.job import Job
-from ..tuning import tune_process
+from ..system.tuning import tune_process
 from . import history
 from .export import export
 from .run import Summary, check, write_frames

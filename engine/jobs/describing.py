@@ -1,13 +1,13 @@
 """What shot.json says of a shot."""
 
 from .. import __version__
-from ..media import provenance
+from ..core import provenance
+from ..core.spec.ranges import to_pairs
+from ..output import record
+from ..output.choices import Choices
+from ..output.record import Record
 from ..render.shot import Shot
-from ..spec.ranges import to_pairs
-from . import record
-from .cache import digest
-from .choices import Choices
-from .record import Record
+from ..system.cache import digest
 
 
 def describe(shot: Shot) -> Record:

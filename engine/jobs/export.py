@@ -7,27 +7,27 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from ..errors import FacecastError
-from ..files import explained, not_ours, replacing
-from ..install.assets import sha256
+from ..core.errors import FacecastError
+from ..core.files import explained, not_ours, replacing
+from ..core.folders import WORKING
+from ..core.progress import Progress, silent
+from ..core.spec.job import Job
+from ..core.spec.ranges import covering, overlap, without
 from ..media.audio import Audio
 from ..media.colour import Colour
 from ..media.opening import open_footage
 from ..media.video import mp4
-from ..media.video.decoding import Video
-from ..prefetch import prefetch
-from ..progress import Progress, silent
+from ..media.video.footage import Video
+from ..output import record, videos
+from ..output.folder import Output
+from ..output.frame_files import COMPOSITE
+from ..output.version import Version
 from ..render import performances
 from ..render.driving import open_driving
-from ..spec.job import Job
-from ..spec.ranges import covering, overlap, without
-from . import record, videos
-from .cache import digest
-from .folders import WORKING
-from .frame_files import COMPOSITE
+from ..system.assets import sha256
+from ..system.cache import digest
+from ..system.prefetch import prefetch
 from .history import Result
-from .output import Output
-from .version import Version
 
 
 def check_video(job: Job, video: Path, fingerprint: str) -> None:

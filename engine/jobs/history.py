@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..errors import FacecastError
-from ..install.assets import home
-from ..progress import Progress
-from ..spec.job import Job
-from ..spec.job_data import job_from_data, job_to_data
+from ..core.errors import FacecastError
+from ..core.progress import Progress
+from ..core.spec.job import Job
+from ..core.spec.job_data import job_from_data, job_to_data
+from ..system.assets import home
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

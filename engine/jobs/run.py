@@ -8,21 +8,22 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files import check_writable, explained
+from ..core.files import check_writable, explained
+from ..core.progress import Progress, silent
+from ..core.spec.job import Job
+from ..core.spec.ranges import from_pairs, overlap
 from ..media.footage import Footage
 from ..media.pictures.stills import read_frame
-from ..progress import Progress, silent
-from ..render.coverage import Person
+from ..output import frame_files, held_out
+from ..output.analysing import shot_frames
+from ..output.folder import Output
+from ..output.record import Record
+from ..render.coverage import Coverage
 from ..render.driving import frame_rate, open_driving
 from ..render.performances import shortfall
 from ..render.shot import Shot
-from ..spec.job import Job
-from ..spec.ranges import from_pairs, overlap
-from . import covered, describing, frame_files, history
-from .analysing import shot_frames
+from . import describing, history
 from .export import check_video, export, result_of
-from .output import Output
-from .record import Record
 
 WRITERS = 2
 
@@ -35,7 +36,7 @@ class Summary:
     first: Path
     """The first composite frame."""
     size: tuple[int, int]
-    people: list[Person]
+    people: list[Coverage]
     painted: list[int]
     """The frames that were kept because someone has painted on them."""
     displaced: bool
@@ -103,23 +104,23 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = N
                 for done, _ in enumerate(writes, len(frames) - len(missing) + 1):
                     progress("Rendering", done, len(frames))
             output.version(path).vouch_for(number for number in missing if number not in painted)
-        covered.amend(job.output, path)
+        held_out.amend(job.output, path)
         version = output.version(output.settle(job, shot.frames, described, path, held))
         if displaced := version.path != path:
             _, painted = version.inspect(frames)
     first = version.file(frame_files.COMPOSITE, frames[0])
-    people, result = _people(covered.amended(job.output, described), frames), result_of(described, frames)
+    people, result = _people(held_out.amended(job.output, described), frames), result_of(described, frames)
     return Summary(
         frames, len(missing), first, shot.size, people, sorted(painted), displaced, result, shot.notes
     )
 
 
-def _people(shot: Record, frames: range) -> list[Person]:
+def _people(shot: Record, frames: range) -> list[Coverage]:
     def within(pairs: list[list[int]]) -> list[range]:
         return [part for each in from_pairs(pairs) if (part := overlap(each, frames))]
 
     return [
-        Person(each["face"], each["replaced"], *(within(each[name]) for name in Person._fields[2:]))
+        Coverage(each["face"], each["replaced"], *(within(each[name]) for name in Coverage._fields[2:]))
         for each in shot["people"]
     ]
 
@@ -132,7 +133,7 @@ def _write_behind(
     with ThreadPoolExecutor(WRITERS) as writers:
         for frame in shot.render(numbers):
             signature, kept = shot.signature(frame.number), painted.get(frame.number, ())
-            covered.note(shot.job.output, signature, shot.covered(frame))
+            held_out.note(shot.job.output, signature, shot.covered(frame))
             pending.append(writers.submit(frame_files.write, folder, frame, signature, shot.tags, kept))
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
 from .video.packets import is_joinable, url
 from .video.sound import joined_parts
 
@@ -21,7 +21,7 @@ JITTER = 0.01
 """Seconds by which a frame's stamp may miss the end of the one before, as Matroska's rounded stamps do."""
 
 
-class Track(NamedTuple):
+class AudioStream(NamedTuple):
     address: str
     stream: int
     shift: float
@@ -42,7 +42,9 @@ class Audio:
         with self._opened(url(path)) as container:
             streams = [stream.index for stream in container.streams.audio if stream.cctx]
             parts = joined_parts(path) if is_joinable(container) else [(url(path), -np.inf, np.inf, 0)]
-        self._tracks = [Track(address, stream, shift) for address, *_, shift in parts for stream in streams]
+        self._tracks = [
+            AudioStream(address, stream, shift) for address, *_, shift in parts for stream in streams
+        ]
         starts = [
             track.time(frame) for track in self._tracks for frame in islice(self._frames(track, -np.inf), 1)
         ]
@@ -64,7 +66,7 @@ class Audio:
                 mixed[max(first, 0) :][: len(part)] += np.nan_to_num(part, posinf=0, neginf=0)
         return mixed
 
-    def _end(self, track: Track) -> float:
+    def _end(self, track: AudioStream) -> float:
         with self._opened(track.address) as container:
             stated = ((container.start_time or 0) + (container.duration or 0)) / av.time_base + track.shift
         # The stated length may be a guess from the bit rate, or that of a longer picture.
@@ -75,7 +77,7 @@ class Audio:
         return self.start
 
     def _resampled(
-        self, track: Track, start: float, end: float, rate: int
+        self, track: AudioStream, start: float, end: float, rate: int
     ) -> Iterator[tuple[float, np.ndarray]]:
         """When each unbroken run of one format begins, and its samples."""
         runs: list[list[av.AudioFrame]] = []
@@ -96,7 +98,7 @@ class Audio:
             parts = [out.to_ndarray()[0] for frame in (*run, None) for out in resampler.resample(frame)]
             yield track.time(run[0]), np.concatenate([np.zeros(0), *parts]).reshape(-1, channels).mean(1)
 
-    def _frames(self, track: Track, origin: float) -> Iterator[av.AudioFrame]:
+    def _frames(self, track: AudioStream, origin: float) -> Iterator[av.AudioFrame]:
         """A track's frames, from `origin` or earlier. A damaged packet leaves a gap."""
         with self._opened(track.address) as container:
             stream = container.streams[track.stream]

@@ -18,8 +18,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import FacecastError
-from ..files import retried
+from ..core.errors import FacecastError
+from ..core.files import retried
 from .fingerprints import fingerprint_files
 from .footage import Footage
 from .pictures.stills import read_frame

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
 from .blend import RenderedStrip
 from .opening import open_footage
 from .pictures.sequence import ImageSequence
-from .video.decoding import Video
+from .video.footage import Video
 
 
 def probe(path: Path, indices: Sequence[int] = ()) -> dict[str, Any]:

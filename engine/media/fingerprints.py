@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import replacing
-from ..install.assets import home, sha256
+from ..core.files import replacing
+from ..system.assets import home, sha256
 
 LARGE = 64 << 20
 """Fewer bytes than this are read again in a tenth of a second."""

@@ -7,7 +7,7 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
 from .colour import SRGB, Colour, over_black, to_integers, to_srgb
 
 DEFAULT_FPS = Fraction(24)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
 
 MAX_PIXELS = 400_000_000
 MAX_FRAMES = 10_000_000

@@ -3,14 +3,14 @@
 from functools import lru_cache
 from pathlib import Path
 
-from ..errors import FacecastError
+from ..core.errors import FacecastError
 from .blend import open_blend
 from .fingerprints import version
 from .footage import Footage
 from .pictures.animation import Animation, is_animated
 from .pictures.sequence import ImageSequence, frames_in
 from .pictures.stills import SUFFIXES
-from .video.decoding import Video
+from .video.footage import Video
 
 
 def open_footage(path: Path) -> Footage:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..face.portrait import Portrait
+from ..core.progress import Progress
+from ..core.spec.job import Face, Job
+from ..core.spec.models import MODELS
 from ..imaging.geometry import Similarity
 from ..imaging.grid import Grid
 from ..motion.performance import Performance
-from ..progress import Progress
-from ..spec.job import Face, Job
-from ..spec.models import MODELS
+from ..tracking.portrait import Portrait
 
 DETAIL_OCCLUSION = (0.1, 0.22)
 """Between these a network goes from inventing a pixel to warping it, and the portrait's detail comes in."""

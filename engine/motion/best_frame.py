@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..core.spec.job import Face
 from ..face.pose import head_pose, shape_of
 from ..face.topology import POINTS_68
-from ..spec.job import Face
 from .performance import Performance, Scene
 
 MOUTH_OF_68 = slice(48, 68)

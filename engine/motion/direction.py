@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.spec.job import Face
 from ..face.gaps import eye_handles, lip_gaps, with_lip_gaps
 from ..face.measures import mouth_opening
 from ..face.pose import mean_face
 from ..face.topology import EYES, MESH_POINTS, NOSTRILS, UPPER_LIP
 from ..imaging.geometry import smoothstep
-from ..spec.job import Face
 from ..tracking.track import Appearance, Track
 from . import controls
 from .controls import EYE_CONTROLS, HEAD_CONTROLS, MOUTH_CONTROLS, Rest

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.spec.parameters import AUTO
+from ..core.spec.ranges import overlap, to_pairs
 from ..imaging.geometry import Similarity
-from ..jobs.analysing import footage_key
-from ..jobs.cache import digest
 from ..media.footage import Footage
-from ..spec.parameters import AUTO
-from ..spec.ranges import overlap, to_pairs
+from ..output.analysing import footage_key
+from ..system.cache import digest
 from ..tracking.analysis import LONGEST_SIDE, Analysis
 from ..tracking.track import Track
 from .performance import Scene

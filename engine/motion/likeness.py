@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..spec.job import Face
-from ..spec.parameters import AUTO
+from ..core.spec.job import Face
+from ..core.spec.parameters import AUTO
 
 
 class Shares(NamedTuple):

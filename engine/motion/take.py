@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..jobs.analysing import footage_key
 from ..media.footage import Footage
+from ..output.analysing import footage_key
 from ..tracking.track import Track
 from .sync import Sync
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..core.spec.job import Face
 from ..imaging.geometry import smoothstep
-from ..spec.job import Face
+from ..output.frame import RenderedFrame
 from ..tracking.track import Track
 from ..tracking.tracklets import WIDTH, X, Y
 from . import coverage
-from .frame import RenderedFrame
 
 RADIUS = 0.9
 """In face widths: brow to chin, and a nose in profile."""
@@ -26,7 +26,7 @@ SAMPLES = 3
 """The blur is done on a reduced picture, with so many pixels to a sigma."""
 
 
-class Patch(NamedTuple):
+class Blur(NamedTuple):
     x: int
     y: int
     radius: int
@@ -34,13 +34,13 @@ class Patch(NamedTuple):
     opacity: float
 
 
-def patches(track: Track | None, face: Face, frame: int) -> list[Patch]:
+def patches(track: Track | None, face: Face, frame: int) -> list[Blur]:
     opacity = face.value("opacity", frame)
     if face.option("when_lost") != "blur" or not opacity or not coverage.is_uncovered(track, face, frame):
         return []
     assert track
     return [
-        Patch(
+        Blur(
             round(place[X]),
             round(place[Y]),
             round(place[WIDTH] * (RADIUS + min(DRIFT * age, MOST_DRIFT))),
@@ -51,7 +51,7 @@ def patches(track: Track | None, face: Face, frame: int) -> list[Patch]:
     ]
 
 
-def blurred(frame: RenderedFrame, patches: Sequence[Patch]) -> RenderedFrame:
+def blurred(frame: RenderedFrame, patches: Sequence[Blur]) -> RenderedFrame:
     """The mask takes in the patches, so that the plate is still untouched wherever that is 0."""
     if not patches:
         return frame

@@ -11,25 +11,25 @@ from ..compositing import chain
 from ..compositing.chain import Compositor
 from ..compositing.portrait.at_rest import at_rest, portrait_shading
 from ..compositing.portrait.prepared import PreparedPortrait
-from ..errors import FacecastError
-from ..face.portrait import Portrait
-from ..install.assets import sha256
-from ..install.device import pick_device
-from ..jobs.analysing import shot_frames
-from ..jobs.cache import cached, digest
+from ..core.errors import FacecastError
+from ..core.progress import Progress
+from ..core.spec.job import Face, Job
+from ..core.spec.modes import MODES
+from ..core.spec.parameters import AUTO
 from ..media import pq
+from ..media.anamorphic import as_seen
 from ..media.footage import Footage
 from ..models.interface import LoadedModel, Subject
 from ..motion.dub import Dub
 from ..motion.from_video import VideoPerformance
 from ..motion.take import Take
-from ..progress import Progress
-from ..spec.job import Face, Job
-from ..spec.modes import MODES
-from ..spec.parameters import AUTO
+from ..output.analysing import shot_frames
+from ..system.assets import sha256
+from ..system.cache import cached, digest
+from ..system.device import pick_device
 from ..tracking.analysis import Analysis
+from ..tracking.portrait import Portrait
 from ..tracking.track import Track
-from .anamorphic import as_seen
 from .layer import Layer, Performer
 from .portrait_layer import PortraitLayer
 

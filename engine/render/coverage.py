@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..face.portrait import Portrait
-from ..spec.job import Face
-from ..spec.ranges import joined, overlap, runs, without
+from ..core.spec.job import Face
+from ..core.spec.ranges import joined, overlap, runs, without
+from ..output.frame import RenderedFrame
 from ..tracking.analysis import Analysis
+from ..tracking.portrait import Portrait
 from ..tracking.track import Track
-from .frame import RenderedFrame
 
 WHOLLY = 0.99
 """A strength from which none of the actor's face can be made out."""
@@ -20,7 +20,7 @@ SMALLEST_PORTRAIT = 0.6
 """Its face's width against the actor's. Enlarged by more, it is plainly softer than the plate."""
 
 
-class Person(NamedTuple):
+class Coverage(NamedTuple):
     """How one of a shot's people fares."""
 
     number: int
@@ -79,7 +79,7 @@ def small_portrait(track: Track | None, portrait: Portrait, frames: range) -> st
 
 def people(
     analysis: Analysis, cast: Sequence[tuple[Track | None, Face]], in_plate: bool, frames: range
-) -> list[Person]:
+) -> list[Coverage]:
     """Those with a portrait, in the job's order, and then anyone else who is in view."""
     found, numbers = [], set()
     for track, face in cast:
@@ -90,9 +90,9 @@ def people(
         absent = runs(frame for frame in frames if frame not in track)
         absent = [part for each in absent for part in without(each, uncovered)]
         exposed, blurred = ([], uncovered) if face.option("when_lost") == "blur" else (uncovered, [])
-        found.append(Person(track.face, True, exposed, blurred, absent))
+        found.append(Coverage(track.face, True, exposed, blurred, absent))
     for number, tracklets in enumerate(analysis.people if in_plate and found else (), 1):
         seen = joined(overlap(tracklet.frames, frames) for tracklet in tracklets)
         if seen and number not in numbers:
-            found.append(Person(number, False, seen, [], without(frames, seen)))
+            found.append(Coverage(number, False, seen, [], without(frames, seen)))
     return found

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..face.portrait import Portrait
-from ..install.assets import sha256
-from ..jobs.analysing import MARGIN, shot_analysis
+from ..core.progress import Progress
+from ..core.spec.job import Job
 from ..media.footage import Footage
 from ..media.held import Held
 from ..media.limits import check_length
 from ..media.opening import open_footage
 from ..media.pictures.sequence import ImageSequence
-from ..progress import Progress
-from ..spec.job import Job
+from ..output.analysing import MARGIN, shot_analysis
+from ..system.assets import sha256
 from ..tracking import still
 from ..tracking.analysis import LONGEST_SIDE, Analysis
+from ..tracking.portrait import Portrait
 from .performances import sync_of
 
 

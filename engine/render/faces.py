@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..face.portrait import Portrait
+from ..core.progress import Progress, silent
+from ..core.spec.job import Job
+from ..core.spec.ranges import overlap
 from ..face.pose import face_crop
 from ..imaging.geometry import cut_out
-from ..jobs.analysing import shot_frames
-from ..progress import Progress, silent
-from ..spec.job import Job
-from ..spec.ranges import overlap
+from ..output.analysing import shot_frames
+from ..tracking.portrait import Portrait
 from ..tracking.tracklets import TURN
 from .driving import driving_analysis, open_driving
 

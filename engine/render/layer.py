@@ -9,12 +9,12 @@ import torch
 
 from ..compositing.inputs import Actor, ActorAtlas, Borrowed, Directing, FrameInputs, Mattes
 from ..compositing.retouch.stage import Retoucher
+from ..core.spec.job import Face
+from ..core.spec.modes import Mode
 from ..motion.direction import Direction, Director
 from ..motion.dub import Dub
 from ..motion.likeness import Shares, expression_shares
 from ..motion.take import Take
-from ..spec.job import Face
-from ..spec.modes import Mode
 from ..tracking.analysis import Analysis
 from ..tracking.track import Track
 from . import coverage

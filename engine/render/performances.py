@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 
 import av
 
-from ..errors import FacecastError
-from ..jobs.analysing import shot_analysis
-from ..jobs.folders import TAKES, WORKING
+from ..core.errors import FacecastError
+from ..core.folders import TAKES, WORKING
+from ..core.progress import Progress
+from ..core.spec.job import SOUND_SUFFIXES, Face, Job, PerformanceFile
+from ..core.spec.ranges import covering, in_words, overlap, widened, without
 from ..media import pq
+from ..media.anamorphic import as_seen
 from ..media.audio import Audio
 from ..media.fingerprints import fingerprint_files
 from ..media.footage import Footage
@@ -19,11 +22,8 @@ from ..media.opening import open_footage
 from ..media.video.packets import url
 from ..motion.sync import EASE, Sync
 from ..motion.take import Take, nearest_frame
-from ..progress import Progress
-from ..spec.job import SOUND_SUFFIXES, Face, Job, PerformanceFile
-from ..spec.ranges import covering, in_words, overlap, widened, without
+from ..output.analysing import shot_analysis
 from ..tracking.track import Track
-from .anamorphic import as_seen
 
 if TYPE_CHECKING:
     from ..motion.dub import Dub

@@ -11,13 +11,13 @@ import torch
 from ..compositing.chain import Compositor, Draft, Prepared
 from ..compositing.inputs import FINISHING, FrameInputs, Mattes
 from ..compositing.stages.deflicker import REACH
+from ..core.spec.job import Face
+from ..core.spec.modes import Mode
+from ..core.spec.ranges import overlap
 from ..models.interface import Animator, Generated, MotionRequest
 from ..motion.controls import HEAD_CONTROLS
 from ..motion.head import angles_between
 from ..motion.likeness import AS_PHOTOGRAPHED, Shares
-from ..spec.job import Face
-from ..spec.modes import Mode
-from ..spec.ranges import overlap
 from .layer import Layer, Performer
 
 RECENT_DRAFTS = 8

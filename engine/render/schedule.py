@@ -17,8 +17,8 @@ from ..compositing.stages.deflicker import REACH
 from ..imaging.raster import within
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
-from ..prefetch import Item, map_ahead, prefetch
-from .frame import MATTES, RenderedFrame
+from ..output.frame import MATTES, RenderedFrame
+from ..system.prefetch import Item, map_ahead, prefetch
 from .layer import Layer
 
 LARGEST_BATCH = 8

@@ -11,28 +11,29 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FacecastError
-from ..face.portrait import Portrait
-from ..install.assets import sha256
-from ..jobs.analysing import footage_key, shot_frames
-from ..jobs.cache import digest
+from ..core.errors import FacecastError
+from ..core.progress import Progress, silent
+from ..core.spec.job import Face, Job
+from ..core.spec.models import MODELS
+from ..core.spec.parameters import FIXED
 from ..media import pq
+from ..media.anamorphic import as_seen
 from ..media.colour import PQ
 from ..media.footage import Footage
 from ..media.held import Held
 from ..media.opening import open_footage
 from ..media.pictures.png import ColourTags
+from ..media.reader import Reader
 from ..models.interface import load_model
-from ..progress import Progress, silent
-from ..spec.job import Face, Job
-from ..spec.models import MODELS
-from ..spec.parameters import FIXED
+from ..output.analysing import footage_key, shot_frames
+from ..output.frame import RenderedFrame
+from ..system.assets import sha256
+from ..system.cache import digest
+from ..tracking.portrait import Portrait
 from . import blurring, coverage
-from .anamorphic import as_seen, squeezed
 from .driving import driving_analysis, frame_rate, open_driving
-from .frame import RenderedFrame
 from .performances import fingerprint, open_performance
-from .reading import Reader
+from .squeezing import squeezed
 
 BY_FRAME = ("face", "same_faces", "when_lost", "performance_face")
 """Fixed settings that may leave a frame as it was. A signature holds what they do to its frame."""
@@ -177,7 +178,7 @@ class Shot:
         """The first face's performance, as values of the controls."""
         return self._layers[0].performed(frame)
 
-    def _patches(self, frame: int) -> list[blurring.Patch]:
+    def _patches(self, frame: int) -> list[blurring.Blur]:
         layers = self._layers if self.job.replaces else ()
         return [patch for layer in layers for patch in blurring.patches(layer.track, layer.face, frame)]
 
@@ -194,7 +195,7 @@ class Shot:
             )
         ]
 
-    def people(self) -> list[coverage.Person]:
+    def people(self) -> list[coverage.Coverage]:
         cast = [(layer.track, layer.face) for layer in self._layers]
         return coverage.people(self.analysis, cast, self.job.replaces, self.frames)
 

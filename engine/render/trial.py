@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..face.portrait import Portrait
+from ..core.progress import Progress
+from ..core.spec.job import Face, Job
 from ..imaging.raster import box_around
-from ..install import assets, verdicts
-from ..install.device import pick_device, why_no_cuda
-from ..install.verdicts import Verdict
 from ..media.pictures import png
-from ..progress import Progress
-from ..spec.job import Face, Job
+from ..system import assets, verdicts
+from ..system.device import pick_device, why_no_cuda
+from ..system.verdicts import Verdict
+from ..tracking.portrait import Portrait
 
 FRAMES, SIDE = 8, 768
 """One batch, with a face as large as a 1080p close-up's."""

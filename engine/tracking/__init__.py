@@ -1,1 +1,1 @@
-"""Finding and following faces."""
+"""Finding and following faces: those in a `Portrait`, an `Analysis` of footage, and each `Track` in it."""

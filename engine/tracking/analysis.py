@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..spec.ranges import joined, overlap
+from ..core.spec.ranges import joined, overlap
 from .cuts import DISSOLVE_REACH
 from .people import number_people
 from .scan import Scan, scan

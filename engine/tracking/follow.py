@@ -30,7 +30,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Subject:
+class Target:
     sightings: Callable[[Frame], Sightings]
     fit: Callable[[np.ndarray, Similarity, bool], np.ndarray | None]
     """Landmarks in a crop of an image, given whether the frame beside it had them there."""
@@ -65,7 +65,7 @@ def follow_faces(frames: Iterator[Frame], width: int, height: int) -> Iterator[F
         if frame.after_cut and not frame.faces:
             yield from (crop for view in sideways for crop in detect_faces(frame.image, view))
 
-    return _follow(frames, Subject(lambda frame: frame.faces, fit_face, landmark_crop, search))
+    return _follow(frames, Target(lambda frame: frame.faces, fit_face, landmark_crop, search))
 
 
 def follow_hands(frames: Iterator[Frame]) -> Iterator[Frame]:
@@ -76,40 +76,40 @@ def follow_hands(frames: Iterator[Frame]) -> Iterator[Frame]:
             for face in frame.faces.values():
                 yield from detect_hands(frame.image, face_crop(face, 3.0))
 
-    return _follow(frames, Subject(lambda frame: frame.hands, fit_hand, hand_crop, search))
+    return _follow(frames, Target(lambda frame: frame.hands, fit_hand, hand_crop, search))
 
 
-def _follow(frames: Iterator[Frame], subject: Subject) -> Iterator[Frame]:
-    """The same frames, a little later, with the subject's sightings filled in."""
+def _follow(frames: Iterator[Frame], target: Target) -> Iterator[Frame]:
+    """The same frames, a little later, with the target's sightings filled in."""
     recent: deque[Frame] = deque()
     tracklet_numbers = count()
     for frame in frames:
         if frame.after_cut:
             yield from recent
             recent.clear()
-        before, found = subject.sightings(recent[-1]) if recent else {}, subject.sightings(frame)
+        before, found = target.sightings(recent[-1]) if recent else {}, target.sightings(frame)
         crops = {}
         for tracklet, points in before.items():
-            if (moved := subject.fit(frame.image, subject.crop(points), True)) is not None:
-                found[tracklet], crops[tracklet] = moved, subject.crop(moved)
+            if (moved := target.fit(frame.image, target.crop(points), True)) is not None:
+                found[tracklet], crops[tracklet] = moved, target.crop(moved)
         # When two tracklets meet on one face, either could be the right one: end both and let looks decide.
         for one, other in combinations(crops, 2):
             if one in found and other in found and same_place(crops[one], crops[other]):
                 found[next(tracklet_numbers)] = found.pop(one)
                 del found[other]
-        for crop in subject.search(frame, len(found) < len(before)):
-            if (arrival := subject.fit_new(frame, crop, expected=False)) is not None:
+        for crop in target.search(frame, len(found) < len(before)):
+            if (arrival := target.fit_new(frame, crop, expected=False)) is not None:
                 tracklet = next(tracklet_numbers)
                 found[tracklet] = arrival
-                _follow_back(subject, tracklet, arrival, recent)
+                _follow_back(target, tracklet, arrival, recent)
         recent.append(frame)
         if len(recent) > MEMORY:
             yield recent.popleft()
     yield from recent
 
 
-def _follow_back(subject: Subject, tracklet: int, points: np.ndarray, recent: deque[Frame]) -> None:
+def _follow_back(target: Target, tracklet: int, points: np.ndarray, recent: deque[Frame]) -> None:
     for frame in reversed(recent):
-        if (earlier := subject.fit_new(frame, subject.crop(points), expected=True)) is None:
+        if (earlier := target.fit_new(frame, target.crop(points), expected=True)) is None:
             return
-        subject.sightings(frame)[tracklet] = points = earlier
+        target.sightings(frame)[tracklet] = points = earlier

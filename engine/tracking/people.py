@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..spec.ranges import overlap
+from ..core.spec.ranges import overlap
 from .recognition import Identity
 from .tracklets import WIDTH, Tracklet, X, Y, takes_up
 

@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from ..prefetch import prefetch
-from ..progress import Progress, silent
+from ..core.progress import Progress, silent
+from ..system.prefetch import prefetch
 from .cuts import DISSOLVE_REACH, CutDetector
 from .follow import SEARCH_INTERVAL, Frame, follow_faces, follow_hands
 from .tracklets import Tracklet, TrackletBuilder, is_at_edge, takes_up

@@ -11,7 +11,7 @@ from ..face.brows import with_whole_frown
 from ..face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, head_pose
 from ..face.topology import RIGID
 from ..imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
-from ..motion.temporal_smoothing import ema_weights, gaussian_weights
+from .temporal_smoothing import ema_weights, gaussian_weights
 from .tracklets import ROLL, TURN, WIDTH, Tracklet, X, Y
 
 FADE = 3

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..errors import FacecastError
-from ..spec.parameters import AUTO
+from ..core.errors import FacecastError
+from ..core.spec.parameters import AUTO
 from .analysis import Analysis
 from .cuts import DISSOLVE_REACH
 from .segment import CROP_WIDTHS, PROFILE, TrackSegment, upright

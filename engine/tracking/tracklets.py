@@ -7,10 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..core.spec.ranges import overlap
 from ..face.pose import face_crop, head_pose, turn_away
 from ..face.topology import RIGID
 from ..imaging.geometry import Similarity, as_complex, cut_out, unit_square
-from ..spec.ranges import overlap
 from .recognition import Identity, Recogniser
 
 FLOW_SIZE = 128

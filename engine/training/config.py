@@ -10,12 +10,12 @@ from typing import Any
 
 import yaml
 
-from ..errors import FacecastError
-from ..models.fomm.detector import DetectorConfig
+from ..core.errors import FacecastError
+from ..core.spec.parameters import DEVICES
+from ..models.keypoint.detector import DetectorConfig
 from ..models.keypoint.generator import GeneratorConfig
 from ..models.rianet.model import RiaNetConfig
-from ..spec.nested import updated
-from ..spec.parameters import DEVICES
+from ..system.nested import updated
 
 _CHOICES = {
     "model": ("ria-net", "fomm", "refiner"),

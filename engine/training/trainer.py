@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
-from ..errors import FacecastError
-from ..install.device import pick_device
+from ..core.errors import FacecastError
+from ..core.progress import Progress, silent
 from ..models.checkpoints.weights import write_weights
-from ..progress import Progress, silent
+from ..system.device import pick_device
 from .animation.critics import Critics
 from .config import TrainingConfig
 from .data.samples import Batch

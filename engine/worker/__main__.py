@@ -15,9 +15,9 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
 
-from ..errors import FacecastError
-from ..files import explained
-from ..tuning import tune_process
+from ..core.errors import FacecastError
+from ..core.files import explained
+from ..system.tuning import tune_process
 from .commands import Commands
 
 WITHOUT_LIBRARIES = ("install", "remove", "home", "doctor")

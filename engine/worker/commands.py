@@ -11,14 +11,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import FacecastError
-from ..files import retried
-from ..install import assets, installer
+from ..core.errors import FacecastError
+from ..core.files import retried
+from ..core.folders import BLENDS
+from ..core.progress import Progress
+from ..core.setup import installer
+from ..core.spec.job_data import job_from_data, job_to_data
+from ..core.spec.ranges import to_pairs
 from ..jobs import history
-from ..jobs.folders import BLENDS
-from ..progress import Progress
-from ..spec.job_data import job_from_data, job_to_data
-from ..spec.ranges import to_pairs
+from ..system import assets
 
 if TYPE_CHECKING:
     from ..render.faces import FaceChoice
@@ -47,29 +48,29 @@ class Commands:
         return report()
 
     def download(self, name: str) -> None:
-        from ..models.checkpoints.catalogue import CATALOGUE
+        from ..core.catalogue import CATALOGUE
         from ..models.checkpoints.fetching import download
 
         download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
 
     def unverified_downloads(self) -> list[str]:
-        from ..models.checkpoints import store
+        from ..system import store
 
         return [path.name for path in store.unverified()]
 
     def accept_downloads(self) -> None:
-        from ..models.checkpoints import store
+        from ..system import store
 
         for path in store.unverified():
             store.accept(path)
 
     def is_installed(self, model: str) -> bool:
-        from ..models.checkpoints import store
+        from ..system import store
 
         return bool(store.installed(model))
 
     def has_speech_model(self) -> bool:
-        from ..models.checkpoints import store
+        from ..system import store
 
         with suppress(FacecastError):
             return bool(store.speech_model())
@@ -96,7 +97,7 @@ class Commands:
 
     def copy_output(self, source: str, target: str) -> None:
         """Frames are linked where the disk allows, so they take no more room."""
-        from ..jobs.frame_files import NAME, link
+        from ..output.frame_files import NAME, link
 
         def copy(file: str, twin: str) -> object:
             self._progress("Copying the shot's frames", 0, 0)
@@ -110,7 +111,7 @@ class Commands:
 
     def clean(self, outputs: list[str], keep: list[str], only_measure: bool) -> tuple[int, int, int]:
         """How many versions go, their bytes, and how many painted frames stay."""
-        from ..jobs.cleaning import clean
+        from ..output.cleaning import clean
 
         self._previewed = None
         done = [clean(Path(output), [*map(Path, keep)], False, only_measure) for output in outputs]

@@ -9,9 +9,9 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.install import installer
-from ...engine.models.checkpoints.catalogue import CATALOGUE, SPEECH
+from ...engine.core.catalogue import CATALOGUE, SPEECH
+from ...engine.core.errors import FacecastError
+from ...engine.core.setup import installer
 from .tasks import Status, Steps
 from .worker import Worker
 

@@ -13,7 +13,7 @@ from itertools import dropwhile
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
-from ...engine.errors import FacecastError
+from ...engine.core.errors import FacecastError
 from .tasks import Status, Steps
 
 LONGEST_CAUSE = 800

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...engine.media import provenance
-from ...engine.spec.ranges import overlap
+from ...engine.core import provenance
+from ...engine.core.spec.ranges import overlap
 from .. import compat
 from ..compat import Scene
 from ..strips import links

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...engine.spec.ranges import overlap
+from ...engine.core.spec.ranges import overlap
 from .. import compat
 from ..compat import Strip
 from ..strips import channels, keyframes, links, shots

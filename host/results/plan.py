@@ -9,14 +9,14 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.spec.checking import PICKING
-from ...engine.spec.job import Curve, Face, Job
-from ...engine.spec.job_data import job_to_data
-from ...engine.spec.models import NETWORKS
-from ...engine.spec.modes import MODES
-from ...engine.spec.parameters import AUTO, DIRECT, FIXED, KEYABLE, PARAMETERS, UNIT, Value
-from ...engine.spec.ranges import covering, overlap, widened
+from ...engine.core.errors import FacecastError
+from ...engine.core.spec.checking import PICKING
+from ...engine.core.spec.job import Curve, Face, Job
+from ...engine.core.spec.job_data import job_to_data
+from ...engine.core.spec.models import NETWORKS
+from ...engine.core.spec.modes import MODES
+from ...engine.core.spec.parameters import AUTO, DIRECT, FIXED, KEYABLE, PARAMETERS, UNIT, Value
+from ...engine.core.spec.ranges import covering, overlap, widened
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.spec.parameters import KEYABLE
+from ...engine.core.errors import FacecastError
+from ...engine.core.spec.parameters import KEYABLE
 from .. import compat
 from ..compat import Strip
 from ..process.tasks import Status, Steps

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...engine.spec.ranges import from_pairs, joined, to_pairs, without
+from ...engine.core.spec.ranges import from_pairs, joined, to_pairs, without
 from ..compat import Strip
 from ..strips import links, shots
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...engine.errors import FacecastError
-from ...engine.spec.ranges import covering, from_pairs, runs, to_pairs
+from ...engine.core.errors import FacecastError
+from ...engine.core.spec.ranges import covering, from_pairs, runs, to_pairs
 from .. import compat
 from ..process.tasks import Steps
 from ..strips import links

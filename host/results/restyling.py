@@ -6,7 +6,7 @@ Each remembers what it took, and takes a setting again only if that changes, so 
 from collections.abc import Sequence
 from typing import Any
 
-from ...engine.spec.ranges import overlap
+from ...engine.core.spec.ranges import overlap
 from .. import compat
 from ..compat import Strip
 from ..strips import keyframes, links, styling

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ...engine.spec.ranges import from_pairs, in_words, joined, overlap, without
+from ...engine.core.spec.ranges import from_pairs, in_words, joined, overlap, without
 from .. import compat
 from ..compat import Scene, Strip
 from ..strips import hiding, links, shots

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.jobs import folders
+from ...engine.core import folders
+from ...engine.core.errors import FacecastError
 from .. import compat
 from ..process import runtime
 from ..process.tasks import Status, Steps

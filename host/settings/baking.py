@@ -1,7 +1,7 @@
 """A shot's performance as keyframes of its controls, and back."""
 
-from ...engine.errors import FacecastError
-from ...engine.spec.ranges import covering, without
+from ...engine.core.errors import FacecastError
+from ...engine.core.spec.ranges import covering, without
 from .. import compat
 from ..compat import Strip
 from ..process.tasks import Steps

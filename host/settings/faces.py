@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import bpy
 import bpy.utils.previews
 
-from ...engine.spec.job import Face, Job
+from ...engine.core.spec.job import Face, Job
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ...engine.spec.parameters import DIRECT, KEYABLE, TABLE, Value
+from ...engine.core.spec.parameters import DIRECT, KEYABLE, TABLE, Value
 from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime

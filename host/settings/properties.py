@@ -15,9 +15,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...engine.spec.models import MODELS
-from ...engine.spec.modes import MODES
-from ...engine.spec.parameters import FIXED, KEYABLE, PARAMETERS, UNIT, Parameter
+from ...engine.core.spec.models import MODELS
+from ...engine.core.spec.modes import MODES
+from ...engine.core.spec.parameters import FIXED, KEYABLE, PARAMETERS, UNIT, Parameter
 from .. import compat
 from ..process import runtime
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...engine.errors import FacecastError
+from ...engine.core.errors import FacecastError
 from .. import compat
 from ..compat import Strip
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.files import retried
+from ...engine.core.errors import FacecastError
+from ...engine.core.files import retried
 from .. import compat, rna
 from ..compat import Scene, Strip
 from ..process import runtime

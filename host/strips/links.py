@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine.spec.ranges import overlap
+from ...engine.core.spec.ranges import overlap
 from .. import compat, rna
 from ..compat import Scene, Strip
 

@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from ...engine.spec.job import PerformanceFile
-from ...engine.spec.ranges import overlap
+from ...engine.core.spec.job import PerformanceFile
+from ...engine.core.spec.ranges import overlap
 from .. import compat
 from ..compat import Strip
 from ..process.tasks import Steps

@@ -8,11 +8,11 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.spec.job import Job
-from ...engine.spec.models import MODELS
-from ...engine.spec.modes import MODES
-from ...engine.spec.parameters import DIRECT, Parameter
+from ...engine.core.errors import FacecastError
+from ...engine.core.spec.job import Job
+from ...engine.core.spec.models import MODELS
+from ...engine.core.spec.modes import MODES
+from ...engine.core.spec.parameters import DIRECT, Parameter
 from .. import compat, rna
 from ..compat import Scene, Strip
 from ..settings.properties import FORMAT, SOURCE_TYPES

@@ -8,9 +8,9 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import FacecastError
-from ...engine.files import retried
-from ...engine.spec.job import SOUND_SUFFIXES
+from ...engine.core.errors import FacecastError
+from ...engine.core.files import retried
+from ...engine.core.spec.job import SOUND_SUFFIXES
 from .. import compat, rna
 from ..compat import Scene, Strip
 from . import footage, keyframes, picture

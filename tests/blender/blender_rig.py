@@ -12,7 +12,7 @@ import cv2
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from facecast.install import installer
+from facecast.core.setup import installer
 from facecast.media.opening import open_footage
 from facecast.media.pictures import exr
 from PIL import Image, ImageCms

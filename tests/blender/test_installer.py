@@ -9,9 +9,9 @@ import psutil
 import pytest
 from blender_rig import ROOT
 from facecast import __version__
-from facecast.errors import FacecastError
-from facecast.install import installer, machine
-from facecast.progress import silent
+from facecast.core.errors import FacecastError
+from facecast.core.progress import silent
+from facecast.core.setup import installer, machine
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 

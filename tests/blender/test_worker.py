@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from blender_rig import ROOT
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media.opening import open_footage
 
 WORKER = [sys.executable, "-m", "facecast.worker"]

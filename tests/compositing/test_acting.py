@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from facecast.core.spec.job import Face, Job
 from facecast.face.brows import frown, knitting, with_whole_frown
 from facecast.face.measures import eye_opening, iris_offsets, mouth_opening
 from facecast.face.pose import head_pose, mean_face, shape_of
@@ -10,11 +11,11 @@ from facecast.face.topology import EYES, UPPER_LIP
 from facecast.media.pictures.stills import read_still
 from facecast.motion.head import angles_between
 from facecast.render.shot import Shot
-from facecast.spec.job import Face, Job
 from facecast.tracking.detectors.faces import find_faces
-from facecast.training.data.london import sitters
-from facecast.training.rig.__main__ import PARTED
 from stage import actor, astronaut, frames_of, save, shoot
+
+from recipes.london import sitters
+from recipes.rig.__main__ import PARTED
 
 GRAVE = 5
 """A frame of the sample clip. The sample portrait grins."""

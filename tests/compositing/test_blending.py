@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from facecast.core.spec.job import Face
+from facecast.core.spec.parameters import KEYABLE
 from facecast.face.topology import LIPS
 from facecast.render.shot import Shot
-from facecast.spec.job import Face
-from facecast.spec.parameters import KEYABLE
 from facecast.tracking.detectors.faces import find_faces
 from stage import (
     SMILING,

@@ -6,12 +6,12 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from facecast.core.spec.job import Curve, Face, Job
 from facecast.face.measures import eye_opening, iris_offsets, mouth_opening
 from facecast.face.pose import head_pose, shape_of
 from facecast.face.topology import BROWS, EYES, MOUTH, UPPER_LIP
 from facecast.motion.head import angles_between
 from facecast.render.shot import Shot
-from facecast.spec.job import Curve, Face, Job
 from facecast.tracking.detectors.faces import find_faces
 from stage import actor, astronaut, change, footage, frames_of, matte, save
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 from facecast.cli import main
-from facecast.install import assets
+from facecast.core.spec.job import Face, Job
 from facecast.media.opening import open_footage
-from facecast.spec.job import Face, Job
+from facecast.system import assets
 from footage_kit import encode
 from PIL import Image
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job_data import job_to_data
 from facecast.jobs import cluster, history
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
-from facecast.spec.job_data import job_to_data
 from job_rig import SEQUENCES, contents, facecast, picture, small_job
 
 distributed = pytest.importorskip("distributed")

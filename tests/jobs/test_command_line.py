@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 from facecast.cli import doctor
 from facecast.compositing.stages.foreground import Foreground
+from facecast.core.spec.job import Curve
+from facecast.core.spec.job_data import job_to_data
 from facecast.jobs import history
+from facecast.jobs.job_file import load_jobs
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
-from facecast.spec.job import Curve
-from facecast.spec.job_data import job_to_data
-from facecast.spec.job_file import load_jobs
 from footage_kit import bars, describe, encode, save_frames
 from job_rig import COUNT, contents, facecast, picture, plates, stop_at, with_settings
 from PIL import Image

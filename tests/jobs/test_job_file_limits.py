@@ -1,8 +1,8 @@
 """A job file past a limit is refused as it is read, and real ones are far below the limits."""
 
 import pytest
-from facecast.errors import FacecastError
-from facecast.spec import job_file
+from facecast.core.errors import FacecastError
+from facecast.jobs import job_file
 
 LEAST = "portrait: a.png\ndriving: b.mp4\noutput: out\n"
 

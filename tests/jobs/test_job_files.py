@@ -5,10 +5,10 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from facecast.errors import FacecastError
-from facecast.spec.job import Curve, Face, Job
-from facecast.spec.job_data import job_from_data, job_to_data
-from facecast.spec.job_file import load_jobs
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Curve, Face, Job
+from facecast.core.spec.job_data import job_from_data, job_to_data
+from facecast.jobs.job_file import load_jobs
 
 STORED = Path(__file__).parent / "stored" / "job-1.yaml"
 LEAST = "portrait: a.png\ndriving: b.mp4\noutput: out\n"

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from facecast.cli import build_parser
-from facecast.spec.job_data import JOB_KEYS
-from facecast.spec.job_file import load_jobs
+from facecast.core.spec.job_data import JOB_KEYS
+from facecast.jobs.job_file import load_jobs
 
 ROOT = Path(__file__).parents[2]
 COMMAND_LINE = (ROOT / "docs/command-line.md").read_text("utf-8")

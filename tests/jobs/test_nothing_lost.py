@@ -15,13 +15,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from facecast.errors import FacecastError
-from facecast.jobs import history, record
-from facecast.jobs.output import Output
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Curve, Face
+from facecast.jobs import history
 from facecast.jobs.run import WRITERS, run
 from facecast.media.pictures import png
+from facecast.output import record
+from facecast.output.folder import Output
 from facecast.render.shot import Shot
-from facecast.spec.job import Curve, Face
 from job_rig import COUNT, SEQUENCES, contents, picture, stop_at, with_settings
 
 STORED = Path(__file__).parent / "stored"

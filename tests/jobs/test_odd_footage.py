@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.jobs import run
 from facecast.media.pictures import exr
 from footage_kit import linear, save_frames

@@ -6,18 +6,18 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
-from facecast.jobs import analysing
+from facecast.core import provenance
+from facecast.core.errors import FacecastError
+from facecast.core.progress import silent
+from facecast.core.spec.job import Curve, Face, PerformanceFile
+from facecast.core.spec.job_data import job_from_data, job_to_data
 from facecast.jobs.run import run
-from facecast.media import provenance
 from facecast.media.opening import open_footage
 from facecast.motion.speech import voice
 from facecast.motion.speech.whisper import RATE, STEPS_PER_SECOND
-from facecast.progress import silent
+from facecast.output import analysing
 from facecast.render.performances import open_performance
 from facecast.render.shot import Shot
-from facecast.spec.job import Curve, Face, PerformanceFile
-from facecast.spec.job_data import job_from_data, job_to_data
 from footage_kit import encode, ffmpeg
 from job_rig import facecast, picture, plates
 from PIL import Image

@@ -7,13 +7,13 @@ from fractions import Fraction
 import cv2
 import numpy as np
 import pytest
+from facecast.core import provenance
+from facecast.core.spec.job import Face
 from facecast.jobs.run import run
-from facecast.media import provenance
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage
 from facecast.media.pictures import exr
 from facecast.media.pictures.stills import read_frame, read_picture
-from facecast.spec.job import Face
 from footage_kit import decode, describe, display_p3_profile, encode, ffmpeg, linear, save_frames
 from job_rig import picture, plates
 from PIL import ExifTags, Image

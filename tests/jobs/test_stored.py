@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import stored_project
 from facecast.jobs import history
+from facecast.jobs.job_file import load_jobs
 from facecast.media.opening import open_footage
-from facecast.spec.job_file import load_jobs
 from job_rig import contents, facecast, picture
 
 LEFT = slice(0, 84)

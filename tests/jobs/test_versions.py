@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
-from facecast.jobs import frame_files, history
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Curve, Face
+from facecast.jobs import history
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.media.pictures import exr
-from facecast.spec.job import Curve, Face
+from facecast.output import frame_files
 from footage_kit import encode
 from job_rig import COUNT, contents, facecast, picture, plates, stop_at, with_settings
 from PIL import Image, ImageOps

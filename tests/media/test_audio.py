@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media.audio import Audio
 from facecast.media.opening import open_footage
 from footage_kit import H264, encode, ffmpeg, numbered

@@ -6,7 +6,7 @@ from fractions import Fraction
 import cv2
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media.opening import open_footage
 from facecast.media.timing import constant_rate
 from footage_kit import H264, bars, decode, encode, everything, ffmpeg, numbered, numbers, patches

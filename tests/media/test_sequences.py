@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media import fingerprints, pq
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage

@@ -8,7 +8,7 @@ import numpy as np
 import OpenEXR
 import pillow_heif
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media.pictures.stills import read_still
 from footage_kit import bars, display_p3_profile, encode, in_display_p3, linear, patches
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin

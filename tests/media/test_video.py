@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.media import limits
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from facecast.media import provenance
+from facecast.core import provenance
 from facecast.media.colour import BT2020, HLG, SRGB, Colour
 from facecast.media.pictures import exr, png
 from facecast.media.video import mp4

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
 import torch
-from facecast.install import device
+from facecast.system import device
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves

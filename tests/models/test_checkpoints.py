@@ -9,7 +9,7 @@ import pytest
 import torch
 import yaml
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, save_legacy, tiny_fomm, tiny_parts
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.models.checkpoints.loading import load_model, load_network
 from facecast.models.checkpoints.weights import write_weights
 from facecast.models.keypoint.blocks import Pyramid

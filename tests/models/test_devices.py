@@ -6,16 +6,16 @@ from dataclasses import replace
 import pytest
 import torch
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, seeded_parts, seeded_state, tiny_parts
-from facecast.errors import FacecastError
-from facecast.install.device import pick_device
+from facecast.core.errors import FacecastError
 from facecast.models.checkpoints.loading import Fomm, load_model
 from facecast.models.checkpoints.weights import Weights
-from facecast.models.fomm.detector import Detector
 from facecast.models.keypoint import runtime
+from facecast.models.keypoint.detector import Detector
 from facecast.models.keypoint.generator import Generator
 from facecast.models.keypoint.network import Motion
 from facecast.models.keypoint.runtime import Runtime
 from facecast.models.rianet.load import build
+from facecast.system.device import pick_device
 from golden import seeded
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -48,14 +48,14 @@ def crops():
     ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
 def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr("facecast.install.device.works", {"cuda": cuda, "mps": mps}.get)
+    monkeypatch.setattr("facecast.system.device.works", {"cuda": cuda, "mps": mps}.get)
     assert pick_device("auto").type == chosen
     assert pick_device("cpu") == CPU
 
 
 def test_a_missing_device_is_explained(monkeypatch):
-    monkeypatch.setattr("facecast.install.device.works", lambda name: False)
-    monkeypatch.setattr("facecast.install.device.why_no_cuda", lambda: None)
+    monkeypatch.setattr("facecast.system.device.works", lambda name: False)
+    monkeypatch.setattr("facecast.system.device.why_no_cuda", lambda: None)
     with pytest.raises(FacecastError, match=r"NVIDIA.*choose auto or cpu"):
         pick_device("cuda")
 

@@ -8,12 +8,12 @@ import pytest
 import stage
 import torch
 from checkpoints import tiny_fomm
-from facecast.install import verdicts
+from facecast.core.spec.models import MODELS
+from facecast.core.spec.modes import MODES
 from facecast.models.keypoint import model as keypoint_model
 from facecast.render import trial
 from facecast.render.shot import Shot
-from facecast.spec.models import MODELS
-from facecast.spec.modes import MODES
+from facecast.system import verdicts
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="test_cuda.py runs on the real card")
 

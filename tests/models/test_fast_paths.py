@@ -10,12 +10,12 @@ import stage
 import torch
 from checkpoints import tiny_fomm
 from facecast.cli import main
-from facecast.install import device, verdicts
 from facecast.models.acceleration import convolution, graphs
 from facecast.models.checkpoints.loading import load_network
 from facecast.models.keypoint.network import Motion
 from facecast.render import building, trial
 from facecast.render.shot import Shot
+from facecast.system import device, verdicts
 
 CPU = torch.device("cpu")
 

@@ -15,9 +15,9 @@ from facecast.models.acceleration.threads import in_pairs
 from facecast.models.acceleration.warp import TableWarp
 from facecast.models.checkpoints.loading import Fomm
 from facecast.models.checkpoints.weights import Weights
-from facecast.models.fomm.detector import Detector
 from facecast.models.keypoint.blocks import ConvBlock, Pyramid, Reduce, UpBlock
 from facecast.models.keypoint.coordinates import FeatureWarp, coordinate_grid, inverse
+from facecast.models.keypoint.detector import Detector
 from facecast.models.keypoint.generator import Generator, GeneratorConfig
 from facecast.models.keypoint.network import Motion
 from facecast.models.keypoint.runtime import Runtime

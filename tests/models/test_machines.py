@@ -6,10 +6,10 @@ import sys
 
 import pytest
 import torch
-from facecast import tuning
 from facecast.cli import doctor
-from facecast.errors import FacecastError
-from facecast.install import device, machine
+from facecast.core.errors import FacecastError
+from facecast.core.setup import machine
+from facecast.system import device, tuning
 
 
 @pytest.fixture

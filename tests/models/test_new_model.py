@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import toy_model
 from facecast.cli import main
-from facecast.spec.models import MODELS, Model
-from facecast.spec.modes import MODES
+from facecast.core.spec.models import MODELS, Model
+from facecast.core.spec.modes import MODES
 from PIL import Image
 from stage import actor, astronaut, change, footage, save, shoot
 

@@ -13,10 +13,12 @@ import torch
 from checkpoints import tiny_fomm
 from facecast.cli import main
 from facecast.cli import models as command
-from facecast.errors import FacecastError
-from facecast.models.checkpoints import catalogue, fetching, store
+from facecast.core import catalogue
+from facecast.core.errors import FacecastError
+from facecast.models.checkpoints import fetching
 from facecast.models.checkpoints.fetching import download
 from facecast.models.checkpoints.loading import load_network
+from facecast.system import store
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from facecast.core.spec.job import Face, Job, PerformanceFile
 from facecast.face.gaps import lip_gaps
 from facecast.face.measures import mouth_opening
 from facecast.face.pose import shape_of
@@ -10,10 +11,10 @@ from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.motion import controls
 from facecast.render import layer
-from facecast.spec.job import Face, Job, PerformanceFile
 from facecast.tracking.detectors.faces import find_faces
-from facecast.training.speech.speakers import track_speaker
 from footage_kit import ffmpeg
+
+from recipes.speech.speakers import track_speaker
 
 
 def test_a_pucker_narrows_the_mouth_and_seals_its_sides(sample_portrait):

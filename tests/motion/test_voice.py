@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 import torch
 from facecast.cli import main
-from facecast.errors import FacecastError
-from facecast.models.checkpoints import catalogue, store
+from facecast.core import catalogue
+from facecast.core.errors import FacecastError
 from facecast.motion.speech import idle
 from facecast.motion.speech.voice import Voice
 from facecast.motion.speech.whisper import RATE, STEPS_PER_SECOND, load_encoder
-from facecast.training.speech.speakers import track_speaker
+from facecast.system import store
 from footage_kit import ffmpeg
+
+from recipes.speech.speakers import track_speaker
 
 pytestmark = pytest.mark.usefixtures("speech_model")
 UNHEARD = ("bbaf2n", "lwbsza", "swiz3n")

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import torch
 from facecast.compositing.chain import Compositor
-from facecast.errors import FacecastError
-from facecast.jobs import analysing
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Curve, Face
+from facecast.output import analysing
 from facecast.render import schedule
 from facecast.render.shot import Shot
-from facecast.spec.job import Curve, Face
 from footage_kit import ffmpeg
 from stage import SMILING, actor, change, clip_frames, footage, frames_of, job, matte, save, shoot
 

@@ -1,6 +1,6 @@
 import dlib
 import numpy as np
-from facecast.install import assets
+from facecast.system import assets
 from facecast.tracking.detectors import identity
 from stage import actor, astronaut
 

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import pytest
 from facecast.cli import main
-from facecast.errors import FacecastError
-from facecast.jobs import analysing
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Face
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
+from facecast.output import analysing
 from facecast.render.coverage import Person
 from facecast.render.shot import Shot
-from facecast.spec.job import Face
 from facecast.tracking.analysis import analyse
 from stage import (
     SMILING,

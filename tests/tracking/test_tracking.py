@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
+from facecast.core.spec.job import Face
 from facecast.render.coverage import Person
 from facecast.render.faces import portrait_faces, shot_faces
 from facecast.render.shot import Shot
-from facecast.spec.job import Face
 from stage import (
     SMILING,
     actor,

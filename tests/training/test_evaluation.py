@@ -5,7 +5,7 @@ import pytest
 import torch
 from facecast.cli import main
 from facecast.compositing.stages.refiner import SIZE, load_refiner
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.training.data.clips import Clip
 from facecast.training.evaluation import metrics
 from facecast.training.evaluation.scores import STILL, Meters, evaluate

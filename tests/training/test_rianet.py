@@ -5,7 +5,7 @@ import checkpoints
 import numpy as np
 import pytest
 import torch
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
 from facecast.models.checkpoints.weights import Weights
 from facecast.models.keypoint.blocks import Pyramid
 from facecast.models.keypoint.network import Motion

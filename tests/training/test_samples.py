@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
+from facecast.core.progress import silent
 from facecast.media.opening import open_footage
 from facecast.models.keypoint.network import Motion
 from facecast.models.rianet.parts import Anchors, schematic_face
-from facecast.progress import silent
 from facecast.training.animation import losses
 from facecast.training.animation.synthesis import synthesise
 from facecast.training.config import TrainingConfig

@@ -8,11 +8,12 @@ import torch
 from facecast.motion.speech.loudness import amplitudes
 from facecast.motion.speech.visemes import SILENCE, VISEMES
 from facecast.motion.speech.whisper import load_encoder
-from facecast.training.speech import fitting, mixing
-from facecast.training.speech.phonetics import labels, prior
-from facecast.training.speech.recognition import encode, train_recogniser
-from facecast.training.speech.speakers import Speaker
 from footage_kit import ffmpeg
+
+from recipes.speech import fitting, mixing
+from recipes.speech.phonetics import labels, prior
+from recipes.speech.recognition import encode, train_recogniser
+from recipes.speech.speakers import Speaker
 
 
 @pytest.fixture

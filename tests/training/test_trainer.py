@@ -8,10 +8,10 @@ import checkpoints
 import pytest
 import torch
 from facecast.compositing.stages.refiner import load_refiner
-from facecast.errors import FacecastError
+from facecast.core.errors import FacecastError
+from facecast.core.progress import silent
 from facecast.models.checkpoints.loading import load_model, load_network
 from facecast.models.rianet import SHIPPED
-from facecast.progress import silent
 from facecast.training.animation.critics import Critics
 from facecast.training.animation.perceptual import NETWORKS, PerceptualLoss
 from facecast.training.config import LossWeights, read_config

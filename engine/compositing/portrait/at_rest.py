@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from ...face import atlas
-from ...face.portrait import Portrait
 from ...face.pose import shape_of
 from ...face.rig import face_rig
 from ...face.topology import OUTLINE
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Grid
 from ...imaging.pixels import as_floats, from_floats
+from ...tracking.portrait import Portrait
 from ..tone import BLACK
 from .neutraliser import Shading, deep_creases, find_shading
 

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from ...face.portrait import Portrait
 from ...face.skull import skull_outline
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats, fill_in, from_floats, integer_over, remap
 from ...imaging.raster import fill_outline
 from ...tracking.detectors.person_matte import person_matte
+from ...tracking.portrait import Portrait
 
 MATTE_WIDTH = 160
 """Samples across the face."""

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from ...face import atlas
-from ...face.portrait import Portrait
 from ...face.skin import bare_skin, forehead, grown, stray_hair
 from ...face.topology import BROWS, EYE_SOCKETS, EYES, LIPS, OUTLINE
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Grid
 from ...imaging.pixels import as_floats, fill_in
+from ...tracking.portrait import Portrait
 from ..tone import BLACK
 
 MAX_FACE_WIDTH = 2048

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ...face import atlas
 from ...face.iris import iris_colour
 from ...face.picture import Picture
-from ...face.portrait import Portrait
 from ...face.pose import head_pose, turn_away
 from ...face.skin import stray_hair
 from ...face.topology import EYES, OUTLINE
@@ -20,25 +19,26 @@ from ...imaging.raster import box_around
 from ...imaging.tensors import sample
 from ...imaging.transfer import upload
 from ...models.interface import Animator
+from ...tracking.portrait import Portrait
 from ...tracking.track import PROFILE
 from ..planes import DRAFT_SIZE
 from ..region import Region
 from ..stages.grain import MAX_SIDE, edge_width
-from ..stages.relight import Appearance
+from ..stages.relight import Complexion
 from .bare_face import bare_face
 from .eyeballs import Eyeball
+from .figure import Figure
 from .neutraliser import Shading
-from .person import Person
 from .source import Source
 
 
 class PreparedPortrait:
-    person: Person | None = None
+    person: Figure | None = None
     """All of the portrait that moves, if the portrait is the output."""
     eyeballs: Sequence[Eyeball] = ()
-    appearance: Appearance
+    complexion: Complexion
     known: np.ndarray
-    """An atlas: 1 where `appearance` shows the face itself."""
+    """An atlas: 1 where `complexion` shows the face itself."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class PreparedPortrait:
         if shading:
             self.shading, self.eyeballs = shading, _eyeballs(portrait)
         if not in_plate:
-            self.person = Person(
+            self.person = Figure(
                 portrait, Region(box, portrait.face_width if shading else 0.0), bool(shading)
             )
 
@@ -69,7 +69,7 @@ class PreparedPortrait:
         pixels, grid, original, colours, self.known = bare_face(portrait)
         self.source = Source(pixels, grid, portrait.landmarks, resolution, device, original)
         self.draft_spacing = portrait.face_width / DRAFT_SIZE[1]
-        self.appearance = Appearance(colours, iris_colour(portrait.fine_atlas), shading.light)
+        self.complexion = Complexion(colours, iris_colour(portrait.fine_atlas), shading.light)
         self.edge_width = edge_width(portrait.rgb, portrait.landmarks, 3 * MAX_SIDE) / portrait.face_width
 
     def _as_photographed(
@@ -80,7 +80,7 @@ class PreparedPortrait:
         self.draft_spacing = grid.width / DRAFT_SIZE[1]
         if shading:
             colours = atlas.coarser(portrait.fine_atlas)
-            self.appearance = Appearance(colours, iris_colour(portrait.fine_atlas), 0 * colours)
+            self.complexion = Complexion(colours, iris_colour(portrait.fine_atlas), 0 * colours)
             self.known = 1 - stray_hair(colours)
             self._outline = upload(atlas.region(OUTLINE)[None, None], device)
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import torch
 
+from ...core.spec.modes import Mode
 from ...face import atlas
 from ...face.aperture import Aperture
 from ...face.captions import Captions, find_captions
@@ -20,7 +21,6 @@ from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
 from ...imaging.raster import box_around, interpolate_triangles
 from ...imaging.transfer import upload_each
-from ...spec.modes import Mode
 from ..inputs import Directing, FrameInputs, Mattes
 from ..stages.foreground import Foreground, actor_view, holdout_matte
 from .eyes import eye_cover, moved_eye

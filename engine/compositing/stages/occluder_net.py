@@ -8,8 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ...face.atlas import SIZE
-from ...install.device import weight_layout
 from ...models.acceleration.folding import fold_norms
+from ...system.device import weight_layout
 from ..unet import UNet
 
 SHIPPED = Path(__file__).parent / "occluder_net.safetensors"

@@ -49,7 +49,7 @@ TEETH = (0.45, 0.8)
 BRIGHTEST_TEETH = 1.3
 
 
-class Appearance(NamedTuple):
+class Complexion(NamedTuple):
     """A face at rest, as a float32 RGB atlas."""
 
     colours: np.ndarray
@@ -93,9 +93,9 @@ def _zones() -> np.ndarray:
 class Relighter:
     def __init__(
         self,
-        portrait: Appearance,
+        portrait: Complexion,
         known: np.ndarray,
-        actor: Appearance,
+        actor: Complexion,
         in_plate: bool,
         device: torch.device,
     ) -> None:

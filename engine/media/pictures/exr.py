@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import OpenEXR
 
-from ...errors import FacecastError
-from .. import provenance
+from ...core import provenance
+from ...core.errors import FacecastError
 from ..colour import BT709, CHROMATICITIES
 from ..limits import check_size
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from isal import isal_zlib
 
-from .. import provenance
+from ...core import provenance
 from ..colour import SRGB, Colour
 
 MAGIC = b"\x89PNG\r\n\x1a\n"

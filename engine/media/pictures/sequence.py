@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ..fingerprints import fingerprint_files
 from ..footage import Footage
 from .stills import FORMATS, SUFFIXES, read_frame, read_picture

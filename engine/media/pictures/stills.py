@@ -11,7 +11,7 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ..colour import CHROMATICITIES, LINEAR, SRGB, Colour, to_srgb
 from ..limits import check_size
 from . import exr, icc, png
@@ -28,7 +28,7 @@ FROM_XYZ = np.array([[3.241, -1.5374, -0.4986], [-0.9692, 1.876, 0.0416], [0.055
 pillow_heif.register_heif_opener()
 
 
-class Picture(NamedTuple):
+class StoredPicture(NamedTuple):
     pixels: np.ndarray
     """Upright (H, W, 3 or 4): uint8 or uint16 with straight alpha, or premultiplied scene-linear float32."""
     profile: bytes | None = None
@@ -61,11 +61,11 @@ def read_still(path: Path) -> np.ndarray:
 
 
 def read_frame(path: Path) -> np.ndarray:
-    """A plate's `Picture.pixels`."""
+    """A plate's `StoredPicture.pixels`."""
     return read_picture(path).pixels
 
 
-def read_picture(path: Path) -> Picture:
+def read_picture(path: Path) -> StoredPicture:
     if not path.is_file():
         raise FacecastError(f"There is no image file at {path}: check the path")
     with path.open("rb") as file:
@@ -76,8 +76,8 @@ def read_picture(path: Path) -> Picture:
             primaries, XYZ, atol=1e-3
         ):  # No face could be painted in those channels.
             pixels[..., :3] = pixels[..., :3] @ FROM_XYZ.T
-            return Picture(pixels, converted=True)
-        return Picture(pixels, chromaticities=primaries)
+            return StoredPicture(pixels, converted=True)
+        return StoredPicture(pixels, chromaticities=primaries)
     with opened(path) as image:
         return decode(image, path, head)
 
@@ -97,7 +97,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
             raise FacecastError(f"{path} is damaged or incomplete: copy or export it again") from error
 
 
-def decode(image: Image.Image, path: Path, head: bytes) -> Picture:
+def decode(image: Image.Image, path: Path, head: bytes) -> StoredPicture:
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     profile = image.info.get("icc_profile") or b""
     if (bits := _bits(image, head)) > 8:
@@ -109,7 +109,7 @@ def decode(image: Image.Image, path: Path, head: bytes) -> Picture:
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
     # Pillow turns a TIFF upright as it loads, and so does OpenCV.
     pixels = _upright(pixels, 1 if image.format == "TIFF" else orientation)
-    picture = Picture(
+    picture = StoredPicture(
         np.require(pixels, requirements=["C", "W"]),
         turned=orientation in range(2, 9),
         converted=icc.mode(profile) in ("CMYK", "L"),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 
-from .. import provenance
+from ...core import provenance
 from ..colour import BT709, BT2020, Colour, over_black, to_integers
 from ..pictures.stills import read_picture
 from .sound import Sound, sound_options

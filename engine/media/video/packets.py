@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from isal.isal_zlib import crc32
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 
 NONE = -(2**63)
 PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "crc", "key", "hidden", "bad")])

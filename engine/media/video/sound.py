@@ -9,7 +9,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from .index import Index
 from .packets import url
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...install import verdicts
-from ...install.verdicts import Verdict
+from ...system import verdicts
+from ...system.verdicts import Verdict
 from ..keypoint.network import Motion
 from ..keypoint.runtime import Runtime
 

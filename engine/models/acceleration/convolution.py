@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...install.device import weight_layout
+from ...system.device import weight_layout
 from .threads import LAYING_OUT
 
 

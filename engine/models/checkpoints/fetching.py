@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ...errors import FacecastError
-from ...files import retried
-from ...install.assets import sha256
-from ...progress import Progress, silent
-from .catalogue import CATALOGUE, Checkpoint
-from .store import hidden, location, matches, unverified, unverified_folder
+from ...core.catalogue import CATALOGUE, Checkpoint
+from ...core.errors import FacecastError
+from ...core.files import retried
+from ...core.progress import Progress, silent
+from ...system.assets import sha256
+from ...system.store import hidden, location, matches, unverified, unverified_folder
 
 CHUNK = 1 << 20
 TIMEOUT_SECONDS = 30

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import nn
 
-from ...errors import FacecastError
-from ...install.assets import sha256
+from ...core.errors import FacecastError
+from ...system import store
+from ...system.assets import sha256
 from ..acceleration.checking import checked_runtime
-from ..fomm.detector import Detector
+from ..keypoint.detector import Detector
 from ..keypoint.generator import Generator
 from ..keypoint.network import Network
-from . import store
 from .sizes import detector_config, generator_config, read_upstream_config
 from .weights import Weights, read_weights
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import yaml
 
-from ...errors import FacecastError
-from ..fomm.detector import DetectorConfig
+from ...core.errors import FacecastError
 from ..keypoint.blocks import Pyramid
 from ..keypoint.dense_motion import DenseMotionConfig
+from ..keypoint.detector import DetectorConfig
 from ..keypoint.generator import GeneratorConfig
 from .weights import State
 

@@ -13,8 +13,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ...errors import FacecastError
-from ...files import replacing
+from ...core.errors import FacecastError
+from ...core.files import replacing
 
 State = dict[str, Tensor]
 

@@ -1,1 +1,1 @@
-"""What the keypoint networks, FOMM and RIA-Net, share."""
+"""FOMM, and what RIA-Net shares with it: the generator, dense motion and the animators."""

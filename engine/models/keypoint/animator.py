@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
+from ...core.spec.parameters import PARAMETERS
 from ...face.topology import POINTS_68
 from ...imaging.geometry import Similarity
 from ...imaging.grid import Box, Grid, to_unit, transform
@@ -16,7 +17,6 @@ from ...imaging.raster import box_around, convex_hull, fill_outline
 from ...motion.alignment import align
 from ...motion.best_frame import choose_reference, face_distances
 from ...motion.performance import Scene
-from ...spec.parameters import PARAMETERS
 from ...tracking.track import CROP_WIDTHS
 from ..interface import Generated, MotionRequest, Subject
 from .describe import describe_performance

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from ...core.progress import Progress
 from ...face.topology import POINTS_68
 from ...imaging.grid import transform
 from ...imaging.transfer import upload, upload_pixels
 from ...motion.performance import Performance
-from ...prefetch import prefetch
-from ...progress import Progress
+from ...system.prefetch import prefetch
 from .framing import cut, driving_square
 from .network import Motion, Network
 

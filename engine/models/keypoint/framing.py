@@ -6,11 +6,11 @@ A square is the (3, 3) matrix from a crop's -1..1 to an image's pixels.
 import cv2
 import numpy as np
 
-from ...face.portrait import Portrait
 from ...face.pose import face_crop
 from ...imaging.geometry import Similarity, cut_out
 from ...imaging.grid import affine, to_unit
 from ...motion.performance import Performance
+from ...tracking.portrait import Portrait
 from ...tracking.track import CROP_WIDTHS, upright
 
 

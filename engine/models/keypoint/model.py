@@ -3,8 +3,8 @@
 from functools import lru_cache
 from pathlib import Path
 
-from ...install.device import pick_device
-from ...spec.job import Job
+from ...core.spec.job import Job
+from ...system.device import pick_device
 from ..checkpoints.loading import checkpoint_path, load_network
 from ..interface import Animator, Subject
 from .animator import REVISION, KeypointAnimator

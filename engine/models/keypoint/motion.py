@@ -9,7 +9,7 @@ import torch
 
 from ...imaging.geometry import Similarity
 from ...imaging.raster import convex_hull
-from ...motion.temporal_smoothing import ema_weights
+from ...tracking.temporal_smoothing import ema_weights
 from .coordinates import inverse
 from .network import Motion
 

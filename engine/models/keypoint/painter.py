@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...face.portrait import Portrait
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid, to_unit, transform
 from ...imaging.pixels import as_floats, planes
 from ...imaging.transfer import download, upload_batch, upload_pixels
+from ...tracking.portrait import Portrait
 from ...tracking.track import CROP_WIDTHS
 from ..interface import DETAIL_OCCLUSION, GeneratedImage
 from .describe import crop_of, describe

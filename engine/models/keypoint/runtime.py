@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...errors import FacecastError
-from ...install.device import is_out_of_memory
+from ...core.errors import FacecastError
+from ...system.device import is_out_of_memory
 from ..acceleration.graphs import Function, Replayed
 from ..acceleration.rewrite import accelerate
 from ..acceleration.threads import in_pairs

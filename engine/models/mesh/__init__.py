@@ -1,6 +1,6 @@
 """The built-in model: the actor's motion applied to the portrait's own face mesh."""
 
-from ...spec.job import Job
+from ...core.spec.job import Job
 from .animator import MeshAnimator
 
 

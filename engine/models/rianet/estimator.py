@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ..keypoint.network import CENTRED, Motion
 from .attention import SpatialLayer, TemporalLayer, sine_positions, zeroed
 from .hrnet import HRNet

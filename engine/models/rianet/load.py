@@ -3,7 +3,7 @@
 import math
 import re
 
-from ...spec.nested import updated
+from ...system.nested import updated
 from ..checkpoints.sizes import generator_config
 from ..checkpoints.weights import State, Weights
 from .estimator import STRIDE

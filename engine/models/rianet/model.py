@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ..keypoint.blocks import DownBlock, Pyramid
 from ..keypoint.generator import Generator, GeneratorConfig
 from .attention import zeroed

@@ -9,11 +9,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ...errors import FacecastError
-from ...models.checkpoints import store
+from ...core.errors import FacecastError
+from ...system import store
 from .articulation import CONTROLS, Articulation
 from .loudness import levelled, stress
-from .visemes import SILENCE, Recogniser
+from .visemes import SILENCE, VisemeRecogniser
 from .whisper import STEPS_PER_SECOND, Encoder, load_encoder
 
 SHIPPED = Path(__file__).parent / "head.safetensors"
@@ -29,7 +29,7 @@ class Head(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.recogniser, self.articulation = Recogniser(), Articulation()
+        self.recogniser, self.articulation = VisemeRecogniser(), Articulation()
 
 
 class SpeechModel:

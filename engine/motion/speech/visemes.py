@@ -16,7 +16,7 @@ DILATIONS = (1, 2, 4, 8)
 DROPOUT = 0.15
 
 
-class Recogniser(nn.Module):
+class VisemeRecogniser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(WIDTH, affine=False)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...install.assets import sha256
+from ...core.catalogue import SPEECH
 from ...media.audio import Audio
 from ...media.fingerprints import fingerprint_files
-from ...models.checkpoints import store
-from ...models.checkpoints.catalogue import SPEECH
+from ...system import store
+from ...system.assets import sha256
 from . import idle
 from .articulation import CONTROLS
 from .loudness import STEP

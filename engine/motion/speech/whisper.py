@@ -42,7 +42,7 @@ def log_mel(samples: Tensor) -> Tensor:
     return decades.maximum(decades.amax((1, 2), keepdim=True) - DECADES) / 4 + 1
 
 
-class Attention(nn.Module):
+class SelfAttention(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.q_proj, self.v_proj, self.out_proj = (nn.Linear(WIDTH, WIDTH) for _ in range(3))
@@ -58,10 +58,10 @@ class Attention(nn.Module):
         )
 
 
-class Layer(nn.Module):
+class EncoderLayer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.self_attn_layer_norm, self.self_attn = nn.LayerNorm(WIDTH), Attention()
+        self.self_attn_layer_norm, self.self_attn = nn.LayerNorm(WIDTH), SelfAttention()
         self.final_layer_norm = nn.LayerNorm(WIDTH)
         self.fc1, self.fc2 = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
 
@@ -76,7 +76,7 @@ class Encoder(nn.Module):
         self.conv1 = nn.Conv1d(BANDS, WIDTH, 3, padding=1)
         self.conv2 = nn.Conv1d(WIDTH, WIDTH, 3, stride=2, padding=1)
         self.embed_positions = nn.Embedding(POSITIONS, WIDTH)
-        self.layers = nn.Sequential(*(Layer() for _ in range(LAYERS)))
+        self.layers = nn.Sequential(*(EncoderLayer() for _ in range(LAYERS)))
 
     def forward(self, samples: Tensor) -> Tensor:
         """(B, T, WIDTH) from (B, N) samples at RATE, of up to 30 seconds."""

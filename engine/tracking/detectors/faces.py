@@ -7,7 +7,7 @@ import numpy as np
 
 from ...face.topology import MESH_POINTS, UPPER_LIDS
 from ...imaging.geometry import Similarity, as_complex, as_points, unit_square
-from ...install import assets
+from ...system import assets
 from .landmarks import SIZE as LANDMARK_SIZE
 from .landmarks import landmarker
 from .lite import model_input, run_model

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ...imaging.geometry import Similarity, as_complex, unit_square
-from ...install import assets
+from ...system import assets
 from .faces import bounding_crop, distinct
 from .lite import model_input, run_model
 

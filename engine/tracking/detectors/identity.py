@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ...imaging.geometry import Similarity
-from ...install import assets
+from ...system import assets
 from .lite import model_input
 from .resnet import ResNet
 

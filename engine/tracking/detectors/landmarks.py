@@ -18,8 +18,8 @@ from flatbuffers import flexbuffers
 
 from ...face.topology import IRISES, MESH_POINTS, UPPER_LIDS
 from ...imaging.geometry import as_complex, as_points
-from ...install import assets
-from .lite import Model
+from ...system import assets
+from .lite import LiteModel
 
 SIZE = 192
 FEATURE_STRIDE = 4
@@ -29,7 +29,7 @@ PATCH = 16
 class Landmarker:
     def __init__(self) -> None:
         trunk, heads, *windows = _parts()
-        self._trunk, self._heads = Model(trunk), Model(heads)
+        self._trunk, self._heads = LiteModel(trunk), LiteModel(heads)
         self._windows = [*map(flexbuffers.Loads, windows)]
 
     def __call__(self, crop: np.ndarray) -> tuple[np.ndarray, float]:

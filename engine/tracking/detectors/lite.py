@@ -12,7 +12,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from ...imaging.geometry import Similarity, cut_out
-from ...install import assets
+from ...system import assets
 
 NOISE_BLUR = (0.06, 0.2), (0.0, 2.0)
 """Median absolute Laplacians, and the sigmas that keep the detector sure at each. Clean footage has 0.02."""
@@ -20,7 +20,7 @@ MOST_ENLARGED = 3
 """In a smaller face than this, its own features would be taken for noise."""
 
 
-class Model:
+class LiteModel:
     """Takes and gives float32 arrays without their batch axis."""
 
     def __init__(self, content: bytes) -> None:
@@ -44,8 +44,8 @@ def run_model(asset: assets.Asset, image: np.ndarray) -> list[np.ndarray]:
 
 
 @cache
-def _load(asset: assets.Asset) -> Model:
-    return Model(assets.fetch(asset).read_bytes())
+def _load(asset: assets.Asset) -> LiteModel:
+    return LiteModel(assets.fetch(asset).read_bytes())
 
 
 def model_input(

@@ -6,7 +6,7 @@ from ...face.pose import face_crop
 from ...imaging.geometry import unit_square
 from ...imaging.grid import Grid, affine
 from ...imaging.raster import convex_hull, fill_outline
-from ...install import assets
+from ...system import assets
 from .lite import model_input, run_model
 
 SIZE = 256

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ...models.rianet.hrnet import BasicBlock
 
 SMALLEST_SCALE = 32

@@ -6,14 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
+from ...core.progress import Progress
 from ...face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, shape_of
 from ...face.skull import NECK_TOP
 from ...face.topology import LOWER_LIP, MESH_POINTS, MOUTH, OUTLINE, RIGID, UPPER_LIP
 from ...imaging.geometry import Similarity, as_complex, smoothstep, unit_square
 from ...imaging.pixels import look_up
 from ...imaging.raster import fill_outline, interpolate_triangles
-from ...install import assets
 from ...media.fingerprints import fingerprint_files
 from ...media.opening import open_footage
 from ...media.pictures.stills import SUFFIXES
@@ -21,7 +21,7 @@ from ...models.mesh.surface import Surface
 from ...motion.head import HeadMotion
 from ...motion.likeness import Shares
 from ...motion.retargeting import Expression, Retargeter
-from ...progress import Progress
+from ...system import assets
 from ...tracking.detectors.faces import find_faces
 from ...tracking.detectors.lite import model_input, run_model
 from ..config import TrainingConfig

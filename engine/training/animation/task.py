@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...models.checkpoints.loading import load_model
-from ...models.fomm.detector import Detector
 from ...models.keypoint.dense_motion import Field
+from ...models.keypoint.detector import Detector
 from ...models.keypoint.generator import Generator
 from ...models.keypoint.network import CENTRED, Motion
 from ...models.rianet.estimator import Estimator
@@ -48,7 +48,7 @@ def _networks(config: TrainingConfig) -> tuple[dict[str, Any], dict[str, Any]]:
     return dict(model.named_children()), description
 
 
-class Animation(Task):
+class AnimationTask(Task):
     def __init__(self, config: TrainingConfig) -> None:
         super().__init__()
         networks, self.description = _networks(config)

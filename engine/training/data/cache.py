@@ -13,9 +13,9 @@ from filelock import FileLock
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from ...install.assets import FACE_LANDMARKS
+from ...core.progress import Progress
 from ...media.opening import open_footage
-from ...progress import Progress
+from ...system.assets import FACE_LANDMARKS
 from .clips import Clip, face_clips, whole_frames
 
 JPEG = (cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)

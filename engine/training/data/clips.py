@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ...face.pose import face_crop, head_pose
 from ...imaging.geometry import Similarity, cut_out, unit_square
 from ...media.footage import Footage

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ..data.samples import as_images
 
 FVD_FRAMES, FVD_SIZE = 16, 224

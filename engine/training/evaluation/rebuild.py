@@ -10,8 +10,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
+from ...core.spec.job import Face, Job
 from ...models.keypoint.network import Motion, Network
-from ...spec.job import Face, Job
 from ..data.clips import Clip
 from ..data.samples import as_images, crop_landmarks
 

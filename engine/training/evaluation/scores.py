@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional as F
 
 from ...compositing.stages.refiner import RADIUS, SIZE, Refiner
-from ...errors import FacecastError
+from ...core.errors import FacecastError
 from ...media.opening import open_footage
 from ..data.clips import READING_SIDE, Clip, Window, face_width, followed, read_frames
 from ..data.samples import as_images

@@ -80,7 +80,9 @@ def check_a_panel_that_cannot_run_says_why():
 
 def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     shot = movie()
-    names = [f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.spec.parameters").TABLE]
+    names = [
+        f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.core.spec.parameters").TABLE
+    ]
     assert not {"face", "portrait_face", "reference"} & draw().keys(), "Auto must not show as 0"
     shot.facecast.face = shot.facecast.portrait_face = shot.facecast.reference = 1
     shot.facecast.same_faces = "2"

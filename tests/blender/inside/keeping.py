@@ -177,7 +177,7 @@ def check_a_person_keeps_their_number_through_a_trim_a_retime_and_in_other_strip
 
 
 def check_an_export_is_labelled_as_synthetic():
-    shot, label = cut(1, 2, at=1), addon("engine.media.provenance").XMP.encode()
+    shot, label = cut(1, 2, at=1), addon("engine.core.provenance").XMP.encode()
 
     def export():
         output = scene().render

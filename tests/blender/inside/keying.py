@@ -46,7 +46,8 @@ def check_every_keyable_parameter_reaches_the_job():
     shot = movie()
     shot.facecast.mode = "animate"  # Only there does every control apply.
     expected = {
-        p.name: ramp(shot, f"facecast_{p.name}", *p.limits) for p in addon("engine.spec.parameters").KEYABLE
+        p.name: ramp(shot, f"facecast_{p.name}", *p.limits)
+        for p in addon("engine.core.spec.parameters").KEYABLE
     }
     plan = planned(shot)
     for name, ramped in expected.items():

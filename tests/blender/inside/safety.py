@@ -51,7 +51,7 @@ def started(shot):
 def completed(task):
     try:
         return finish(task.steps)
-    except addon("engine.errors").FacecastError as error:
+    except addon("engine.core.errors").FacecastError as error:
         return str(error)
     finally:
         addon("host.process.tasks").cancel(task)

@@ -1,0 +1,1 @@
+"""Set Up: installing the engine's own Python and libraries."""

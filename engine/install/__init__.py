@@ -1,1 +1,0 @@
-"""The engine's environment, the models that it downloads, and the device that it runs on."""

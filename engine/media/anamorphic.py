@@ -1,0 +1,25 @@
+"""Footage whose pixels are not square. Faces are tracked and drawn as they are seen, and squeezed back."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from .footage import Footage
+
+
+class AsSeen(Footage):
+    """The same footage, stretched sideways to square pixels."""
+
+    def __init__(self, stored: Footage) -> None:
+        self._stored = stored
+        self.width, self.height = round(stored.width * stored.pixel_aspect), stored.height
+        self.count, self.fingerprint = stored.count, stored.fingerprint
+
+    def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
+        size = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
+        return (cv2.resize(picture, size) for picture in self._stored.read(frames, longest_side))
+
+
+def as_seen(footage: Footage) -> Footage:
+    return footage if footage.pixel_aspect == 1 else AsSeen(footage)

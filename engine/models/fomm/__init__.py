@@ -1,1 +1,0 @@
-"""The First Order Motion Model (Siarohin et al., 2019)."""
