@@ -2,6 +2,9 @@
 
 import collections
 import hashlib
+import io
+import pickle
+import tarfile
 import zipfile
 from dataclasses import replace
 
@@ -10,6 +13,7 @@ import torch
 import yaml
 from checkpoints import TINY_DETECTOR, TINY_GENERATOR, save_legacy, tiny_fomm, tiny_parts
 from facecast.core.errors import FacecastError
+from facecast.models.checkpoints import legacy
 from facecast.models.checkpoints.loading import load_model, load_network
 from facecast.models.checkpoints.weights import write_weights
 from facecast.models.keypoint.blocks import Pyramid
@@ -168,10 +172,43 @@ class Trap:
         return open, (str(self.path), "w")
 
 
-def test_a_pickled_object_is_refused_and_never_run(tmp_path):
-    path = save_legacy(tiny_parts() | {"extra": Trap(tmp_path / "ran")}, tmp_path / "trap.pth.tar")
+@pytest.mark.parametrize("is_zip", [False, True], ids=["old", "new"])
+def test_a_pickled_object_is_refused_and_never_run(tmp_path, is_zip, monkeypatch):
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
+    path, content = tmp_path / "trap.pth.tar", tiny_parts() | {"extra": Trap(tmp_path / "ran")}
+    torch.save(content, path, _use_new_zipfile_serialization=is_zip)
     assert "could run code" in refusal(path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_object_in_the_old_formats_header_is_refused_too(tmp_path):
+    path = tiny_fomm(tmp_path)
+    path.write_bytes(pickle.dumps(Trap(tmp_path / "ran"), 2) + path.read_bytes())
+    assert "could run code" in refusal(path)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("first_name", ["storages", "PK\x03\x04", "\udc80\x02"])
+def test_a_tar_archive_is_never_unpacked(tmp_path, first_name):
+    """`torch.load` tries the format before that as a tar archive. Its first name may pass for a signature."""
+    trap = pickle.dumps(Trap(tmp_path / "ran"), 2)
+    with tarfile.open(path := tmp_path / "trap.pth.tar", "w", format=tarfile.USTAR_FORMAT) as archive:
+        for name in (first_name, "storages", "tensors", "pickle"):
+            (member := tarfile.TarInfo(name)).size = len(trap)
+            archive.addfile(member, io.BytesIO(trap))
+    assert "not a checkpoint" in refusal(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_old_format_gives_back_what_was_saved(tmp_path):
+    whole = torch.arange(24.0).reshape(2, 3, 4)
+    tensors = {str(dtype): whole.to(dtype) for dtype in legacy.STORAGES.values()}
+    tensors |= {"whole": whole, "view": whole[1, :, ::2].T, "scalar": torch.tensor(7), "none": torch.ones(0)}
+    plain = {"milestones": collections.Counter([60, 90]), "frozen": {"a"}, "size": whole.shape, "name": "é"}
+    with save_legacy((tensors, torch.nn.Parameter(whole), plain), tmp_path / "all.pt").open("rb") as file:
+        read = legacy.read_legacy(file)
+    assert_close(read[:2], (tensors, whole), rtol=0, atol=0)
+    assert read[2] == plain
 
 
 def test_other_things_that_people_choose_are_refused(tmp_path):

@@ -15,11 +15,13 @@ from torch import Tensor, nn
 
 from ...core.errors import FacecastError
 from ...core.files import replacing
+from .legacy import read_legacy
 
 State = dict[str, Tensor]
 
 NETWORKS = ("kp_detector", "generator")
-PICKLE_AND_ZIP_SIGNATURES = (b"\x80", b"PK")
+PICKLE, ZIP = b"\x80", b"PK"
+"""What PyTorch's old format and its new one start with."""
 
 
 class Weights(NamedTuple):
@@ -33,7 +35,7 @@ def read_weights(path: Path) -> Weights:
     """Raises `FacecastError` unless the file holds a keypoint estimator and a generator."""
     head = _head(path)
     try:
-        parts, config = _read_safetensors(path) if _is_safetensors(head) else (_read_pickle(path), {})
+        parts, config = _read_safetensors(path) if _is_safetensors(head) else (_read_pickle(path, head), {})
     # A damaged pickle can raise nearly anything.
     except Exception as error:
         raise FacecastError(f"{path} {_diagnosis(head, error)}") from error
@@ -85,9 +87,9 @@ def _read_safetensors(path: Path) -> Weights:
         return Weights(parts, json.loads((file.metadata() or {}).get("config", "{}")))
 
 
-def _read_pickle(path: Path) -> dict[str, State]:
+def _read_pickle(path: Path, head: bytes) -> dict[str, State]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        content = torch.load(file, map_location="cpu", weights_only=True)
+        content = torch.load(file, "cpu", weights_only=True) if head.startswith(ZIP) else read_legacy(file)
     entries = content.items() if isinstance(content, dict) else ()
     return {
         name: state
@@ -108,7 +110,7 @@ def _diagnosis(head: bytes, error: Exception) -> str:
         return "is a Git LFS pointer, not the checkpoint: fetch the file itself with `git lfs pull`"
     if re.search(rb"<(!doctype|html|\?xml)", head, re.IGNORECASE):
         return "is a web page saved under a checkpoint's name: download the checkpoint again in a browser"
-    if head and not (head.startswith(PICKLE_AND_ZIP_SIGNATURES) or _is_safetensors(head)):
+    if head and not (head.startswith((PICKLE, ZIP)) or _is_safetensors(head)):
         return "is not a checkpoint: choose a .pth.tar or .safetensors file"
     if isinstance(error, pickle.UnpicklingError) and (refused := re.search(r"GLOBAL (\S+)", str(error))):
         return f"holds a Python object ({refused[1]}) that could run code: use a copy with tensors only"
