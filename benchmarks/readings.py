@@ -52,7 +52,7 @@ class Reading:
         self.yaw = ((points[30] - points[[0, 16]].mean()) / self._span).real
 
     @classmethod
-    def of(cls, picture: np.ndarray) -> "Reading | None":
+    def of(cls, picture: np.ndarray) -> Reading | None:
         """The largest face in an RGB picture."""
         picture, zoom = np.ascontiguousarray(picture[..., :3]), DETECTION_SIDE / min(picture.shape[:2])
         boxes = _models()[0](cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
@@ -62,7 +62,7 @@ class Reading:
         corners = np.array([box.left(), box.top(), box.right(), box.bottom()]) / zoom
         return cls(picture, dlib.rectangle(*corners.round().astype(int).tolist()))
 
-    def distance(self, other: "Reading") -> float:
+    def distance(self, other: Reading) -> float:
         """Under 0.6 is one person."""
         return float(np.linalg.norm(self._descriptor - other._descriptor))
 

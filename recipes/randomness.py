@@ -1,12 +1,9 @@
 """The random draws that synthetic samples are made from."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
-
-Item = TypeVar("Item")
 
 
 class Draws:
@@ -24,5 +21,5 @@ class Draws:
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
 
-    def _pick(self, choices: Sequence[Item]) -> Item:
+    def _pick[Item](self, choices: Sequence[Item]) -> Item:
         return choices[int(self._random.integers(len(choices)))]

@@ -35,7 +35,7 @@ def run_and_report(job: Job) -> None:
     report(job, summary)
 
 
-def report(job: Job, summary: "Summary") -> None:
+def report(job: Job, summary: Summary) -> None:
     counts = f"{summary.rendered} rendered, {len(summary.frames) - summary.rendered} kept"
     print(f"Frames {range_text(summary.frames)} are in {summary.folder} ({counts})")
     if summary.displaced:

@@ -169,7 +169,10 @@ class Compositor:
             canvases = [*map(person.moved, warps)]
             faces = self._paint(windows, canvases)
             opacities = [frame.inputs.values["opacity"] for frame in frames]
-            return [[mattes] for mattes in map(person.paste, canvases, warps, faces, opacities, outputs)]
+            return [
+                [mattes]
+                for mattes in map(person.paste, canvases, warps, faces, opacities, outputs, strict=True)
+            ]
         under_face = [
             [frame.patch.paste(output, frame.inputs.values["opacity"])] if frame.patch else []
             for frame, output in zip(frames, outputs, strict=True)

@@ -1,10 +1,11 @@
 """The NumPy work of one frame, which threads do ahead of the chain. Planes are (C, H, W) float32."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from torch import Tensor
 
 from ..face import atlas
 from ..face.brows import frown
@@ -13,7 +14,6 @@ from ..face.pose import shape_of
 from ..imaging.grid import Box, Grid
 from ..imaging.pixels import as_floats, planes
 from ..imaging.raster import convex_hull, fill_outline
-from ..imaging.transfer import Array
 from ..models.interface import Generated
 from ..motion.likeness import Shares
 from .inputs import Actor, FrameInputs
@@ -36,7 +36,7 @@ WARP_WIDTH = 224
 DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 
 
-class ActorPlanes(NamedTuple, Generic[Array]):
+class ActorPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     """The actor's face on one frame, as atlases."""
 
     colours: Array
@@ -52,7 +52,7 @@ class ActorPlanes(NamedTuple, Generic[Array]):
     """(3, 1, 1)"""
 
 
-class BlendPlanes(NamedTuple, Generic[Array]):
+class BlendPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     """What it takes to blend a face into the plate, on the draft's grid."""
 
     plate: Array
@@ -68,7 +68,7 @@ class BlendPlanes(NamedTuple, Generic[Array]):
     """Plate pixels to a sample."""
 
 
-class DraftPlanes(NamedTuple, Generic[Array]):
+class DraftPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     values: dict[str, Array]
     shares: Any
     """`Shares`. They and the values are each (1, 1, 1)."""
@@ -79,7 +79,7 @@ class DraftPlanes(NamedTuple, Generic[Array]):
     blend: BlendPlanes[Array] | None
 
 
-class FinishPlanes(NamedTuple, Generic[Array]):
+class FinishPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     warp: Warp[Array]
     cover: Array | None
     """Where a portrait that is the output is painted, at any size."""

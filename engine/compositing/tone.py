@@ -18,7 +18,7 @@ class Tone(NamedTuple):
     offset: Tensor
 
     @classmethod
-    def of_light(cls, log_gain: Tensor) -> "Tone":
+    def of_light(cls, log_gain: Tensor) -> Tone:
         """What adds `log_gain` to an image's `logs`."""
         gain = log_gain.exp()
         return cls(gain, (gain - 1).mul_(BLACK))
@@ -34,7 +34,7 @@ class Tone(NamedTuple):
             gain, offset = (resize(part, *image.shape[2:]) for part in tone)
             torch.addcmul(offset, channel, gain, out=channel)
 
-    def then(self, later: "Tone") -> "Tone":
+    def then(self, later: Tone) -> Tone:
         return Tone(self.gain * later.gain, later(self.offset))
 
 

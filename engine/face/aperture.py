@@ -13,11 +13,11 @@ class Aperture:
         self._edges = self.frame(upper), self.frame(lower)
 
     @classmethod
-    def of_eye(cls, landmarks: np.ndarray, side: int) -> "Aperture":
+    def of_eye(cls, landmarks: np.ndarray, side: int) -> Aperture:
         return cls(landmarks[UPPER_LIDS[side]], landmarks[LOWER_LIDS[side]])
 
     @classmethod
-    def of_mouth(cls, landmarks: np.ndarray) -> "Aperture":
+    def of_mouth(cls, landmarks: np.ndarray) -> Aperture:
         return cls(landmarks[UPPER_LIP], landmarks[LOWER_LIP])
 
     def heights(self, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

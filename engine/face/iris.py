@@ -19,7 +19,7 @@ class Iris(NamedTuple):
     radius: float
 
     @classmethod
-    def of(cls, landmarks: np.ndarray, side: int) -> "Iris":
+    def of(cls, landmarks: np.ndarray, side: int) -> Iris:
         centre, *rim = landmarks[IRISES[side] : IRISES[side] + 5, :2]
         # The lids hide its top and bottom, so only its width is measured.
         return cls(centre, max(float(np.linalg.norm(rim[0] - rim[2])) / 2, 0.5))

@@ -16,13 +16,13 @@ class Picture(NamedTuple):
     """(478, 3), in those pixels."""
 
     @classmethod
-    def cut(cls, plate: np.ndarray, landmarks: np.ndarray, box: Box) -> "Picture":
+    def cut(cls, plate: np.ndarray, landmarks: np.ndarray, box: Box) -> Picture:
         return cls(as_floats(plate[box][..., :3]), Grid.over(box).place(landmarks))
 
     @classmethod
     def around(
         cls, plate: np.ndarray, landmarks: np.ndarray, feature: np.ndarray, margin: float = 1.0
-    ) -> "Picture":
+    ) -> Picture:
         """The part of a plate that holds a feature, and `margin` times its size on each side."""
         whole = slice(0, plate.shape[0]), slice(0, plate.shape[1])
         return cls.cut(plate, landmarks, feature_box(plate, landmarks, feature, margin) or whole)

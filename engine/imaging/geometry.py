@@ -24,7 +24,7 @@ class Similarity(NamedTuple):
     shift: complex = 0
 
     @classmethod
-    def fit(cls, source: np.ndarray, target: np.ndarray) -> "Similarity":
+    def fit(cls, source: np.ndarray, target: np.ndarray) -> Similarity:
         """The least-squares transform between (N, 2) points; a plain shift if either set has no extent."""
         before, after = as_complex(source), as_complex(target)
         spread = before - before.mean()
@@ -40,10 +40,10 @@ class Similarity(NamedTuple):
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return as_points(self.spin * as_complex(points) + self.shift)
 
-    def __matmul__(self, first: "Similarity") -> "Similarity":
+    def __matmul__(self, first: Similarity) -> Similarity:
         return Similarity(self.spin * first.spin, self.spin * first.shift + self.shift)
 
-    def inverse(self) -> "Similarity":
+    def inverse(self) -> Similarity:
         return Similarity(1 / self.spin, -self.shift / self.spin)
 
     def matrix(self) -> np.ndarray:
@@ -85,7 +85,7 @@ class Pose(NamedTuple):
     shift: np.ndarray
 
     @classmethod
-    def fit(cls, source: np.ndarray, target: np.ndarray) -> "Pose":
+    def fit(cls, source: np.ndarray, target: np.ndarray) -> Pose:
         """The least-squares pose between (N, 3) points."""
         start, end = source.sum(0) / len(source), target.sum(0) / len(target)
         before = source - start

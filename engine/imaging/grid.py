@@ -19,7 +19,7 @@ class Grid(NamedTuple):
     width: int
 
     @classmethod
-    def over(cls, box: Box, reduction: float = 1.0) -> "Grid":
+    def over(cls, box: Box, reduction: float = 1.0) -> Grid:
         """The grid that covers an image's rows and columns with a sample every `reduction` pixels or so."""
         rows, columns = box
         extent = np.array([columns.stop - columns.start, rows.stop - rows.start])
@@ -40,16 +40,16 @@ class Grid(NamedTuple):
         """(N, 2): the points as `sample` takes them."""
         return transform(self.matrix, points[:, :2]) * (2 / self.width, 2 / self.height) - 1
 
-    def reduced(self, reduction: float) -> "Grid":
+    def reduced(self, reduction: float) -> Grid:
         """The same rectangle with fewer samples."""
         coarse = Grid.over((slice(0, self.height), slice(0, self.width)), reduction)
         return coarse._replace(matrix=coarse.matrix @ self.matrix)
 
-    def seen_from(self, placement: Similarity) -> "Grid":
+    def seen_from(self, placement: Similarity) -> Grid:
         """The same samples, for points that `placement` takes to the other pixels."""
         return self._replace(matrix=self.matrix @ affine(placement))
 
-    def resized(self, height: int, width: int) -> "Grid":
+    def resized(self, height: int, width: int) -> Grid:
         """The same rectangle with just so many samples."""
         return Grid(np.diag([width / self.width, height / self.height, 1]) @ self.matrix, height, width)
 

@@ -5,7 +5,7 @@ A record is any nest of tuples, lists and dictionaries. Its arrays are carried, 
 
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from torch import Tensor
 
 from .pixels import GAMMA
 
-Array = TypeVar("Array", np.ndarray, Tensor)
 """What a record holds: one frame's NumPy arrays, or the same as tensors with a batch axis first."""
 
 

@@ -54,7 +54,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str, progress: Progress = silen
             stopping.set()
 
 
-def _connect(address: str) -> "Client":
+def _connect(address: str) -> Client:
     try:
         from distributed import Client
 
@@ -83,7 +83,7 @@ def _cluster_faults(stopping: threading.Event) -> Iterator[None]:
         raise FacecastError(f"A worker lacks {error.name}: install Facecast on every machine") from error
 
 
-def _run(client: "Client", job: Job, progress: history.Reporter) -> Summary:
+def _run(client: Client, job: Job, progress: history.Reporter) -> Summary:
     from distributed import as_completed
 
     progress("Analysing", 0, 0)

@@ -73,7 +73,7 @@ def record(number: int, folder: Path | None = None) -> Entry:
 class Reporter:
     """A `Progress` that the history hears too."""
 
-    def __init__(self, progress: Progress, attempt: "_Attempt | None") -> None:
+    def __init__(self, progress: Progress, attempt: _Attempt | None) -> None:
         self._progress, self._attempt = progress, attempt
 
     def __call__(self, stage: str, done: int, total: int) -> None:
@@ -91,7 +91,7 @@ def recording(job: Job, progress: Progress) -> Iterator[Reporter]:
     """Record the block as an attempt at `job`. A history that cannot be written never stops the work."""
     try:
         attempt = _Attempt(home(), job)
-    except (sqlite3.Error, OSError):
+    except sqlite3.Error, OSError:
         attempt = None
     if attempt is None:
         yield Reporter(progress, None)
@@ -187,7 +187,7 @@ def _lock_file(folder: Path, number: int) -> Path:
     return folder / "running" / str(number)
 
 
-def _lock(path: Path, timeout: float) -> "BaseFileLock":
+def _lock(path: Path, timeout: float) -> BaseFileLock:
     """It ends with its process."""
     from filelock import FileLock  # The worker imports this module before anything is installed.
 

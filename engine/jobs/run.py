@@ -127,7 +127,7 @@ def _people(shot: Record, frames: range) -> list[Coverage]:
 
 def _write_behind(
     shot: Shot, numbers: list[int], folder: Path, painted: Mapping[int, list[str]]
-) -> Generator[None, None, None]:
+) -> Generator[None]:
     """Write in threads while the next frames render, with a step for each frame on disk."""
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(WRITERS) as writers:

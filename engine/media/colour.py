@@ -33,7 +33,7 @@ class Colour(NamedTuple):
     transfer: int
 
     @classmethod
-    def nearest(cls, primaries: int, transfer: int) -> "Colour":
+    def nearest(cls, primaries: int, transfer: int) -> Colour:
         """Blender shows every kind of standard video as sRGB, so only wide gamuts and HDR are told apart."""
         return cls(
             primaries if primaries in CHROMATICITIES else BT709,

@@ -54,7 +54,7 @@ class Rest(NamedTuple):
     gaze: np.ndarray
 
     @classmethod
-    def of(cls, shapes: np.ndarray) -> "Rest":
+    def of(cls, shapes: np.ndarray) -> Rest:
         usual = shapes[
             np.argsort([eye_opening(shape).sum() for shape in shapes])[len(shapes) * OPEN_PERCENTILE // 100]
         ]

@@ -35,12 +35,12 @@ class Choices:
         return {"spans": to_pairs(self.spans), "scans": to_pairs(self.scans), "people": people}
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Choices":
+    def of(cls, analysis: Analysis) -> Choices:
         people = [[*map(sighting, person)] for person in analysis.people]
         return cls(analysis.spans, [scan.frames for scan in analysis.scans], people)
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Choices":
+    def from_data(cls, data: dict[str, Any]) -> Choices:
         people = [[(frame, x, y) for frame, x, y in person] for person in data["people"]]
         return cls(from_pairs(data["spans"]), from_pairs(data["scans"]), people)
 

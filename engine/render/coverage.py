@@ -63,7 +63,7 @@ def is_uncovered(track: Track | None, face: Face, frame: int) -> bool:
 def is_nearly_empty(frame: RenderedFrame, landmarks: np.ndarray, opacity: float) -> bool:
     """Whether the mask holds little of the face with these landmarks."""
     corners = np.array([landmarks.min(0), landmarks.max(0)])[:, ::-1] - [side.start for side in frame.box]
-    box = tuple(map(slice, *corners.clip(0).astype(int)))
+    box = tuple(map(slice, *corners.clip(0).astype(int), strict=True))
     return bool(frame.mattes["mask"][box].sum() < LEAST_COVER * opacity * frame.mattes["hull"][box].sum())
 
 

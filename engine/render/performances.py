@@ -77,7 +77,7 @@ def shortfall(performance: PerformanceFile, rate: Fraction, shot: range) -> str 
 
 def open_performance(
     job: Job, face: Face, rate: Fraction, shot: range, progress: Progress
-) -> "Dub | Take | None":
+) -> Dub | Take | None:
     if face.performance is None:
         return None
     path, sync = face.performance.path, sync_of(face.performance, rate)

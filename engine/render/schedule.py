@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, repeat, takewhile
 from math import prod
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from ..imaging.raster import within
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
 from ..output.frame import MATTES, RenderedFrame
-from ..system.prefetch import Item, map_ahead, prefetch
+from ..system.prefetch import map_ahead, prefetch
 from .layer import Layer
 
 LARGEST_BATCH = 8
@@ -31,7 +31,7 @@ Pictures = Callable[[Sequence[int]], Iterator[np.ndarray]]
 """Reads frames by their rising numbers."""
 
 
-class _Frame(NamedTuple, Generic[Item]):
+class _Frame[Item](NamedTuple):
     number: int
     plate: np.ndarray
     layers: list[Item | None]
@@ -97,7 +97,7 @@ def render_frames(
     return prefetch(_finish(drafted, layers, finishers), LARGEST_BATCH // 2)
 
 
-def _with_threads(items: Iterator[Item], threads: int) -> Iterator[Item]:
+def _with_threads[Item](items: Iterator[Item], threads: int) -> Iterator[Item]:
     set_threads(threads)
     yield from items
 

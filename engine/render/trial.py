@@ -37,7 +37,7 @@ class Trial(NamedTuple):
     seconds: float
     """For a frame, once all is loaded."""
 
-    def differs_by(self, other: "Trial") -> float:
+    def differs_by(self, other: Trial) -> float:
         """In the worst channel of the worst frame, where either has a face."""
         inside = np.maximum(self.pixels[..., 3:], other.pixels[..., 3:]) > 0
         sums = (cv2.absdiff(self.pixels, other.pixels) * inside).sum(axis=(1, 2))

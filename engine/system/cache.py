@@ -44,5 +44,5 @@ def is_sound(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile:
         return False

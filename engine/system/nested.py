@@ -3,16 +3,14 @@
 import math
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.errors import FacecastError
-
-Settings = TypeVar("Settings")
 
 _KINDS = {bool: "true or false", int: "a whole number from 0", float: "a number from 0", str: "text"}
 
 
-def updated(defaults: Settings, data: Any, where: str = "") -> Settings:
+def updated[Settings](defaults: Settings, data: Any, where: str = "") -> Settings:
     """`defaults` with what `data` names replaced, at any depth. Each value must be of its default's kind."""
     assert is_dataclass(defaults) and not isinstance(defaults, type)
     names = [field.name for field in fields(defaults)]

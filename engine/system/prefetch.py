@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def prefetch(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
+def prefetch[Item](items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
     """The same items, none of them None, made in a thread up to `depth` ahead of their use."""
     thread = ThreadPoolExecutor(1)
     try:
@@ -23,7 +19,7 @@ def prefetch(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
             items.close()
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterator[Item], threads: int, depth: int
 ) -> Iterator[Result]:
     """`map`, with the function run in any threads up to `depth` items ahead. The caller takes the items."""

@@ -34,7 +34,7 @@ def remembered(subject: object, device: torch.device, check: Callable[[], Verdic
     path = home() / "verdicts" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
     try:
         verdict = Verdict(*json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         if (verdict := check()).lasting:
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ class Analysis:
     """Gives frames as they were analysed."""
     people: list[list[Tracklet]] = field(default_factory=list)
     """The editor's face 1 is the first."""
-    picture: "Analysis | None" = None
+    picture: Analysis | None = None
     """Of the one picture that all these frames show, if the footage is a held still."""
 
     @property
@@ -66,7 +66,7 @@ class Analysis:
 
     def _divided(self, frames: range) -> Iterator[range]:
         cuts = self.cuts_in(frames)
-        return map(range, [frames.start, *cuts], [*cuts, frames.stop])
+        return map(range, [frames.start, *cuts], [*cuts, frames.stop], strict=True)
 
     def studied(self, stretches: Sequence[range]) -> list[int]:
         """The frames that stand for one scene's `stretches`: its best frame and averages are taken from them.

@@ -31,12 +31,12 @@ class _Group:
     identity: Identity
     numbered: bool = False
 
-    def can_take(self, other: "_Group") -> bool:
+    def can_take(self, other: _Group) -> bool:
         both = sorted(self.tracklets + other.tracklets, key=lambda tracklet: tracklet.first)
         apart = all(before.frames.stop <= after.first for before, after in pairwise(both))
         return apart and not (self.numbered and other.numbered)
 
-    def take(self, other: "_Group") -> None:
+    def take(self, other: _Group) -> None:
         self.tracklets, other.tracklets = self.tracklets + other.tracklets, []
         self.identity = pooled([self.identity, other.identity])
 

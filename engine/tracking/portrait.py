@@ -31,7 +31,7 @@ class Portrait:
     tags: ColourTags = PLAIN
 
     @classmethod
-    def read(cls, path: Path, face: int = AUTO, keep_gamut: bool = False) -> "Portrait":
+    def read(cls, path: Path, face: int = AUTO, keep_gamut: bool = False) -> Portrait:
         """In sRGB. With `keep_gamut`, a wide one keeps its values, so that it cuts against its animation."""
         picture = read_picture(path)
         is_describable = picture.pixels.dtype.kind == "u" and not (picture.gamma or picture.chromaticities)
@@ -39,7 +39,7 @@ class Portrait:
             return cls(path, picture.pixels, face, ColourTags(picture.colour, picture.profile))
         return cls(path, picture.in_srgb(), face)
 
-    def with_pixels(self, pixels: np.ndarray) -> "Portrait":
+    def with_pixels(self, pixels: np.ndarray) -> Portrait:
         """The same faces in the same places, in other colours."""
         changed = replace(self, pixels=pixels)
         changed.faces = self.faces

@@ -164,7 +164,7 @@ class Commands:
             self._progress("Baking", done, len(frames))
         return rows
 
-    def _shot(self, job: dict) -> "Shot":
+    def _shot(self, job: dict) -> Shot:
         from ..render.shot import Shot
 
         if self._previewed:
@@ -190,7 +190,7 @@ class Commands:
         return _keep(image, Path(folder))
 
 
-def _with_thumbnails(choices: "list[FaceChoice]", folder: Path) -> list[tuple[int, str, int]]:
+def _with_thumbnails(choices: list[FaceChoice], folder: Path) -> list[tuple[int, str, int]]:
     return [(choice.number, _keep(choice.thumbnail, folder), choice.frames) for choice in choices]
 
 

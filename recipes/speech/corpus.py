@@ -1,6 +1,7 @@
 """Synthetic speech with the times of its phones: `python -m recipes.speech.corpus FOLDER`.
 
-Needs the `recipes` group of libraries and the `flite` program. Each utterance is a WAV and a JSON list of its phones.
+Needs the `recipes` group of libraries and the `flite` program.
+Each utterance is a WAV and a JSON list of its phones.
 """
 
 import json

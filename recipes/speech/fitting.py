@@ -40,7 +40,7 @@ def fit_articulation(model: SpeechModel, speakers: list[Speaker]) -> Articulatio
         for name, deviation in DEVIATIONS.items()
     )
     for _ in range(STEPS):
-        loss = sum(map(_misfit, articulation(visemes, stress), speakers), torch.zeros(()))
+        loss = sum(map(_misfit, articulation(visemes, stress), speakers, strict=True), torch.zeros(()))
         for name, deviation in DEVIATIONS.items():
             loss += ((parameters[name] - usual[name]) / deviation).square().sum()
         optimiser.zero_grad()

@@ -123,7 +123,7 @@ def test_smoothing_is_the_recursive_average_run_once_or_both_ways(alpha):
 def test_relative_motion_matches_the_authors():
     golden = np.load(Path(__file__).parents[1] / "golden" / "fomm.npz")
     source, reference, _, driving = map(
-        Motion, *(torch.tensor(golden[key]) for key in ("kp_value", "kp_jacobian"))
+        Motion, *(torch.tensor(golden[key]) for key in ("kp_value", "kp_jacobian")), strict=True
     )
     points, jacobians = relative(source, reference, driving, size_ratio(source, reference))
     assert np.abs(points.numpy() - golden["relative_value"]).max() < 1e-4

@@ -1,7 +1,7 @@
 """The portrait as the compositor samples it: the papers' source image."""
 
 from functools import cached_property
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,12 +11,11 @@ from torch import Tensor
 from ...face import atlas
 from ...imaging.grid import Grid
 from ...imaging.tensors import positions, ramp, resize, sample
-from ...imaging.transfer import Array
 from ...models.interface import DETAIL_OCCLUSION, Generated
 from .texture import Texture
 
 
-class Warp(NamedTuple, Generic[Array]):
+class Warp[Array: (np.ndarray, Tensor)](NamedTuple):
     """A generated face over a rectangle. Places run from -1 to 1 across it, and across the source."""
 
     to_source: Array

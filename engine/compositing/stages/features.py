@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,7 +17,6 @@ from ...imaging.grid import Box, Grid, affine, transform
 from ...imaging.pixels import as_floats, planes
 from ...imaging.raster import box_around, fill_outline
 from ...imaging.tensors import sample, weighted_mean
-from ...imaging.transfer import Array
 from ...models.interface import Generated
 from ..inputs import FrameInputs
 from ..portrait.eyeballs import Eyeball
@@ -50,7 +49,7 @@ class Feature(NamedTuple):
     """Against its outline, so that the soft edge lies beyond the feature."""
 
 
-class Cutout(NamedTuple, Generic[Array]):
+class Cutout[Array: (np.ndarray, Tensor)](NamedTuple):
     """A feature of the actor's. A similarity carries it, so that teeth and irises keep their shape."""
 
     kind: Kind

@@ -61,7 +61,7 @@ def read_stamp(path: Path) -> str | None:
     """What `write` was given, or None for anyone else's file."""
     try:
         return _header(path).get(STAMP)
-    except (RuntimeError, IndexError):
+    except RuntimeError, IndexError:
         return None
 
 

@@ -92,7 +92,7 @@ class Video(Footage):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (av.PermissionError, av.FileNotFoundError):
+        except av.PermissionError, av.FileNotFoundError:
             raise
         except av.FFmpegError as error:
             raise FacecastError(

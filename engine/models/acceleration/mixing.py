@@ -19,7 +19,7 @@ class Mix(NamedTuple):
     starts: Tensor
 
     @classmethod
-    def of(cls, rows: Tensor, weights: Tensor) -> "Mix":
+    def of(cls, rows: Tensor, weights: Tensor) -> Mix:
         """The last axis lists the terms of one output row, and the others count those rows."""
         rows, weights = torch.broadcast_tensors(rows.int(), weights.float())
         used = weights.abs() > 1e-9

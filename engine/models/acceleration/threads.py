@@ -7,12 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LAYING_OUT = Lock()
 """Held by a layer that lays out its weights on first use."""
@@ -24,7 +20,7 @@ def set_threads(count: int) -> None:
     torch.set_num_threads(count)
 
 
-def in_pairs(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_pairs[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """A lone item gets only half too, since oneDNN lays weights out for one number of threads."""
     threads = torch.get_num_threads() // 2
     return list(_pair(threads).map(function, items) if threads else map(function, items))

@@ -68,7 +68,7 @@ class Hourglass(nn.Module):
         self.outputs = top + inputs
         joined = [lower[-1], *(2 * width for width in lower[-2::-1])]
         down_blocks = nn.ModuleList(DownBlock(*pair) for pair in pairwise([inputs, *lower]))
-        up_blocks = nn.ModuleList(map(UpBlock, joined, pyramid.widths[-2::-1]))
+        up_blocks = nn.ModuleList(map(UpBlock, joined, pyramid.widths[-2::-1], strict=True))
         self.encoder = nn.ModuleDict({"down_blocks": down_blocks})
         self.decoder = nn.ModuleDict({"up_blocks": up_blocks})
 

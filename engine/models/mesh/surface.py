@@ -74,7 +74,7 @@ class Surface:
         # The eyeballs have vertices of their own, so that the lids slide over them and do not squash them.
         self._lids = np.stack([UPPER_LIDS, LOWER_LIDS])
         eyeballs = len(self._source) + np.arange(self._lids.size).reshape(self._lids.shape)
-        openings = [ribbon(UPPER_LIP, LOWER_LIP), *map(ribbon, *eyeballs)]
+        openings = [ribbon(UPPER_LIP, LOWER_LIP), *map(ribbon, *eyeballs, strict=True)]
         self._behind = np.concatenate([ring_triangles(MESH_POINTS, len(RINGS)), *openings])
 
     def extent(self) -> np.ndarray:

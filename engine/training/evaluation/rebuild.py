@@ -42,7 +42,7 @@ def with_network(network: Network, device: torch.device, clip: Clip) -> np.ndarr
         pieces.append([x[start - frames.start :] for x in motion])
     points, jacobians = map(torch.cat, zip(*pieces, strict=True))
     source = network.encode(crops(slice(1)), Motion(points[:1], jacobians[:1]))
-    batches = map(Motion, points.split(network.batch_size), jacobians.split(network.batch_size))
+    batches = map(Motion, points.split(network.batch_size), jacobians.split(network.batch_size), strict=True)
     return np.concatenate(
         [as_frames(_at_size(network.generate(source, batch).image, size)) for batch in batches]
     )
