@@ -1,4 +1,4 @@
-"""A job's finished frames as a video, with the sound that goes with them."""
+"""A job's finished frames as a video."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -12,22 +12,19 @@ from ..core.files import explained, not_ours, replacing
 from ..core.folders import WORKING
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
-from ..core.spec.ranges import covering, overlap, without
-from ..media.audio import Audio
+from ..core.spec.ranges import covering
 from ..media.colour import Colour
-from ..media.opening import open_footage
 from ..media.video import mp4
-from ..media.video.footage import Video
 from ..output import record, videos
 from ..output.folder import Output
 from ..output.frame_files import COMPOSITE
 from ..output.version import Version
-from ..render import performances
 from ..render.driving import open_driving
 from ..system.assets import sha256
 from ..system.cache import digest
 from ..system.prefetch import prefetch
 from .history import Result
+from .soundtrack import soundtrack
 
 
 def check_video(job: Job, video: Path, fingerprint: str) -> None:
@@ -88,7 +85,9 @@ def export(
     """`sound` takes the place of the job's own. `result` is the job's, if it is known."""
     version, shot, frames = finished_frames(job, result)
     check_video(job, video, shot["inputs"]["driving"])
-    timing = mp4.Timing(len(frames), Fraction(shot["fps"]), [sound] if sound else _sounds(job, shot, frames))
+    timing = mp4.Timing(
+        len(frames), Fraction(shot["fps"]), [sound] if sound else soundtrack(job, shot, frames)
+    )
 
     def read(number: int) -> np.ndarray:
         try:
@@ -107,52 +106,3 @@ def export(
     with FileLock(job.output / WORKING / "video.lock"), replacing(video) as partial:
         mp4.write(partial, images(), timing, Colour(**shot["colour"]), Fraction(shot["pixel_aspect"]))
         videos.mark(partial, shot["inputs"]["driving"])
-
-
-def _sounds(job: Job, shot: record.Record, frames: range) -> list[mp4.Sound]:
-    """The sound goes with the lips: a performance's while it lasts, and the footage's before and after."""
-
-    def seconds(part: range) -> tuple[float, float]:
-        rate = float(Fraction(shot["fps"]))
-        return (part.start - frames.start) / rate, (part.stop - frames.start) / rate
-
-    performed = _performed_sound(job, shot, frames)
-    parts = [performed] if performed else []
-    rest = without(frames, [part for _, part in parts])
-    if rest and (own := _footage_sound(job, shot, frames[0])):
-        parts += [(own, part) for part in rest]
-    return [sound._replace(during=seconds(part)) for sound, part in parts]
-
-
-def _performed_sound(job: Job, shot: record.Record, frames: range) -> tuple[mp4.Sound, range] | None:
-    """That of the first performance to have a sound and move a mouth, with the frames that it reaches."""
-    for face, stored in zip(job.faces, shot["inputs"]["faces"], strict=True):
-        if not (performance := face.performance) or performance.path.suffix == ".blend":
-            continue
-        if (
-            not (path := performance.path).exists()
-            or performances.fingerprint(performance) != stored["performance"]
-        ):
-            raise _gone(path)
-        sync = performances.sync_of(performance, Fraction(shot["fps"]))
-        seconds, reached = sync.seconds(frames[0]), overlap(sync.frames, frames)
-        if reached and performances.is_voice(path):
-            return mp4.Sound(path, Audio(path).start + seconds), reached
-        if reached and face.option("performance_parts") != "eyes":
-            take = open_footage(path)
-            if isinstance(take, Video) and take.has_audio:
-                return mp4.Sound(path, take.start + seconds), reached
-    return None
-
-
-def _footage_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:
-    if not shot["audio"]:
-        return None
-    footage = Video(job.subject) if job.subject.is_file() else None
-    if footage is None or not record.is_of(shot, job, footage.fingerprint):
-        raise _gone(job.subject)
-    return mp4.Sound(job.subject, footage.seconds(first))
-
-
-def _gone(path: Path) -> FacecastError:
-    return FacecastError(f"The sound comes from {path}, which has gone or changed: put it back")
