@@ -20,7 +20,7 @@ from ..files import replacing
 from ..progress import Progress, silent
 from . import machine
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 """The extension's folder."""
 WHEELS = ROOT / "wheels"
 PYTHON_VERSIONS = ("3.13", "3.12", "3.11")
