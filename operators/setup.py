@@ -17,8 +17,7 @@ class SetUp(TaskOperator):
     bl_label = "Set Up Facecast"
 
     def steps(self, context: Context) -> Steps[str]:
-        yield from runtime.install()
-        return "Facecast is ready"
+        return runtime.install()
 
 
 class RemoveRuntime(TaskOperator):

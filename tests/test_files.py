@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from facecast.core import files
+from facecast.core.errors import FacecastError
 
 
 @pytest.fixture
@@ -44,3 +45,13 @@ def test_a_lasting_refusal_is_raised_and_leaves_the_old_file(tmp_path, held, win
         partial.write_text("new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
     assert len(waits) == attempts
+
+
+@pytest.mark.parametrize(
+    ("platform", "advice"), [("win32", "close any program"), ("linux", "check its perm")]
+)
+def test_a_refusal_gets_the_advice_of_its_system(monkeypatch, platform, advice):
+    with monkeypatch.context() as patch, pytest.raises(FacecastError, match=f"at out.mp4: {advice}"):
+        patch.setattr(files.sys, "platform", platform)
+        with files.explained():
+            raise PermissionError(errno.EACCES, "Access is denied", "out.mp4")

@@ -35,6 +35,12 @@ def test_each_folder_imports_only_from_those_before_it():
             assert not [module for module in imports(path) if later & set(module.parents)], path
 
 
+def test_blender_imports_only_the_engines_core():
+    inside = (path for path in SOURCES if not path.is_relative_to(ROOT / "engine"))
+    used = {module for path in inside for module in imports(path) if module.is_relative_to(ROOT / "engine")}
+    assert {module.relative_to(ROOT).parts[1] for module in used} == {"core"}
+
+
 def test_no_two_classes_of_the_engine_share_a_name():
     trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "engine").rglob("*.py"))
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))

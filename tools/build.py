@@ -8,16 +8,17 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from environments import ROOT, installer
+from environments import ROOT, call, installer
 
 from engine.core.catalogue import SPEECH
 from engine.core.errors import FacecastError
 from engine.core.progress import silent
-from engine.core.setup import machine
+from engine.core.setup import lock, machine
 from engine.system import assets, store
 
 CONTENTS = (
-    *("__init__.py", "blender_manifest.toml", "pyproject.toml", "LICENSE", "README.md", "docs/*.md"),
+    *("__init__.py", "blender_manifest.toml", "pyproject.toml", "uv.lock", ".python-version"),
+    *("LICENSE", "LICENSES/*", "NOTICES.md", "README.md", "CHANGELOG.md", "docs/*.md"),
     *(f"{folder}/**/*.py" for folder in ("engine", "host", "operators", "panels")),
     *(f"engine/**/*.{kind}" for kind in ("safetensors", "npy", "npz")),
 )
@@ -30,19 +31,33 @@ def extension_files() -> dict[str, Path]:
     return {file.relative_to(ROOT).as_posix(): file for pattern in CONTENTS for file in ROOT.glob(pattern)}
 
 
-def offline_files(python: Path, build: str, scratch: Path) -> dict[str, Path]:
-    """Fill wheels/ for this platform and that Python, and fetch the tracker's models into `scratch`."""
-    for wheel in installer.WHEELS.glob("*.whl"):
-        wheel.unlink()
-    action = ["download", "--only-binary=:all:", "--dest", str(installer.WHEELS)]
+def offline_files(build: str, scratch: Path) -> dict[str, Path]:
+    """Fill wheels/ for this platform, and fetch the tracker's models into `scratch`."""
+    for file in _in_wheels():
+        file.unlink()
+    base = installer.own_python(scratch / "python", silent, installer.WHEELS)
+    if not _in_wheels():
+        print(
+            f"Python could not be downloaded, so each machine needs its own {lock.python_version()}",
+            file=sys.stderr,
+        )
+    call(base, "-m", "venv", scratch / "environment")
+    python, action = (
+        installer.interpreter(scratch / "environment"),
+        ["download", "--dest", str(installer.WHEELS)],
+    )
     installer.pip_torch(python, action, build, silent)
-    torch = next(installer.WHEELS.glob("torch-*.whl"))
-    installer.pip("the libraries", python, [*action, torch, *installer.project()["dependencies"]], silent)
+    libraries = [*installer.WHEELS.glob("torch-*.whl"), *lock.project()["dependencies"]]
+    installer.pip("the libraries", python, [*action, *libraries, f"uv=={lock.version('uv')}"], silent)
     for source in {asset.wheel for asset in assets.FOR_SET_UP}:
         assets.unpack(source, scratch)
     bundled = assets.BUNDLED.relative_to(ROOT).as_posix()
     models = {f"{bundled}/{asset.name}": scratch / asset.name for asset in assets.FOR_SET_UP}
-    return models | {f"wheels/{wheel.name}": wheel for wheel in installer.WHEELS.glob("*.whl")}
+    return models | {f"wheels/{file.name}": file for file in _in_wheels()}
+
+
+def _in_wheels() -> list[Path]:
+    return [file for file in installer.WHEELS.iterdir() if file.name != "README.md"]
 
 
 def speech_files(path: Path) -> dict[str, Path]:
@@ -68,28 +83,19 @@ def main() -> None:
     parser.add_argument(
         "--offline", action="store_true", help="include all that set-up needs on this platform"
     )
-    parser.add_argument(
-        "--python", default="3.11", help="with --offline: Blender's Python (3.13 from 5.1 on)"
-    )
-    builds = [build.name for build in machine.CUDA_BUILDS]
-    parser.add_argument(
-        "--cuda", nargs="?", const=builds[0], choices=builds, help="with --offline: torch for NVIDIA GPUs"
-    )
+    parser.add_argument("--cuda", action="store_true", help="with --offline: torch for NVIDIA GPUs")
     parser.add_argument(
         "--speech", type=Path, metavar="FILE", help="include the speech model, from this copy"
     )
     options = parser.parse_args()
 
-    name, files = f"facecast-{installer.project()['version']}", extension_files()
+    name, files = f"facecast-{lock.project()['version']}", extension_files()
     files |= speech_files(options.speech) if options.speech else {}
     with tempfile.TemporaryDirectory() as scratch:
         if options.offline:
-            python = installer.find_python(options.python)
-            if python is None:
-                raise FacecastError(f"Python {options.python} was not found: put it on PATH")
-            files |= offline_files(python, options.cuda or "cpu", Path(scratch))
-            platform = re.sub(r"\W", "_", sysconfig.get_platform())
-            name += f"-offline-{platform}-py{options.python}" + (f"-{options.cuda}" if options.cuda else "")
+            build = machine.CUDA_BUILD if options.cuda else "cpu"
+            files |= offline_files(build, Path(scratch))
+            name += f"-offline-{re.sub(r'\W', '_', sysconfig.get_platform())}-{build}"
         write_zip(target := options.output / f"{name}.zip", files)
     print(target)
 

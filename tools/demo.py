@@ -9,7 +9,7 @@ from pathlib import Path
 
 import environments
 from build import extension_files, write_zip
-from environments import ROOT, call, installer
+from environments import ROOT, call
 
 FRAMES = ("241", "384")
 """Six seconds of the sample clip."""
@@ -40,12 +40,11 @@ def blender() -> list[str | Path]:
         version = re.search(r"Blender (\d+)\.(\d+)", banner)
         if version and (int(version[1]), int(version[2])) >= (4, 2):
             return [program, "--background", "--python-exit-code", "1", "--python-expr"]
-    usable = (version for version, (python, _) in environments.BPY.items() if installer.find_python(python))
-    return [environments.bpy(next(usable, "4.5")), "-c"]
+    return [environments.bpy("4.5"), "-c"]
 
 
 def main() -> None:
-    python, folder = environments.engine(), ROOT / "demo"
+    python, folder = environments.engine("--no-dev"), ROOT / "demo"
     folder.mkdir(exist_ok=True)
     portrait, clip = folder / "portrait.png", folder / "clip.mp4"
     call(python, "-c", FETCH, portrait, clip)

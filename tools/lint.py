@@ -23,4 +23,13 @@ if __name__ == "__main__":
         # The tools know the engine by its installed name too, and mypy cannot follow an editable install.
         shutil.copytree(ROOT / "engine", Path(scratch, "installed", "facecast"))
         os.environ["MYPYPATH"] = os.pathsep.join(map(str, (ROOT / "tools", Path(scratch, "installed"))))
-        call(python, "-m", "mypy", "--explicit-package-bases", "--follow-imports=silent", "tools", "examples")
+        call(
+            python,
+            "-m",
+            "mypy",
+            "--explicit-package-bases",
+            "--follow-imports=silent",
+            "tools",
+            "examples",
+            "recipes",
+        )

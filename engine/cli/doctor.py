@@ -12,7 +12,7 @@ from typing import Any
 from .. import __version__
 from ..core.errors import FacecastError
 from ..core.setup import machine
-from ..core.setup.installer import PROBLEM
+from ..core.setup.steps import PROBLEM
 from ..core.spec.models import MODELS
 from ..jobs import history
 from ..system import assets

@@ -1,7 +1,8 @@
-"""The published checkpoints. Standard library only: the add-on shows this list."""
+"""The published checkpoints."""
 
 from dataclasses import dataclass
 
+HUB = "https://huggingface.co"
 MIRROR = "https://github.com/graphemecluster/first-order-model-demo/releases/download/checkpoints"
 FOMM_LICENCE = "Code MIT; no separate terms for the weights; trained on VoxCeleb"
 
@@ -30,8 +31,12 @@ SPEECH = Checkpoint(
     megabytes=151,
     licence="Apache-2.0, OpenAI",
     hashes=("sha256:7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",),
-    page="https://huggingface.co/openai/whisper-tiny",
-    addresses=("https://huggingface.co/openai/whisper-tiny/resolve/main/model.safetensors",),
+    page=f"{HUB}/openai/whisper-tiny",
+    # The hash is that of this revision. A mirror may have only the main branch.
+    addresses=tuple(
+        f"{HUB}/openai/whisper-tiny/resolve/{revision}/model.safetensors"
+        for revision in ("169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "main")
+    ),
 )
 
 CATALOGUE = (

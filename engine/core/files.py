@@ -1,7 +1,8 @@
-"""Writing files so that nothing is lost, and saying why when it fails. Standard library only."""
+"""Writing files so that nothing is lost, and saying why when it fails."""
 
 import errno
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -70,6 +71,8 @@ def explained() -> Iterator[None]:
     except OSError as error:
         place = f" at {error.filename}" if error.filename else ""
         remedy = REMEDIES.get(error.errno or 0, "check the path and the disk")
+        if error.errno == errno.EACCES and sys.platform == "win32":  # There it also means "in use".
+            remedy = f"close any program that has it open, or {remedy}"
         raise FacecastError(f"{error.strerror or error.args[0]}{place}: {remedy}") from error
 
 

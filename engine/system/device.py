@@ -42,9 +42,7 @@ def why_no_cuda() -> str | None:
     """None unless the machine has an NVIDIA card that goes unused."""
     if works("cuda") or (card := machine.nvidia_card()) is None:
         return None
-    return machine.why_unused(
-        card, f"cu{torch.version.cuda.replace('.', '')}" if torch.version.cuda else "cpu"
-    )
+    return machine.why_unused(card, bool(torch.version.cuda))
 
 
 def describe(device: torch.device) -> str:

@@ -1,84 +1,22 @@
-"""The engine as a child process that speaks JSON lines.
+"""The child process that does Blender's work. An Own Python of any version can read this much of it."""
 
-A request is `{"command": NAME, "arguments": {...}}`. Any number of `{"progress": [stage, done, total]}`
-follow, then one `{"result": ...}` or `{"error": TEXT}`. Closing stdin cancels the work and ends the process,
-so the worker cannot outlive a parent that quits, crashes or is killed.
-"""
-
-import json
-import os
 import sys
-import threading
-import time
-import traceback
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import IO, Any
 
 from ..core.errors import FacecastError
-from ..core.files import explained
-from ..system.tuning import tune_process
-from .commands import Commands
-
-WITHOUT_LIBRARIES = ("install", "remove", "home", "doctor")
-"""The commands that run where nothing may be installed yet."""
-GRACE = 3.0
-"""The seconds that cancelled work gets to tidy up."""
+from ..core.progress import Progress
+from ..core.serving import main
 
 
-def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    pending: SimpleQueue[bytes | None] = SimpleQueue()
-    closed = threading.Event()
+def commands(progress: Progress) -> object:
+    if sys.version_info < (3, 14):
+        raise FacecastError(f"{sys.executable} is older than Python 3.14: choose another Own Python, or none")
+    from ..system.tuning import tune_process
+    from .commands import Commands
 
-    def listen() -> None:
-        for line in requests:
-            pending.put(line)
-        closed.set()
-        pending.put(None)
-        time.sleep(GRACE)
-        os._exit(1)
-
-    def send(**message: Any) -> None:
-        with suppress(OSError):  # The parent has gone, which `listen` sees too.
-            replies.write(json.dumps(message).encode() + b"\n")
-            replies.flush()
-
-    def progress(stage: str, done: int, total: int) -> None:
-        if closed.is_set():
-            raise KeyboardInterrupt
-        send(progress=[stage, done, total])
-
-    threading.Thread(target=listen, daemon=True).start()
-    commands = Commands(progress)
-    for line in iter(pending.get, None):
-        request = json.loads(line)
-        try:
-            if request["command"] not in WITHOUT_LIBRARIES:
-                tune_process()
-            with explained():
-                send(result=getattr(commands, request["command"])(**request["arguments"]))
-        except FacecastError as error:
-            send(error=str(error))
-        except ModuleNotFoundError as error:
-            send(error=f"{sys.executable} lacks {error.name}: install Facecast's dependencies there")
+    with suppress(ImportError):  # The doctor must still run, to say what is missing.
+        tune_process()
+    return Commands(progress)
 
 
-def main() -> None:
-    # Libraries and child processes get other streams, so that nothing they print or read is taken for ours.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    status = 0
-    try:
-        serve(requests, replies)
-    except KeyboardInterrupt:
-        pass
-    except Exception:
-        traceback.print_exc()
-        status = 1
-    sys.stderr.flush()
-    os._exit(status)  # A normal exit would wait for the thread that is reading stdin.
-
-
-if __name__ == "__main__":
-    main()
+main(commands)

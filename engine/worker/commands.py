@@ -1,6 +1,6 @@
 """What the add-on can ask of the worker. Arguments and results are plain data.
 
-Each command imports what it needs, because `install` runs where nothing is installed yet.
+Each command imports what it needs, so that the worker starts quickly and `doctor` runs without it.
 """
 
 import hashlib
@@ -15,7 +15,6 @@ from ..core.errors import FacecastError
 from ..core.files import retried
 from ..core.folders import BLENDS
 from ..core.progress import Progress
-from ..core.setup import installer
 from ..core.spec.job_data import job_from_data, job_to_data
 from ..core.spec.ranges import to_pairs
 from ..jobs import history
@@ -30,14 +29,6 @@ class Commands:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._previewed: Shot | None = None
-
-    def install(self, environment: str) -> None:
-        installer.install(Path(environment), self._progress)
-
-    def remove(self, environment: str) -> None:
-        self._progress("Removing", 0, 0)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(environment)
 
     def home(self) -> str:
         return str(assets.home())

@@ -12,6 +12,8 @@ import bpy
 from ...engine.core.catalogue import CATALOGUE, SPEECH
 from ...engine.core.errors import FacecastError
 from ...engine.core.setup import installer
+from ...engine.core.setup.lock import ROOT
+from ...engine.core.setup.steps import PROBLEM
 from .tasks import Status, Steps
 from .worker import Worker
 
@@ -64,21 +66,20 @@ def request(command: str, **arguments: Any) -> Steps[Any]:
     """Ask the engine, whose worker stays warm for the next request."""
     if not is_ready():
         raise FacecastError(NOT_SET_UP)
-    if not own_python():
-        installer.relink(environment_folder())
     python = own_python() or str(installer.interpreter(environment_folder()))
-    return (yield from _ask(python, command, arguments))
+    return (yield from _ask(python, "engine.worker", command, arguments))
 
 
-def install() -> Steps[None]:
+def install() -> Steps[str]:
     if not can_install():
         raise FacecastError(OFFLINE)
-    yield from _ask(sys.executable, "install", {"environment": str(environment_folder())})
+    why_no_gpu = yield from _set_up("install")
     yield from check()
+    return "Facecast is ready" + (f". It will render on the CPU, as {why_no_gpu}" if why_no_gpu else "")
 
 
 def remove() -> Steps[None]:
-    yield from _ask(sys.executable, "remove", {"environment": str(environment_folder())})
+    yield from _set_up("remove")
     facts.clear()
     stop()
 
@@ -112,8 +113,8 @@ def _use_fomm() -> Steps[None]:
 def check() -> Steps[None]:
     yield from refresh()
     for name, fact in facts.items():
-        if fact.startswith(installer.PROBLEM):
-            raise FacecastError(f"The engine does not work. {name}: {fact.removeprefix(installer.PROBLEM)}")
+        if fact.startswith(PROBLEM):
+            raise FacecastError(f"The engine does not work. {name}: {fact.removeprefix(PROBLEM)}")
 
 
 def refresh() -> Steps[None]:
@@ -121,7 +122,7 @@ def refresh() -> Steps[None]:
     report = yield from request("doctor")
     facts.clear()
     facts.update(report)
-    if not any(fact.startswith(installer.PROBLEM) for fact in facts.values()):
+    if not any(fact.startswith(PROBLEM) for fact in facts.values()):
         yield from check_models()
 
 
@@ -142,9 +143,13 @@ def stop_if_idle() -> None:
         _worker.stop()
 
 
-def _ask(python: str, command: str, arguments: dict[str, Any]) -> Steps[Any]:
+def _set_up(command: str) -> Steps[Any]:
+    return _ask(sys.executable, "engine.core.setup", command, {"environment": str(environment_folder())})
+
+
+def _ask(python: str, module: str, command: str, arguments: dict[str, Any]) -> Steps[Any]:
     global _worker
-    launch = python, _variables()
+    launch = python, module, _variables()
     if _worker and (_worker.launch != launch or _worker.busy):
         # A script that blocks has come in ahead of the interface's work, which cannot go on meanwhile.
         _worker.stop()
@@ -158,7 +163,7 @@ def _ask(python: str, command: str, arguments: dict[str, Any]) -> Steps[Any]:
 def _variables() -> dict[str, str]:
     """The worker's environment, in which nothing points into Blender's Python."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    variables["PYTHONPATH"] = str(installer.ROOT)
+    variables["PYTHONPATH"] = str(ROOT)
     variables["FACECAST_BLENDER"] = json.dumps(_background_blender())
     if not bpy.app.online_access:
         variables["FACECAST_OFFLINE"] = "1"
@@ -169,6 +174,6 @@ def _background_blender() -> list[str]:
     """The command that runs `lone_strip.serve` in this same Blender, be it the program or the module."""
     script = "import sys; sys.path.insert(0, sys.argv[-1]); from host.strips.lone_strip import serve; serve()"
     if not bpy.app.binary_path:
-        return [sys.executable, "-P", "-c", script, str(installer.ROOT)]
+        return [sys.executable, "-P", "-c", script, str(ROOT)]
     options = ["--background", "--factory-startup", "--python-exit-code", "1", "--python-expr", script]
-    return [bpy.app.binary_path, *options, "--", str(installer.ROOT)]
+    return [bpy.app.binary_path, *options, "--", str(ROOT)]

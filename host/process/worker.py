@@ -1,6 +1,7 @@
-"""The add-on's end of the JSON lines that `engine.worker` speaks."""
+"""The add-on's end of the JSON lines that `engine.core.serving` speaks."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -25,8 +26,8 @@ KILLED = 9
 class Worker:
     """A child process that answers one request at a time, and ends when its stdin closes."""
 
-    def __init__(self, python: str, environment: dict[str, str]) -> None:
-        self.launch = python, environment
+    def __init__(self, python: str, module: str, environment: dict[str, str]) -> None:
+        self.launch = python, module, environment
         self.busy = self.stopped = False
         self.last_used = time.monotonic()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the worker)
@@ -34,7 +35,7 @@ class Worker:
         self._replies: SimpleQueue[bytes | None] = SimpleQueue()
         try:
             self.process = subprocess.Popen(
-                [python, "-P", "-m", "engine.worker"],
+                [python, "-P", "-m", module],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -115,6 +116,8 @@ def _cause(log: str, status: int) -> str:
             if status == -KILLED
             else signal.strsignal(-status) or f"signal {-status}"
         )
+    # On macOS, av and cv2 each bring a libavdevice, and the system remarks on that in every run.
+    log = re.sub(r"(?m)^objc\[\d+\]: .*\n?", "", log)
     _, is_traceback, rest = log.rpartition("Traceback (most recent call last):\n")
     lines = (
         dropwhile(lambda line: line.startswith(" "), rest.splitlines())

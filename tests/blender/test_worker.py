@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from blender_rig import ROOT
+from blender_rig import ROOT, bpy_python
 from facecast.core.errors import FacecastError
 from facecast.media.opening import open_footage
 
@@ -51,20 +51,33 @@ def test_no_worker_outlives_a_parent_that_is_killed(tmp_path, sample_clip, sampl
     assert len(list(tmp_path.glob("composite/*"))) < open_footage(sample_clip).count
 
 
-def test_the_worker_starts_with_the_standard_library_alone(tmp_path):
-    """It has to, since Blender's own Python runs the set-up."""
-    (tmp_path / "runtime").mkdir()
-    command = [sys.executable, "-S", "-P", "-m", "engine.worker"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+def first_replies(python, module, requests, count):
+    """Of a worker that has only the standard library."""
+    command, environment = [python, "-S", "-P", "-m", module], os.environ | {"PYTHONPATH": str(ROOT)}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as worker:
-        worker.stdin.write(
-            (line("remove", environment=str(tmp_path / "runtime")) + line("probe", path=".")).encode()
-        )
+        worker.stdin.write(requests.encode())
         worker.stdin.flush()
-        _, removed, failed = (json.loads(worker.stdout.readline()) for _ in range(3))
-    assert removed == {"result": None}
-    assert "lacks cv2" in failed["error"]
+        return [json.loads(worker.stdout.readline()) for _ in range(count)]
+
+
+def test_blenders_oldest_python_imports_all_of_the_core_and_runs_set_up(tmp_path):
+    python, files = bpy_python("4.5"), (ROOT / "engine/core").rglob("[!_]*.py")
+    modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
+    code = f"import sys, {', '.join(modules)}; assert sys.version_info[:2] == (3, 11)"
+    subprocess.run([python, "-S", "-B", "-c", code], cwd=ROOT, check=True)
+
+    (tmp_path / "runtime").mkdir()
+    request = line("remove", environment=str(tmp_path / "runtime"))
+    assert first_replies(python, "engine.core.setup", request, 2)[1] == {"result": None}
     assert not (tmp_path / "runtime").exists()
+
+
+def test_an_own_python_that_will_not_do_says_why():
+    (old,) = first_replies(bpy_python("4.5"), "engine.worker", line("home"), 1)
+    assert "older than Python 3.14" in old["error"]
+    report, bare = first_replies(sys.executable, "engine.worker", line("doctor") + line("probe", path="."), 2)
+    assert report["result"]["Libraries"].startswith("Problem: ")
+    assert "install Facecast's dependencies there" in bare["error"]
 
 
 def test_a_blend_outside_blender_names_the_remedy(monkeypatch):

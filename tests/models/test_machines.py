@@ -1,6 +1,8 @@
 """Machines that are not at hand, by what `nvidia-smi` and the system would say on them."""
 
 import platform
+import re
+import struct
 import subprocess
 import sys
 
@@ -38,23 +40,21 @@ def smi(monkeypatch):
 @pytest.mark.parametrize(
     ("cards", "build", "advice"),
     [
-        ([("RTX 4070", "581.15", "8.9")], "cu130", "needs PyTorch's cu130 build"),
-        ([("GTX 1660", "580.65.06", "7.5")], "cu130", "cu130"),
-        ([("RTX 5090", "590.44", "12.0")], "cu130", "cu130"),
-        ([("RTX 4070", "572.16", "8.9")], "cu126", "with driver 572 needs PyTorch's cu126 build"),
-        ([("GTX 1080", "581.15", "6.1")], "cu126", "cu126"),
-        ([("GTX 970", "560.94", "5.2")], "cu126", "cu126"),
-        ([("TITAN V", "581.15", "7.0")], "cu126", "cu126"),
-        ([("GTX 1050", "581.15", "6.1"), ("RTX 5070", "581.15", "12.0")], "cu130", "RTX 5070"),
-        ([("RTX 5070", "576.02", "12.0")], "cpu", "has driver 576: update it to 580"),
-        ([("RTX 2060", "472.12")], "cpu", "has driver 472: update it to 528"),
-        ([("GT 710", "535.98", "3.5")], "cpu", "no build for the GT 710"),
+        ([("RTX 4070", "581.15", "8.9")], "cu132", "needs PyTorch's cu132 build"),
+        ([("GTX 1660", "580.65.06", "7.5")], "cu132", "cu132"),
+        ([("RTX 5090", "590.44", "12.0")], "cu132", "cu132"),
+        ([("GTX 1050", "581.15", "6.1"), ("RTX 5070", "581.15", "12.0")], "cu132", "RTX 5070"),
+        ([("RTX 4070", "572.16", "8.9")], "cpu", "has driver 572: update it to 580"),
+        ([("RTX 2060", "472.12")], "cpu", "has driver 472: update it to 580"),
+        ([("GTX 1080", "581.15", "6.1")], "cpu", "no build for the GTX 1080"),
+        ([("GTX 970", "560.94", "5.2")], "cpu", "no build for the GTX 970"),
+        ([("TITAN V", "581.15", "7.0")], "cpu", "no build for the TITAN V"),
     ],
 )
 def test_a_card_and_its_driver_choose_the_build(smi, cards, build, advice):
     smi(*cards)
     assert machine.torch_build(card := machine.nvidia_card()) == build
-    assert advice in machine.why_unused(card, "cpu")
+    assert advice in machine.why_unused(card, has_cuda=False)
 
 
 def test_a_broken_driver_counts_as_no_card(smi):
@@ -62,10 +62,11 @@ def test_a_broken_driver_counts_as_no_card(smi):
     assert machine.torch_build(machine.nvidia_card()) == "cpu"
 
 
-def test_the_builds_cover_the_cards_that_torch_says_they_do():
-    for build in machine.CUDA_BUILDS:
-        kernels = torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{build.name[2:4]}.{build.name[4]}"]["x86_64"]
-        assert (min(kernels), max(kernels) // 10) == (10 * build.oldest_card, int(build.newest_card))
+@pytest.mark.skipif(not torch.version.cuda, reason="a CPU build says nothing of cards")
+def test_the_cuda_build_and_its_cards_are_those_that_torch_says():
+    assert f"cu{torch.version.cuda.replace('.', '')}" == machine.CUDA_BUILD
+    kernels = torch.cuda.PYTORCH_RELEASES_CODE_CC[torch.version.cuda]["x86_64"]
+    assert (min(kernels), max(kernels) // 10) == (10 * machine.CAPABILITIES[0], int(machine.CAPABILITIES[1]))
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a real card would run the kernel")
@@ -75,11 +76,11 @@ def test_a_card_without_kernels_is_not_taken_and_the_doctor_says_why(smi, monkey
 
     smi(("GTX 1080", "581.15", "6.1"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.version, "cuda", "13.2")
     monkeypatch.setattr(torch, "ones", no_kernel)
     assert device.pick_device("auto").type == "cpu"
-    assert "the GTX 1080 with driver 581 needs PyTorch's cu126 build" in doctor.report()["Device"]
-    with pytest.raises(FacecastError, match="cu126"):
+    assert "PyTorch has no build for the GTX 1080" in doctor.report()["Device"]
+    with pytest.raises(FacecastError, match="no build for the GTX 1080"):
         device.pick_device("cuda")
 
 
@@ -90,8 +91,9 @@ def test_a_card_without_kernels_is_not_taken_and_the_doctor_says_why(smi, monkey
         ("Darwin", "arm64", "26.1", None),
         ("Darwin", "arm64", "13.7.2", "macOS 13.7.2: update to 14"),
         ("Darwin", "x86_64", "15.1", "Intel Macs"),
-        ("Windows", "AMD64", "msvcp140.dll vcruntime140_threads.dll", None),
-        ("Windows", "AMD64", "msvcp140.dll", r"Visual C\+\+ runtime.*vc_redist\.x64\.exe"),
+        ("Windows", "AMD64", "msvcp140.dll=44 vcruntime140_threads.dll=40", None),
+        ("Windows", "AMD64", "msvcp140.dll=38 vcruntime140_threads.dll=38", "missing or too old"),
+        ("Windows", "AMD64", "msvcp140.dll=44", r"Visual C\+\+ runtime.*vc_redist\.x64\.exe"),
         ("Windows", "AMD64", "", r"Visual C\+\+ runtime"),
         ("Windows", "ARM64", "", "Windows on arm64"),
         ("Linux", "aarch64", "2.28", None),
@@ -108,8 +110,9 @@ def test_an_unsupported_machine_is_refused_by_name(
     monkeypatch.setattr(platform, "libc_ver", lambda: ("glibc", release))
     monkeypatch.setenv("SYSTEMROOT", str(tmp_path))
     (tmp_path / "System32").mkdir()
-    for name in release.split():
-        (tmp_path / "System32" / name).touch()
+    for name, minor in re.findall(r"(\S+)=(\d+)", release):
+        fixed_file_info = struct.pack("<4I", 0xFEEF04BD, 0x10000, 14 << 16 | int(minor), 35112 << 16)
+        (tmp_path / "System32" / name).write_bytes(b"MZ" + bytes(999) + fixed_file_info + bytes(99))
     if refusal:
         with pytest.raises(FacecastError, match=refusal):
             machine.check_supported()

@@ -1,16 +1,23 @@
 """`facecast models`, against a server on the loopback address."""
 
 import hashlib
-import subprocess
+import ipaddress
+import re
+import ssl
 import sys
 import threading
+import urllib.request
 from dataclasses import replace
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 import torch
 from checkpoints import tiny_fomm
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from facecast.cli import main
 from facecast.cli import models as command
 from facecast.core import catalogue
@@ -26,15 +33,21 @@ class Handler(BaseHTTPRequestHandler):
         content, asked = self.server.content, self.headers["Range"]
         self.server.ranges.append(asked)
         start = int(asked[len("bytes=") : -1]) if asked and self.path != "/no-ranges" else 0
+        if self.path == "/busy" and len(self.server.ranges) == 1:
+            self.send_error(503)
+            return
         if self.path == "/page":
             content = b"<html>Quota exceeded</html>"
-        if self.path == "/gone" or start >= len(content):
-            self.send_error(404 if self.path == "/gone" else 416)
+        is_gone = self.path == "/gone" or re.search(r"/resolve/(?!main/)", self.path)
+        if is_gone or start >= len(content):
+            self.send_error(404 if is_gone else 416)
             return
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(content) - start))
         self.end_headers()
         self.wfile.write(content[start : self.server.break_at])
+        if self.path == "/flaky":
+            self.server.break_at = None
 
     def log_message(self, *args):
         pass
@@ -60,6 +73,7 @@ def publish(server, tmp_path, monkeypatch):
     monkeypatch.setenv("FACECAST_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("FACECAST_OFFLINE", raising=False)
+    monkeypatch.setattr(fetching, "WAITS", (0, 0))
 
     def publish(*paths):
         entry = replace(
@@ -99,6 +113,52 @@ def test_a_download_becomes_the_default_and_verifies(models, server):
     assert len(server.ranges) == 1
 
 
+@pytest.mark.parametrize(("path", "break_at", "ranges"), [("/flaky", 9, "bytes=9-"), ("/busy", None, None)])
+def test_a_passing_failure_is_tried_again(publish, server, path, break_at, ranges):
+    server.break_at = break_at
+    assert download(publish(path)).read_bytes() == server.content
+    assert server.ranges == [None, ranges]
+
+
+def test_the_speech_model_is_asked_for_by_revision_and_then_as_main_at_the_users_hub(server, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}/")
+    entry = replace(catalogue.SPEECH, hashes=(f"sha256:{hashlib.sha256(server.content).hexdigest()}",))
+    assert re.search("/resolve/[0-9a-f]{40}/", entry.addresses[0])
+    assert download(entry).read_bytes() == server.content
+    assert len(server.ranges) == 2
+
+
+def proxys_certificates(folder):
+    """An authority and a server's certificate without key identifiers, as studios' proxies make them."""
+    key, pem = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
+    authority, host = (x509.Name.from_rfc4514_string(f"CN={name}") for name in ("Studio", "Host"))
+    for file, name, extension in (
+        ("authority.pem", authority, x509.BasicConstraints(True, None)),
+        ("host.pem", host, x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])),
+    ):
+        dates = datetime(2020, 1, 1), datetime(2099, 1, 1)
+        builder = x509.CertificateBuilder(authority, name, key.public_key(), 1, *dates)
+        certificate = builder.add_extension(extension, False).sign(key, hashes.SHA256())
+        (folder / file).write_bytes(certificate.public_bytes(pem))
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "host.key").write_bytes(private)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it adds to the system's certificates by SSL_CERT_FILE")
+def test_a_certificate_is_accepted_just_when_the_system_trusts_it(publish, server, tmp_path, monkeypatch):
+    proxys_certificates(tmp_path)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "host.pem", tmp_path / "host.key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    entry = replace(publish("/file"), addresses=(f"https://127.0.0.1:{server.server_port}/file",))
+    with pytest.raises(FacecastError, match="CERTIFICATE_VERIFY_FAILED"):
+        download(entry)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+        urllib.request.urlopen(entry.addresses[0], context=ssl.create_default_context())
+    assert download(entry).read_bytes() == server.content
+
+
 @pytest.mark.parametrize("path", ["/file", "/no-ranges"])
 def test_a_broken_download_is_finished_later(publish, server, path):
     entry = publish(path)
@@ -108,7 +168,7 @@ def test_a_broken_download_is_finished_later(publish, server, path):
     assert store.installed("fomm") == []
     server.break_at, reports = None, []
     assert download(entry, lambda *report: reports.append(report)).read_bytes() == server.content
-    assert server.ranges == [None, "bytes=1000-"]
+    assert server.ranges == [None, *["bytes=1000-"] * (len(fetching.WAITS) + 1)]
     assert reports[-1] == ("Downloading vox-cpk.pth.tar", len(server.content), len(server.content))
 
 
@@ -221,10 +281,3 @@ def test_damage_is_found_and_the_file_left_alone(models):
         assert status == 1
         assert cause in printed
     assert path.read_bytes() == b"damaged"
-
-
-def test_the_catalogue_needs_only_the_standard_library():
-    script = "from engine.models.checkpoints.catalogue import CATALOGUE; print(CATALOGUE[0].name)"
-    root = Path(__file__).parents[2]
-    listed = subprocess.run([sys.executable, "-S", "-c", script], cwd=root, capture_output=True, text=True)
-    assert listed.stdout == "vox\n"

@@ -1,8 +1,9 @@
-"""What this machine is, and which build of torch runs on it. Standard library only."""
+"""What this machine is, and which build of torch runs on it."""
 
 import os
 import platform
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from ..errors import FacecastError
 
 OLDEST_MACOS, OLDEST_GLIBC = 14, (2, 28)
 """Those of the wheels of torch and PyAV."""
-VISUAL_CPP = ("msvcp140.dll", "vcruntime140_threads.dll")
-"""LiteRT needs them, and neither it nor Blender's Python brings them."""
+VISUAL_CPP, OLDEST_VISUAL_CPP = ("msvcp140.dll", "vcruntime140_threads.dll"), (14, 40)
+"""Torch and LiteRT need them, and do not bring them. With older ones, torch fails with WinError 1114."""
 VISUAL_CPP_INSTALLER = "https://aka.ms/vs/17/release/vc_redist.x64.exe"
+CUDA_BUILD, CAPABILITIES, OLDEST_DRIVER = "cu132", (7.5, 12.9), 580
+"""The locked torch's build for NVIDIA cards, and the compute capabilities and drivers that it runs on."""
 
 
 class Card(NamedTuple):
@@ -21,17 +24,6 @@ class Card(NamedTuple):
     driver: int
     capability: float | None
     """Drivers before 510 do not tell it."""
-
-
-class Build(NamedTuple):
-    name: str
-    oldest_card: float
-    newest_card: float
-    oldest_driver: int
-
-
-CUDA_BUILDS = (Build("cu130", 7.5, 12.9, 580), Build("cu126", 5.0, 9.0, 528))
-"""By compute capability, as `torch.cuda` lists them for the pinned release. The first that suits is taken."""
 
 
 def check_supported() -> None:
@@ -54,10 +46,17 @@ def check_supported() -> None:
             found = f"{library} {release}" if library else "this C library"
             raise FacecastError(f"PyTorch does not run with {found}: use a Linux with glibc 2.28 or later")
     # Blender has a private copy of the first, which the engine's process does not see.
-    elif not all(Path(os.environ["SYSTEMROOT"], "System32", name).exists() for name in VISUAL_CPP):
+    elif min(map(_system_dll_version, VISUAL_CPP)) < OLDEST_VISUAL_CPP:
         raise FacecastError(
             f"Microsoft's Visual C++ runtime is missing or too old: install {VISUAL_CPP_INSTALLER}"
         )
+
+
+def _system_dll_version(name: str) -> tuple[int, ...]:
+    """The major and minor numbers in its VS_FIXEDFILEINFO record; none if it is missing."""
+    path = Path(os.environ["SYSTEMROOT"], "System32", name)
+    _, found, record = (path.read_bytes() if path.exists() else b"").rpartition(b"\xbd\x04\xef\xfe\0\0\1\0")
+    return struct.unpack_from("<2H", record)[::-1] if found else ()
 
 
 def _version(text: str) -> tuple[int, ...]:
@@ -88,25 +87,25 @@ def nvidia_card() -> Card | None:
 
 
 def torch_build(card: Card | None) -> str:
-    """A name such as `cu130`, or `cpu`. On a Mac the CPU build has Apple's GPU too."""
-    builds = (build for build in _builds_for(card) if card and card.driver >= build.oldest_driver)
-    return next((build.name for build in builds), "cpu")
+    """`CUDA_BUILD` or `cpu`. On a Mac the CPU build has Apple's GPU too."""
+    return CUDA_BUILD if card and not why_unsupported(card) else "cpu"
 
 
-def why_unused(card: Card, installed: str) -> str:
-    """Why the `installed` build of torch does not run on the card, and what to do."""
+def why_unsupported(card: Card) -> str | None:
+    """Why no build of torch runs on the card, with the remedy if there is one."""
+    if card.capability and not CAPABILITIES[0] <= card.capability <= CAPABILITIES[1]:
+        return f"PyTorch has no build for the {card.name}: it needs one from GTX 16 to RTX 50"
+    if card.driver < OLDEST_DRIVER:
+        remedy = f"update it to {OLDEST_DRIVER} or later, and set up again"
+        return f"the {card.name} has driver {card.driver}: {remedy}"
+    return None
+
+
+def why_unused(card: Card, has_cuda: bool) -> str:
+    """Why the installed torch, which `has_cuda` or not, does not run on the card, and what to do."""
     again = "press Set Up again" if "FACECAST_BLENDER" in os.environ else "install that build"
-    if not (builds := _builds_for(card)):
-        return f"PyTorch has no build for the {card.name}"
-    if (wanted := torch_build(card)) == "cpu":
-        needed = min(build.oldest_driver for build in builds)
-        return f"the {card.name} has driver {card.driver}: update it to {needed} or later, and set up again"
-    if wanted != installed:
-        return f"the {card.name} with driver {card.driver} needs PyTorch's {wanted} build: {again}"
-    return f"PyTorch cannot reach the {card.name}: restart the machine, and check CUDA_VISIBLE_DEVICES"
-
-
-def _builds_for(card: Card | None) -> list[Build]:
-    if card is None or card.capability is None:
-        return list(CUDA_BUILDS[-1:]) if card else []
-    return [build for build in CUDA_BUILDS if build.oldest_card <= card.capability <= build.newest_card]
+    return why_unsupported(card) or (
+        f"PyTorch cannot reach the {card.name}: restart the machine, and check CUDA_VISIBLE_DEVICES"
+        if has_cuda
+        else f"the {card.name} needs PyTorch's {CUDA_BUILD} build: {again}"
+    )

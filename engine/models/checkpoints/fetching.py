@@ -2,14 +2,17 @@
 
 import http.client
 import os
+import ssl
+import time
 import urllib.error
 import urllib.request
 from http import HTTPStatus
 from pathlib import Path
 
+import truststore
 from filelock import FileLock
 
-from ...core.catalogue import CATALOGUE, Checkpoint
+from ...core.catalogue import CATALOGUE, HUB, Checkpoint
 from ...core.errors import FacecastError
 from ...core.files import retried
 from ...core.progress import Progress, silent
@@ -18,6 +21,9 @@ from ...system.store import hidden, location, matches, unverified, unverified_fo
 
 CHUNK = 1 << 20
 TIMEOUT_SECONDS = 30
+WAITS = (1, 3)
+"""The seconds before each further try of one address."""
+FAILURES = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError, ssl.SSLError)
 
 
 def download(entry: Checkpoint, progress: Progress = silent) -> Path:
@@ -44,8 +50,8 @@ def _fetch_verified(entry: Checkpoint, progress: Progress) -> Path:
     causes = []
     for address, partial in zip(entry.addresses, partials, strict=True):
         try:
-            _fetch(address, partial, f"Downloading {entry.filename}", progress)
-        except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
+            _fetch_with_retries(address, partial, f"Downloading {entry.filename}", progress)
+        except FAILURES as error:
             causes.append(str(getattr(error, "reason", error)))
             continue
         if matches(entry, partial):
@@ -88,11 +94,25 @@ def _ask_about_unverified(entry: Checkpoint) -> None:
         )
 
 
+def _fetch_with_retries(address: str, partial: Path, stage: str, progress: Progress) -> None:
+    address = address.replace(HUB, (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/"))
+    for wait in WAITS:
+        try:
+            return _fetch(address, partial, stage, progress)
+        except FAILURES as error:
+            if isinstance(error, urllib.error.HTTPError) and error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+        time.sleep(wait)
+    return _fetch(address, partial, stage, progress)
+
+
 def _fetch(address: str, partial: Path, stage: str, progress: Progress) -> None:
     kept = partial.stat().st_size if partial.exists() else 0
     request = urllib.request.Request(address, headers={"Range": f"bytes={kept}-"} if kept else {})
+    # The system's certificates and rules, since Python's own are too strict for many studios' proxies.
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
+        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS, context=context)
     except urllib.error.HTTPError as error:
         if kept and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # nothing is left to fetch

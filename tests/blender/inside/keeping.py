@@ -213,5 +213,8 @@ def check_small_things_are_said_plainly():
     reason = "CUDA out of memory. " + "Tried to allocate more. " * 20 + "\nSee the documentation."
     log = f'A warning\nTraceback (most recent call last):\n  File "x.py"\n    go()\nRuntimeError: {reason}'
     assert addon("host.process.worker")._cause(log, 1).split() == f"RuntimeError: {reason}".split()
+    remark = "objc[812]: Class AVFFrameReceiver is implemented in both av and cv2."
+    assert addon("host.process.worker")._cause(f"Abort trap\n{remark}", 1) == "Abort trap"
+    assert addon("host.process.worker")._cause(f"{remark}\n{remark}", 3) == "exit status 3"
     endless = addon("host.process.worker")._cause(log + " And more." * 500, 1)
     assert endless.startswith("RuntimeError: CUDA") and endless.endswith("console") and len(endless) < 1000

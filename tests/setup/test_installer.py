@@ -7,48 +7,32 @@ from pathlib import Path, PureWindowsPath
 
 import psutil
 import pytest
-from blender_rig import ROOT
 from facecast import __version__
 from facecast.core.errors import FacecastError
 from facecast.core.progress import silent
-from facecast.core.setup import installer, machine
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from facecast.core.setup import installer, lock, machine
+from facecast.core.setup.lock import ROOT
+from facecast.core.setup.steps import run_step
+
+WEIGHT_SUFFIXES = (".npy", ".npz", ".safetensors")
+TORCH = f"torch==={metadata.version('torch').partition('+')[0]}"
 
 
 @pytest.mark.parametrize(
     ("platform", "build", "local"),
     [
-        *(("linux", "cpu", "+cpu"), ("linux", "cu130", ""), ("linux", "cu126", "+cu126")),
-        *(("win32", "cpu", ""), ("win32", "cu130", "+cu130"), ("win32", "cu126", "+cu126")),
+        *(("linux", "cpu", "+cpu"), ("linux", "cu132", "")),
+        *(("win32", "cpu", ""), ("win32", "cu132", "+cu132")),
         ("darwin", "cpu", ""),
     ],
 )
 def test_each_machine_gets_its_own_torch(platform, build, local, monkeypatch):
     """PyPI's torch is a CUDA build on Linux alone."""
     monkeypatch.delenv("FACECAST_TORCH_INDEX", raising=False)
-    version = metadata.version("torch").partition("+")[0]
     sources = installer.torch_sources(platform, build)
-    assert {source[0] for source in sources} == {f"torch=={version}{local}"}
-    assert len(sources[0]) == 1, "pip's configured sources come first"
-    assert not local or sources[-1][-1].endswith(f"/whl/{build}")
-
-
-def test_all_that_set_up_installs_is_pinned_to_what_the_tests_run_on():
-    pinned = {canonicalize_name(pin.name): pin.specifier for pin in map(Requirement, installer.pins())}
-    waiting, needed = [*installer.project()["dependencies"]], set()
-    for requirement in map(Requirement, waiting):
-        name, marker = canonicalize_name(requirement.name), requirement.marker
-        if (
-            name not in needed
-            and not name.startswith(("nvidia", "cuda", "triton"))
-            and (not marker or marker.evaluate())
-        ):
-            needed.add(name)
-            waiting += metadata.requires(name) or ()
-    assert len(needed) > 25
-    for name in needed - {"pip"}:
-        assert metadata.version(name) in pinned[name], name
+    assert sources[0] == [TORCH + local], "pip's configured sources come first"
+    assert not local or sources[1][-1].endswith(f"/whl/{build}")
+    assert sources[-1] == [TORCH]
 
 
 def test_a_step_reports_pips_download_and_a_cancel_kills_it():
@@ -60,7 +44,7 @@ def test_a_step_reports_pips_download_and_a_cancel_kills_it():
             raise KeyboardInterrupt((done, total))
 
     with pytest.raises(KeyboardInterrupt, match=r"\(3, 10\)"):
-        installer.run_step("PyTorch", [sys.executable, "-c", code], cancel)
+        run_step("PyTorch", [sys.executable, "-c", code], cancel)
     assert psutil.Process().children() == before
 
 
@@ -78,71 +62,91 @@ def test_a_step_reports_pips_download_and_a_cancel_kills_it():
 )
 def test_a_failed_step_names_its_cause(output, message):
     with pytest.raises(FacecastError, match=message):
-        installer.run_step("PyTorch", [sys.executable, "-c", f"raise SystemExit({output!r})"], silent)
+        run_step("PyTorch", [sys.executable, "-c", f"raise SystemExit({output!r})"], silent)
 
 
 @pytest.fixture
 def steps(monkeypatch):
     """Set-up with a real virtual environment, and a list of the other commands in place of running them."""
-    commands, run_step = [], installer.run_step
+    commands = []
 
-    def recorded(stage, command, progress, *verb):
+    def recorded(stage, command, progress, *verb, **variables):
         if "venv" in command:
             run_step(stage, [*command[:-1], "--without-pip", command[-1]], progress)
         words = [Path(word).read_text() if str(word).endswith("pins.txt") else str(word) for word in command]
         commands.append(" ".join(words))
+        return sys.executable
 
     monkeypatch.setattr(installer, "run_step", recorded)
+    monkeypatch.setattr(installer, "has_wheels", lambda: False)
     monkeypatch.setattr(machine, "nvidia_card", lambda: None)
     return commands
 
 
+def failing_on(monkeypatch, *words):
+    working = installer.run_step
+
+    def step(stage, command, *arguments, **variables):
+        if any(word in map(str, command) or word in str(command[-2]) for word in words):
+            raise FacecastError(f"No {stage}")
+        return working(stage, command, *arguments, **variables)
+
+    monkeypatch.setattr(installer, "run_step", step)
+
+
 def test_set_up_installs_the_pins_and_is_ready_only_after_a_render(tmp_path, steps, monkeypatch):
     assert not installer.is_ready(tmp_path)
-    installer.install(tmp_path, silent)
+    assert installer.install(tmp_path, silent) is None
     assert installer.is_ready(tmp_path)
-    assert all(f"numpy=={metadata.version('numpy')}" in step for step in steps if " pip install" in step)
+    assert [f"numpy=={metadata.version('numpy')}" in step for step in steps if "--no-compile" in step] == [
+        True
+    ] * 2
     assert "'--benchmark', 'mesh'" in steps[-1]
 
-    def failing(stage, command, progress, *verb):
-        if "--benchmark" in str(command):
-            raise FacecastError("DLL load failed")
-
-    monkeypatch.setattr(installer, "run_step", failing)
-    with pytest.raises(FacecastError, match="DLL load failed"):
+    failing_on(monkeypatch, "--benchmark")
+    with pytest.raises(FacecastError, match="No the engine"):
         installer.install(tmp_path, silent)
     assert not installer.is_ready(tmp_path)
 
 
-def test_new_pins_keep_torch_and_a_new_card_replaces_it(tmp_path, steps, monkeypatch):
+def test_new_pins_keep_what_is_installed_and_a_new_python_does_not(tmp_path, steps, monkeypatch):
     installer.install(tmp_path, silent)
-    pins = installer.pins()
-    monkeypatch.setattr(installer, "pins", lambda: [*pins, "novelty==1"])
-    assert not installer.is_ready(tmp_path)
-    steps.clear()
-    installer.install(tmp_path, silent)
-    assert installer.is_ready(tmp_path) and not any("--clear" in step for step in steps)
-    monkeypatch.setattr(machine, "nvidia_card", lambda: machine.Card("GTX 1080", 581, 6.1))
-    installer.install(tmp_path, silent)
-    assert any("--clear" in step for step in steps) and any("+cu126" in step for step in steps)
+    (tmp_path / "gigabytes").touch()
+    for name, value, is_kept in (
+        ("pins", [*lock.pins(), "novelty==1"], True),
+        ("python_version", "3.99", False),
+    ):
+        monkeypatch.setattr(lock, name, lambda value=value: value)
+        assert not installer.is_ready(tmp_path)
+        installer.install(tmp_path, silent)
+        assert installer.is_ready(tmp_path) and (tmp_path / "gigabytes").exists() == is_kept
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it stands in for Blender's Python with a symbolic link")
-@pytest.mark.parametrize("version", ["same", "3.99"])
-def test_an_environment_outlasts_the_blender_that_made_it(tmp_path, steps, monkeypatch, version):
-    (old := tmp_path / "blender-4.5.1/python").parent.mkdir()
-    old.symlink_to(Path(sys.executable).resolve())
-    monkeypatch.setattr(installer, "find_python", lambda version: old)
-    installer.install(environment := tmp_path / "env", silent)
-    (library := next(environment.glob("lib/*/site-packages")) / "library.py").touch()
-    old.unlink()
-    assert not installer.interpreter(environment).exists()
-    if version == "same":
-        assert installer.is_ready(environment)
-        installer.relink(environment)
-        subprocess.run([installer.interpreter(environment), "-c", f"import {library.stem}"], check=True)
-    monkeypatch.setattr(installer, "_own_version", lambda: "3.99")
-    assert installer.is_ready(environment) == (version == "same")
+@pytest.mark.skipif(sys.platform != "linux", reason="the builds are those of Linux")
+@pytest.mark.parametrize(
+    ("card", "local", "why"),
+    [
+        (("RTX 4070", 581, 8.9), "", None),
+        (("GTX 1080", 581, 6.1), "+cpu", "no build for the GTX 1080"),
+        (("RTX 3060", 560, 8.6), "+cpu", "update it to 580"),
+    ],
+)
+def test_a_card_that_torch_has_dropped_gets_the_cpu_and_a_reason(
+    tmp_path, steps, monkeypatch, card, local, why
+):
+    monkeypatch.setattr(machine, "nvidia_card", lambda: machine.Card(*card))
+    told = installer.install(tmp_path, silent)
+    assert why in told if why else told is None
+    assert [step for step in steps if "torch===" in step and f"{TORCH}{local} " not in step] == []
+    assert installer.is_ready(tmp_path)
+
+
+def test_a_blocked_download_of_python_takes_the_machines_or_names_the_remedies(tmp_path, steps, monkeypatch):
+    failing_on(monkeypatch, "--no-registry")
+    assert installer.own_python(tmp_path, silent) == Path(sys.executable)
+    failing_on(monkeypatch, "find")
+    with pytest.raises(FacecastError, match=r"UV_PYTHON_INSTALL_MIRROR, or Python 3\.14"):
+        installer.own_python(tmp_path, silent)
 
 
 def test_the_runtimes_longest_path_fits_on_windows():
@@ -159,6 +163,13 @@ def test_the_zip_holds_every_file_of_the_engine_and_no_wheel(tmp_path):
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     files = (path.relative_to(ROOT) for path in (ROOT / "engine").rglob("*") if path.is_file())
     assert {file.as_posix() for file in files if "__pycache__" not in file.parts} <= names
+    assert {"uv.lock", ".python-version", "LICENSE", "NOTICES.md", "LICENSES/ICT-FaceKit.txt"} <= names
     assert not any(name.endswith((".whl", ".tflite")) for name in names)
     assert manifest["version"] == __version__
     assert "wheels" not in manifest, "Blender would add them to its own Python"
+
+
+def test_the_notices_name_every_file_of_weights_that_ships():
+    weights = [path.name for path in (ROOT / "engine").rglob("*") if path.suffix in WEIGHT_SUFFIXES]
+    notices = (ROOT / "NOTICES.md").read_text("utf-8")
+    assert len(weights) > 5 and [name for name in weights if f"`{name}`" not in notices] == []
