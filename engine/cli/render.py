@@ -74,8 +74,10 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def job_from_arguments(args: argparse.Namespace, **more: object) -> Job:
+    from ..media.audio import is_voice
+
     data = {key: value for key, value in vars(args).items() if key in JOB_KEYS}
-    job = job_from_data(data | more | {"settings": dict(map(_assignment, args.set))}, Path())
+    job = job_from_data(data | more | {"settings": dict(map(_assignment, args.set))}, Path(), is_voice)
     return replace(job, overwrite=args.overwrite)
 
 

@@ -11,6 +11,7 @@ import yaml
 from ..core.errors import FacecastError
 from ..core.spec.job import Job
 from ..core.spec.job_data import job_from_data
+from ..media.audio import is_voice
 
 HINTS = {"'\\t'": "indent with spaces, not tabs", "escape": "put a Windows path in single quotes"}
 MERGE = "tag:yaml.org,2002:merge"
@@ -78,7 +79,7 @@ def load_jobs(path: Path) -> list[Job]:
             f"{path} is over the {MAX_BYTES // 10**6} MB that a job file may have: check the path"
         )
     try:
-        return [job_from_data(data, path.parent) for data in _documents(path) or [{}]]
+        return [job_from_data(data, path.parent, is_voice) for data in _documents(path) or [{}]]
     except json.JSONDecodeError as error:
         raise FacecastError(f"{path}, line {error.lineno}: {error.msg}: correct the JSON there") from error
     except yaml.MarkedYAMLError as error:

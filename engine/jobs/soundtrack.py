@@ -1,12 +1,14 @@
 """The sound that goes with a job's frames in its video."""
 
+from collections import defaultdict
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 from ..core.errors import FacecastError
-from ..core.spec.job import Job
-from ..core.spec.ranges import overlap, without
-from ..media.audio import Audio
+from ..core.spec.job import Face, Job
+from ..core.spec.ranges import joined, overlap, without
+from ..media.audio import Audio, is_voice
 from ..media.opening import open_footage
 from ..media.video import mp4
 from ..media.video.footage import Video
@@ -15,39 +17,34 @@ from ..render import performances
 
 
 def soundtrack(job: Job, shot: record.Record, frames: range) -> list[mp4.Sound]:
-    """The sound goes with the lips: a performance's while it lasts, and the footage's before and after."""
+    """The sound goes with the lips: each performance's while it lasts, and the footage's where none does."""
 
     def seconds(part: range) -> tuple[float, float]:
         rate = float(Fraction(shot["fps"]))
         return (part.start - frames.start) / rate, (part.stop - frames.start) / rate
 
-    performed = _performed_sound(job, shot, frames)
-    parts = [performed] if performed else []
-    rest = without(frames, [part for _, part in parts])
-    if rest and (own := _footage_sound(job, shot, frames[0])):
-        parts += [(own, part) for part in rest]
-    return [sound._replace(during=seconds(part)) for sound, part in parts]
-
-
-def _performed_sound(job: Job, shot: record.Record, frames: range) -> tuple[mp4.Sound, range] | None:
-    """That of the first performance to have a sound and move a mouth, with the frames that it reaches."""
+    heard: dict[mp4.Sound, list[range]] = defaultdict(list)
     for face, stored in zip(job.faces, shot["inputs"]["faces"], strict=True):
-        if not (performance := face.performance) or performance.path.suffix == ".blend":
+        if not (performance := face.performance) or (path := performance.path).suffix == ".blend":
             continue
-        if (
-            not (path := performance.path).exists()
-            or performances.fingerprint(performance) != stored["performance"]
-        ):
+        if not path.exists() or performances.fingerprint(performance) != stored["performance"]:
             raise _gone(path)
         sync = performances.sync_of(performance, Fraction(shot["fps"]))
-        seconds, reached = sync.seconds(frames[0]), overlap(sync.frames, frames)
-        if reached and performances.is_voice(path):
-            return mp4.Sound(path, Audio(path).start + seconds), reached
-        if reached and face.option("performance_parts") != "eyes":
-            take = open_footage(path)
-            if isinstance(take, Video) and take.has_audio:
-                return mp4.Sound(path, take.start + seconds), reached
-    return None
+        if (reached := overlap(sync.frames, frames)) and (start := _sound_start(path, face)) is not None:
+            heard[mp4.Sound(path, start + sync.seconds(frames[0]))].append(reached)
+    rest = without(frames, chain(*heard.values()))
+    if rest and (own := _footage_sound(job, shot, frames[0])):
+        heard[own] += rest
+    # Faces that share a performance must not double its level.
+    return [sound._replace(during=seconds(part)) for sound, parts in heard.items() for part in joined(parts)]
+
+
+def _sound_start(path: Path, face: Face) -> float | None:
+    """When a performance begins, on its file's clock. None unless it has a sound and moves the mouth."""
+    if is_voice(path):
+        return Audio(path).start
+    take, moves_mouth = open_footage(path), face.option("performance_parts") != "eyes"
+    return take.start if isinstance(take, Video) and take.has_audio and moves_mouth else None
 
 
 def _footage_sound(job: Job, shot: record.Record, first: int) -> mp4.Sound | None:

@@ -1,24 +1,38 @@
-"""Any stretch of a file's sound, as mono samples."""
+"""Any stretch of a file's sound: as mono for the lips, or as stereo for a video."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, groupby, islice, pairwise, takewhile
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 
 from ..core.errors import FacecastError
+from ..core.spec.job import is_named_as_sound
+from .video.index import Index
 from .video.packets import is_joinable, url
-from .video.sound import joined_parts
 
 PRE_ROLL = 0.5
 """Seconds decoded ahead of a stretch: a codec's first frames after a seek lean on earlier ones."""
 JITTER = 0.01
 """Seconds by which a frame's stamp may miss the end of the one before, as Matroska's rounded stamps do."""
+OPPOSED = -0.5
+"""A channel whose correlation with the loudest is below this is inverted. Unrelated ones stay near 0."""
+
+
+def is_voice(path: Path) -> bool:
+    """Whether the file holds sound and no picture but a cover. If it cannot be read, its name decides."""
+    if path.is_file():
+        with suppress(av.FFmpegError), av.open(url(path), "r") as container:
+            return all(each.disposition & Disposition.attached_pic for each in container.streams.video)
+    return is_named_as_sound(path)
 
 
 class AudioStream(NamedTuple):
@@ -33,17 +47,18 @@ class AudioStream(NamedTuple):
 
 
 class Audio:
-    """All the file's tracks mixed, as an export mixes them. Times are seconds on the file's own clock."""
+    """All the file's tracks, mixed. Times are seconds on the file's own clock."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.is_file():
             raise FacecastError(f"There is no sound file at {path}: check the path")
         with self._opened(url(path)) as container:
-            streams = [stream.index for stream in container.streams.audio if stream.cctx]
-            parts = joined_parts(path) if is_joinable(container) else [(url(path), -np.inf, np.inf, 0)]
+            channels = {each.index: each.cctx.channels for each in container.streams.audio if each.cctx}
+            parts = _joined_parts(path) if is_joinable(container) else [(url(path), 0.0)]
+        self.channels = sum(channels.values())
         self._tracks = [
-            AudioStream(address, stream, shift) for address, *_, shift in parts for stream in streams
+            AudioStream(address, stream, shift) for address, shift in parts for stream in channels
         ]
         starts = [
             track.time(frame) for track in self._tracks for frame in islice(self._frames(track, -np.inf), 1)
@@ -57,14 +72,28 @@ class Audio:
         return max(map(self._end, self._tracks))
 
     def read(self, start: float, count: int, rate: int) -> np.ndarray:
-        """(count,) float32, with full scale at 1. Silence fills what the sound does not reach."""
-        mixed = np.zeros(count, np.float32)
+        """(count,) float32 mono, with full scale at 1. Silence fills what the sound does not reach."""
+        channels: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros(count, np.float32))
         for track in self._tracks:
-            for time, samples in self._resampled(track, start, start + count / rate, rate):
-                first = round((time - start) * rate)
-                part = samples[max(-first, 0) : max(count - first, 0)]
-                mixed[max(first, 0) :][: len(part)] += np.nan_to_num(part, posinf=0, neginf=0)
-        return mixed
+            for rows, samples, _ in self._pieces(track, start, count, rate):
+                for number, channel in enumerate(samples.T):
+                    channels[track.stream, number][rows] += channel / samples.shape[1]
+        every = np.array([np.zeros(count, np.float32), *channels.values()])
+        levels = np.linalg.norm(every, axis=1)
+        # A cable that is wired the other way round would cancel the voice.
+        every[every @ every[levels.argmax()] < OPPOSED * levels * levels.max()] *= -1
+        return every.sum(0)
+
+    def add_to(self, stereo: np.ndarray, start: float, rate: int) -> None:
+        """Mix into (N, 2). Each channel keeps its level, and goes to its own side or else to both.
+
+        ffmpeg's downmix drops the subwoofer channel, which is where it puts a recorder's third or fourth.
+        """
+        for track in self._tracks:
+            for rows, samples, layout in self._pieces(track, start, len(stereo), rate):
+                places = [channel.description for channel in layout.channels]
+                places = ["left", "right"] if len(places) == 2 else places  # A WAV seldom names them.
+                stereo[rows] += samples @ [["right" not in place, "left" not in place] for place in places]
 
     def _end(self, track: AudioStream) -> float:
         with self._opened(track.address) as container:
@@ -76,27 +105,29 @@ class Audio:
                 return max(ends)
         return self.start
 
-    def _resampled(
-        self, track: AudioStream, start: float, end: float, rate: int
-    ) -> Iterator[tuple[float, np.ndarray]]:
-        """When each unbroken run of one format begins, and its samples."""
-        runs: list[list[av.AudioFrame]] = []
-        due, form = -np.inf, None
-        for frame in self._frames(track, start - PRE_ROLL):
-            if track.time(frame) > end:
-                break
+    def _pieces(
+        self, track: AudioStream, start: float, count: int, rate: int
+    ) -> Iterator[tuple[slice, np.ndarray, av.AudioLayout]]:
+        """`count` samples from `start`, in pieces: each one's rows, its (N, channels) and their layout."""
+        for opening, run in groupby(self._runs(track, start, start + count / rate), itemgetter(0)):
+            resampler = av.AudioResampler("flt", opening.layout, rate)
+            row = round((track.time(opening) - start) * rate)
+            frames = chain((frame for _, frame in run), [None])
+            for piece in chain.from_iterable(map(resampler.resample, frames)):
+                samples = piece.to_ndarray().reshape(piece.samples, -1)[max(-row, 0) : max(count - row, 0)]
+                rows, row = slice(max(row, 0), max(row, 0) + len(samples)), row + piece.samples
+                yield rows, np.nan_to_num(samples, posinf=0, neginf=0), opening.layout
+
+    def _runs(self, track: AudioStream, start: float, end: float) -> Iterator[tuple[av.AudioFrame, ...]]:
+        """Each frame, after the one that opens its unbroken run of one format."""
+        due, form, opening = -np.inf, None, None
+        for frame in takewhile(lambda frame: track.time(frame) <= end, self._frames(track, start - PRE_ROLL)):
             before, form = form, (frame.format.name, frame.layout.name, frame.sample_rate)
             if form != before or abs(track.time(frame) - due) > JITTER:
-                runs.append([])
-                due = track.time(frame)
+                due, opening = track.time(frame), None
             due += frame.samples / frame.sample_rate
             if due > start - PRE_ROLL:
-                runs[-1].append(frame)
-        for run in filter(None, runs):
-            resampler = av.AudioResampler("flt", run[0].layout, rate)
-            channels = run[0].layout.nb_channels
-            parts = [out.to_ndarray()[0] for frame in (*run, None) for out in resampler.resample(frame)]
-            yield track.time(run[0]), np.concatenate([np.zeros(0), *parts]).reshape(-1, channels).mean(1)
+                yield (opening := opening or frame), frame
 
     def _frames(self, track: AudioStream, origin: float) -> Iterator[av.AudioFrame]:
         """A track's frames, from `origin` or earlier. A damaged packet leaves a gap."""
@@ -122,3 +153,13 @@ class Audio:
             raise
         except av.FFmpegError as error:
             raise FacecastError(f"{self.path} is damaged, or is not a sound: export it as a WAV") from error
+
+
+def _joined_parts(path: Path) -> list[tuple[str, float]]:
+    """The address of each file that was joined into this one, and its clock's shift."""
+    with suppress(FacecastError):  # A file of sound alone has no index.
+        index = Index(path)
+        offsets = pairwise([0, *index.packets["pos"][index.parts[1:-1]], 0])
+        addresses = (f"subfile,,start,{start},end,{end},,:{url(path)}" for start, end in offsets)
+        return list(zip(addresses, index.shifts, strict=True))
+    return [(url(path), 0.0)]

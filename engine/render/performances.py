@@ -1,25 +1,20 @@
 """Opening the sound or the other take that performs in the footage's place."""
 
 import math
-from contextlib import suppress
 from fractions import Fraction
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import av
 
 from ..core.errors import FacecastError
 from ..core.folders import TAKES, WORKING
 from ..core.progress import Progress
-from ..core.spec.job import SOUND_SUFFIXES, Face, Job, PerformanceFile
+from ..core.spec.job import Face, Job, PerformanceFile
 from ..core.spec.ranges import covering, in_words, overlap, widened, without
 from ..media import pq
 from ..media.anamorphic import as_seen
-from ..media.audio import Audio
+from ..media.audio import Audio, is_voice
 from ..media.fingerprints import fingerprint_files
 from ..media.footage import Footage
 from ..media.opening import open_footage
-from ..media.video.packets import url
 from ..motion.sync import EASE, Sync
 from ..motion.take import Take, nearest_frame
 from ..output.analysing import shot_analysis
@@ -30,15 +25,6 @@ if TYPE_CHECKING:
 
 SLIVER = 0.01
 """Of a frame. A file that runs on by less than this gets no frame for it."""
-
-
-def is_voice(path: Path) -> bool:
-    """Whether it is a sound, and no take. An MP3's cover would count as a video, so its name decides."""
-    if path.suffix.lower() in SOUND_SUFFIXES:
-        return True
-    with suppress(av.FFmpegError, OSError), av.open(url(path), "r") as container:
-        return bool(container.streams.audio) and not container.streams.video
-    return False
 
 
 def fingerprint(performance: PerformanceFile) -> str:

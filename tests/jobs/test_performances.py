@@ -11,6 +11,7 @@ from facecast.core.errors import FacecastError
 from facecast.core.progress import silent
 from facecast.core.spec.job import Curve, Face, PerformanceFile
 from facecast.core.spec.job_data import job_from_data, job_to_data
+from facecast.jobs.job_file import load_jobs
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.motion.speech import voice
@@ -87,6 +88,40 @@ def test_a_sound_drives_a_portrait_for_its_length_and_is_in_the_video(job, beep,
     assert tmp_path.name not in (job.output / "shot.json").read_text()
 
 
+@pytest.mark.parametrize("name", ["memo.webm", "memo.mp4"])
+def test_a_video_file_that_holds_only_sound_drives_a_portrait(job, beep, tmp_path, name, capsys):
+    ffmpeg("-i", beep, memo := tmp_path / name)
+    assert facecast("render", job.faces[0].portrait, memo, "-o", job.output, "--set", "idle=0") == 0
+    assert differs(job.output, [picture(job.output, "composite", 1)] * 10, (2, 8)) == [False, True]
+    (tmp_path / "job.yaml").write_text(f"portrait: a.png\ndriving: {name}\noutput: out")
+    (loaded,) = load_jobs(tmp_path / "job.yaml")
+    assert (loaded.driving, loaded.mode, loaded.performances) == (None, "animate", [PerformanceFile(memo)])
+    assert facecast("retouch", memo, "-o", tmp_path / "other") == 1
+    assert "is a sound" in capsys.readouterr().err
+
+
+def test_stereo_in_opposite_phase_moves_the_lips_as_mono_does(beep, tmp_path):
+    ffmpeg("-i", beep, "-af", "pan=stereo|c0=c0|c1=-1*c0", inverted := tmp_path / "inverted.wav")
+    mono, stereo = (voice.Voice(path).lips(0.3)["jaw"] for path in (beep, inverted))
+    assert stereo == pytest.approx(mono, abs=0.01) and mono > 0.9
+
+
+def test_each_faces_voice_is_in_the_video_and_a_shared_one_once(job, beep, tmp_path):
+    ffmpeg("-i", beep, "-af", "volume=0.3", quiet := tmp_path / "quiet.wav")
+    ffmpeg("-i", beep, "-af", "areverse,volume=0.5", early := tmp_path / "early.wav")
+    pair = encode(tmp_path / "pair.mp4", np.concatenate([plates(10)] * 2, axis=2), "-pix_fmt", "yuv420p")
+
+    def levels(*voices):
+        faces = tuple(Face(None, {}, PerformanceFile(path)) for path in voices)
+        run(replace(job, driving=pair, mode="retouch", faces=faces, video=video, overwrite=True))
+        samples = np.frombuffer(ffmpeg("-i", video, "-af", "pan=mono|c0=c0", "-f", "f32le", "-"), np.float32)
+        return [abs(samples[start : start + 4800]).max() for start in (2400, 12000)]
+
+    video = tmp_path / "pair-dubbed.mp4"
+    assert levels(quiet, early) == pytest.approx([0.5, 0.3], abs=0.05)
+    assert levels(quiet, quiet) == pytest.approx([0, 0.3], abs=0.05)
+
+
 def test_retouch_with_nothing_set_gives_the_plate(job):
     assert facecast("retouch", job.driving, "-o", job.output) == 0
     footage = open_footage(job.driving)
@@ -113,7 +148,9 @@ def test_the_footage_is_heard_before_and_after_a_dub_of_one_word(job, beep, tmp_
     ffmpeg("-i", job.driving, *hum, "-c:v", "copy", footage := tmp_path / "humming.mp4")
     dub = PerformanceFile(beep, 1, span=range(4, 9))
     run(dubbed := replace(retouching(job, dub), driving=footage, video=tmp_path / "dub.mp4"))
-    samples = np.frombuffer(ffmpeg("-i", dubbed.video, "-ac", "1", "-f", "f32le", "-"), np.float32)
+    samples = np.frombuffer(
+        ffmpeg("-i", dubbed.video, "-af", "pan=mono|c0=c0", "-f", "f32le", "-"), np.float32
+    )
     middles = samples[: 12 * 1920].reshape(12, 4, -1)[:, 1:3]
     assert abs(middles).max((1, 2)) == pytest.approx([0.2] * 3 + [0] * 2 + [1] * 3 + [0.2] * 4, abs=0.08)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from facecast.core.errors import FacecastError
-from facecast.media.audio import Audio
+from facecast.media.audio import Audio, is_voice
 from facecast.media.opening import open_footage
 from footage_kit import H264, encode, ffmpeg, numbered
 
@@ -94,3 +94,38 @@ def test_what_is_not_a_sound_is_named(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(FacecastError, match=cause):
             Audio(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "mixing",
+    [
+        "pan=stereo|c0=c0|c1=-1*c0",
+        "pan=stereo|c0=-0.9*c0|c1=c0",
+        "pan=quad|c0=c0|c1=-1*c0|c2=c0|c3=-1*c0",
+        "volume=0.5,asplit[one][other];[other]aeval=-val(0)[inverted];[one]anull;[inverted]anull",
+    ],
+    ids=["stereo", "uneven", "quad", "two tracks"],
+)
+def test_channels_in_opposite_phase_do_not_cancel(tmp_path, mixing):
+    ffmpeg(*beeps(1), "-filter_complex", mixing, "-c:a", "flac", tmp_path / "inverted.mka")
+    assert abs(Audio(tmp_path / "inverted.mka").read(0, 2 * RATE, RATE)).max() == pytest.approx(0.4, abs=0.04)
+
+
+def test_a_voice_is_known_by_its_streams(tmp_path):
+    cover = ["-i", encode(tmp_path / "cover.png", numbered(1)), "-map", "0", "-map", "1", "-c:v", "png"]
+    voices = {
+        "browser.webm": ["-live", "1"],
+        "memo.mp4": [],
+        "memo.mov": [],
+        "no ending": ["-f", "wav"],
+        "album.mp3": cover,
+        "podcast.mp4": [*cover, "-disposition:v", "attached_pic"],
+    }
+    for name, options in voices.items():
+        ffmpeg(*beeps(1, 6), *options, path := tmp_path / name)
+        audio = Audio(path)
+        assert is_voice(path) and audio.end - audio.start == pytest.approx(8, abs=0.03)
+        assert onsets(audio, 5.5, 1) == pytest.approx([audio.start + 6], abs=0.01)
+    for name in ("take.mp4", "take.webm", "theora.ogg"):
+        assert not is_voice(encode(tmp_path / name, numbered(5), inputs=beeps(0, seconds=1)))
+    assert not any(map(is_voice, (tmp_path, tmp_path / "cover.png", tmp_path / "gone.mp4")))

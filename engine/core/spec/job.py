@@ -20,6 +20,10 @@ SOUND_SUFFIXES = frozenset(
 )
 
 
+def is_named_as_sound(path: Path) -> bool:
+    return path.suffix.lower() in SOUND_SUFFIXES
+
+
 @dataclass(frozen=True)
 class Curve:
     """Keyframes in rising order of frame: linear between them, held beyond the ends."""

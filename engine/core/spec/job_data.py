@@ -1,14 +1,14 @@
 """A job as plain data, the same in job files, the history and worker messages. Standard library only."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import FacecastError
 from . import values
 from .checking import check_job
-from .job import SOUND_SUFFIXES, Curve, Face, Job, PerformanceFile
+from .job import Curve, Face, Job, PerformanceFile, is_named_as_sound
 from .models import MODELS
 from .modes import MODES
 from .parameters import DEVICES, PARAMETERS, Value
@@ -41,11 +41,16 @@ def job_to_data(job: Job) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value}
 
 
-def job_from_data(data: object, base: Path) -> Job:
-    """Check `data`, in which any value may be text. Relative paths start from `base`."""
+def job_from_data(data: object, base: Path, is_voice: Callable[[Path], bool] = is_named_as_sound) -> Job:
+    """Check `data`, in which any value may be text. Relative paths start from `base`.
+
+    `is_voice` tells a sound from footage. Reading a file's streams takes more than the standard library.
+    """
     if isinstance(data, Mapping) and values.whole("format", data.get("format", FORMAT)) > FORMAT:
         raise FacecastError(f"The job has format {data['format']}, newer than {FORMAT}: update Facecast")
-    fields = _with_sound_as_performance(_fields("A job", data, JOB_KEYS), base)
+    fields = _fields("A job", data, JOB_KEYS)
+    if "driving" in fields and is_voice(_path(fields, "driving", base)):
+        fields = _with_sound_as_performance(fields)
     mode = values.choice("mode", fields.get("mode", Job.mode), MODES)
     job = Job(
         driving=_path(fields, "driving", base) if "driving" in fields else None,
@@ -64,10 +69,8 @@ def job_from_data(data: object, base: Path) -> Job:
     return job
 
 
-def _with_sound_as_performance(fields: dict[str, Any], base: Path) -> dict[str, Any]:
+def _with_sound_as_performance(fields: dict[str, Any]) -> dict[str, Any]:
     """A sound that drives is the performance of a portrait with no footage."""
-    if "driving" not in fields or _path(fields, "driving", base).suffix.lower() not in SOUND_SUFFIXES:
-        return fields
     mode = MODES[values.choice("mode", fields.get("mode", "animate"), MODES)]
     if mode.in_plate or "performance" in fields:
         raise FacecastError(

@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -14,11 +14,21 @@ import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from ...core import provenance
+from ..audio import Audio
 from ..colour import BT709, BT2020, Colour, over_black, to_integers
 from ..pictures.stills import read_picture
-from .sound import Sound, sound_options
+from .packets import url
 
 SUFFIXES = (".mp4", ".m4v", ".mov")
+SAMPLE_RATE = 48_000
+
+
+class Sound(NamedTuple):
+    path: Path
+    start: Fraction | float
+    """The moment of the first picture, in seconds on the file's own clock."""
+    during: tuple[float, float] = (0.0, np.inf)
+    """The seconds of the video between which it is heard."""
 
 
 class Timing(NamedTuple):
@@ -40,16 +50,14 @@ def write(
     first = next(images)
     height, width, _ = first.shape
     dtype, layout = (np.uint16, "rgb48le") if colour.is_hdr else (np.uint8, "rgb24")
-    command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", "-f", "rawvideo", "-pixel_format", layout]
-    command += ["-framerate", str(timing.fps), "-video_size", f"{width + width % 2}x{height + height % 2}"]
-    command += ["-i", "-", *sound_options(timing.sounds, timing.frames / timing.fps)]
-    command += ["-map", "0:v", "-vf", _picture_filters(colour, pixel_aspect)]
-    command += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "16"]
-    command += ["-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"]
-    command += ["-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
-    command += ["-f", "mp4", "-y", f"file:{path.absolute()}"]
+    source = ["-f", "rawvideo", "-pixel_format", layout, "-framerate", str(timing.fps)]
+    source += ["-video_size", f"{width + width % 2}x{height + height % 2}", "-i", "-"]
+    target = ["-vf", _picture_filters(colour, pixel_aspect), "-c:v", "libx264", "-preset", "veryfast"]
+    target += ["-crf", "16", "-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
+    target += ["-movflags", "+faststart", "-f", "mp4", "-y", url(path)]
     hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, _mixed(timing) if timing.sounds else nullcontext([]) as sound:
+        command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", *source, *sound, *target]
         encoder = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, creationflags=hidden
         )
@@ -73,6 +81,24 @@ def write(
             raise OSError(0, f"The video could not be written ({reason or 'no reason given'})")
     with path.open("ab") as file:
         file.write(provenance.MP4_BOX)
+
+
+@contextmanager
+def _mixed(timing: Timing) -> Iterator[list[str]]:
+    """ffmpeg's options for the sounds, which are mixed in a file because an hour of them takes 1.4 GB."""
+    with tempfile.NamedTemporaryFile(prefix="facecast-", delete_on_close=False) as file:
+        # A full disk would kill the process if the mapped file had holes.
+        np.zeros((count := round(timing.frames / timing.fps * SAMPLE_RATE), 2), np.float32).tofile(file)
+        stereo = np.memmap(file, np.float32, "r+", shape=(count, 2))
+        try:
+            for sound in timing.sounds:
+                first, stop = (round(min(second * SAMPLE_RATE, count)) for second in sound.during)
+                Audio(sound.path).add_to(stereo[first:stop], sound.start + first / SAMPLE_RATE, SAMPLE_RATE)
+            stereo /= max(1, stereo.max(), -stereo.min())
+        finally:
+            del stereo  # Windows cannot delete a mapped file.
+        file.close()
+        yield ["-f", "f32le", "-ar", str(SAMPLE_RATE), "-ac", "2", "-i", file.name, "-b:a", "192k"]
 
 
 def is_ours(path: Path) -> bool:

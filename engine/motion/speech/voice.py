@@ -21,6 +21,8 @@ from .whisper import RATE, STEPS_PER_SECOND
 
 REVISION = 3
 """Raise it when the same sound and weights give other values."""
+MIXING_REVISION = 1
+"""Likewise, when only the mixing of several channels changes."""
 HOP = 5 * STEPS_PER_SECOND
 """Steps from one window to the next. The rest of a window is context."""
 MARGIN = (WINDOW - HOP) // 2
@@ -60,7 +62,8 @@ class Voice:
     def key(self) -> str:
         """Changes whenever the values would."""
         parts = self._fingerprint, REVISION, SPEECH.hashes, sha256(SHIPPED)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+        mixing = [MIXING_REVISION] * (self.audio.channels > 1)
+        return hashlib.sha256(repr((*parts, *mixing)).encode()).hexdigest()
 
     def lips(self, seconds: float, duration: float = FRAME) -> dict[str, float]:
         """`jaw` and `pucker`, -1..1: their means over the frame, unless the lips meet during it."""
