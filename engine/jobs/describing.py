@@ -14,7 +14,7 @@ def describe(shot: Shot) -> Record:
     """It covers the whole shot, so every chunk of a job arrives at the same one, and only the first need."""
     job, footage = shot.job, shot.footage
     fps = str(shot.rate)
-    choices = Choices.of(shot.analysis.picture or shot.analysis).to_data()
+    choices = Choices.of(shot.analysis.filmed or shot.analysis).to_data()
     names = [name for name in map(footage.file_name, shot.frames) if name]
     this_job = digest(
         record.settings(job), shot.key, shot.performances, choices, fps, names, len(shot.frames), __version__

@@ -20,7 +20,7 @@ from ..output.folder import Output
 from ..output.record import Record
 from ..render.coverage import Coverage
 from ..render.driving import frame_rate, open_driving
-from ..render.performances import shortfall
+from ..render.performances import mismatches
 from ..render.shot import Shot
 from . import describing, history
 from .export import check_video, export, result_of
@@ -78,7 +78,7 @@ def check(job: Job) -> None:
     if job.frames and not job.span:
         footage.check_frames(job.frames)
     rate, shot = frame_rate(job, footage), shot_frames(job, footage)
-    for note in filter(None, [*footage.notes, *(shortfall(each, rate, shot) for each in job.performances)]):
+    for note in [*footage.notes, *mismatches(job, rate, shot)]:
         logging.getLogger("facecast").warning(note)
     if job.fps and footage.timed and job.fps != footage.fps:
         logging.getLogger("facecast").warning(rate_is_its_own(job, footage))

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from .footage import Footage
+from .footage import Derived, Footage
 
 
-class AsSeen(Footage):
+class AsSeen(Derived):
     """The same footage, stretched sideways to square pixels."""
 
     def __init__(self, stored: Footage) -> None:
-        self._stored = stored
-        self.width, self.height = round(stored.width * stored.pixel_aspect), stored.height
-        self.count, self.fingerprint = stored.count, stored.fingerprint
+        super().__init__(stored)
+        self.width, self.pixel_aspect = round(stored.width * stored.pixel_aspect), Footage.pixel_aspect
 
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
         size = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
-        return (cv2.resize(picture, size) for picture in self._stored.read(frames, longest_side))
+        return (cv2.resize(picture, size) for picture in self.stored.read(frames, longest_side))
 
 
 def as_seen(footage: Footage) -> Footage:

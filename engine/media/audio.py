@@ -31,7 +31,8 @@ def is_voice(path: Path) -> bool:
     """Whether the file holds sound and no picture but a cover. If it cannot be read, its name decides."""
     if path.is_file():
         with suppress(av.FFmpegError), av.open(url(path), "r") as container:
-            return all(each.disposition & Disposition.attached_pic for each in container.streams.video)
+            covers = (each.disposition & Disposition.attached_pic for each in container.streams.video)
+            return bool(container.streams.audio) and all(covers)
     return is_named_as_sound(path)
 
 

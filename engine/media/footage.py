@@ -34,6 +34,13 @@ class Footage(ABC):
     """The primaries and the white of EXR frames that state them."""
     notes: tuple[str, ...] = ()
     """What is odd about the footage, for the user to hear at once."""
+    extension: tuple[str, ...] = ()
+    """How moving footage goes on past its end, if it does. With the fingerprint, it names the pictures."""
+
+    @property
+    def is_still(self) -> bool:
+        """Whether every frame is the one picture."""
+        return self.count == 1
 
     @abstractmethod
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
@@ -64,3 +71,15 @@ class Footage(ABC):
             raise FacecastError(
                 f"Frames {frames[0]}-{frames[-1]} are not all in the footage: choose within 1-{self.count}"
             )
+
+
+class Derived(Footage):
+    """Other footage, read in another way. It starts with all of that one's facts."""
+
+    def __init__(self, stored: Footage) -> None:
+        self.stored = stored
+        vars(self).update({name: getattr(stored, name) for name in Footage.__annotations__})
+
+    @property
+    def is_still(self) -> bool:
+        return self.stored.is_still

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from .colour import C1, C2, C3, M1, M2, PQ, PQ_PEAK, light_table
-from .footage import Footage
+from .footage import Derived, Footage
 
 
-class AsLight(Footage):
+class AsLight(Derived):
     """The same footage as float32, which `from_light` turns back exactly."""
 
-    def __init__(self, stored: Footage) -> None:
-        self._stored = stored
-        self.width, self.height, self.pixel_aspect = stored.width, stored.height, stored.pixel_aspect
-        self.count, self.fingerprint = stored.count, stored.fingerprint
-
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
-        pictures = self._stored.read(frames, longest_side)
+        pictures = self.stored.read(frames, longest_side)
         return pictures if longest_side else map(_to_light, pictures)
 
 

@@ -23,7 +23,7 @@ class Reader:
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[np.ndarray]:
         """The frames with these rising numbers, read-only if remembered. A lone picture stands for all."""
-        if self.footage.count == 1:
+        if self.footage.is_still:
             (picture,) = self._remembering([1])
             return (picture for _ in numbers)
         if len(numbers) <= REMEMBERED:
@@ -35,7 +35,7 @@ class Reader:
         if missing and len(missing) < len(numbers):
             backwards = missing[0] == numbers[0]
             first, last = missing[0] - READ_AHEAD * backwards, missing[-1] + READ_AHEAD * (not backwards)
-            missing = list(range(max(first, 1), min(last, self.footage.count) + 1))
+            missing = list(range(max(first, 1), min(last, max(self.footage.count, missing[-1])) + 1))
         if missing:
             known = self._recent | dict(zip(missing, self._read(missing), strict=True))
             first, last = min(numbers[0], missing[0]), max(numbers[-1], missing[-1])

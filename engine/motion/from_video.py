@@ -36,7 +36,7 @@ class VideoPerformance:
             self.scenes.append(Scene(stretches, sorted({*analysis.studied(stretches), *chosen})))
         person = track and [track.appearance_at(scene.frames[0]).key for scene in self.scenes]
         stretches = [stretch for scene in self.scenes for stretch in scene.stretches]
-        self.key = digest(footage_key(footage.fingerprint), person, to_pairs(stretches))
+        self.key = digest(footage_key(footage.fingerprint), person, to_pairs(stretches), *footage.extension)
 
     def scene_at(self, frame: int) -> Scene:
         return self.scenes[bisect_right(self.scenes, frame, key=lambda scene: scene.stretches[0].start) - 1]

@@ -1,6 +1,7 @@
 """Opening the sound or the other take that performs in the footage's place."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -45,20 +46,28 @@ def sync_of(performance: PerformanceFile, rate: Fraction) -> Sync:
     return Sync(start, rate, overlap(frames, performance.span or frames))
 
 
-def shortfall(performance: PerformanceFile, rate: Fraction, shot: range) -> str | None:
-    """A note if it leaves part of the shot to the footage, and a fault if all. A span of its own is meant."""
-    frames, name = sync_of(performance, rate).frames, performance.path.name
-    wanted = overlap(shot, performance.span or shot)
-    if wanted and not overlap(frames, wanted):
-        raise FacecastError(
-            f"The performance {name} reaches none of frames {in_words(wanted)}: "
-            "set performance_start to the frame on which it begins"
-        )
-    # Sound and picture seldom end on quite the same frame.
-    if lacking := [part for part in without(wanted, [frames]) if len(part) > EASE]:
-        parts = " and ".join(map(in_words, lacking))
-        return f"The performance {name} does not reach frames {parts}, which stay as they were performed"
-    return None
+def mismatches(job: Job, rate: Fraction, shot: range) -> Iterator[str]:
+    """Notes on each performance that falls short of the shot or outlasts it, and a fault if it misses it.
+
+    A span, of the job or of the performance, is meant.
+    """
+    for performance in dict.fromkeys(job.performances):
+        frames, name = sync_of(performance, rate).frames, performance.path.name
+        wanted = overlap(shot, performance.span or shot)
+        if wanted and not overlap(frames, wanted):
+            raise FacecastError(
+                f"The performance {name} reaches none of frames {in_words(wanted)}: "
+                "set performance_start to the frame on which it begins"
+            )
+        # Sound and picture seldom end on quite the same frame.
+        if lacking := [part for part in without(wanted, [frames]) if len(part) > EASE]:
+            parts = " and ".join(map(in_words, lacking))
+            yield f"The performance {name} does not reach frames {parts}, which stay as they were performed"
+        if not job.span and (dropped := len(overlap(frames, range(shot.stop, frames.stop)))) > EASE:
+            yield (
+                f"The performance {name} outlasts the footage, so its last {float(dropped / rate):.1f} s "
+                f"({dropped} frames) are dropped: set extend to hold or bounce to keep them"
+            )
 
 
 def open_performance(

@@ -20,7 +20,6 @@ from ..media import pq
 from ..media.anamorphic import as_seen
 from ..media.colour import PQ
 from ..media.footage import Footage
-from ..media.held import Held
 from ..media.opening import open_footage
 from ..media.pictures.png import ColourTags
 from ..media.reader import Reader
@@ -31,7 +30,7 @@ from ..system.assets import sha256
 from ..system.cache import digest
 from ..tracking.portrait import Portrait
 from . import blurring, coverage
-from .driving import driving_analysis, frame_rate, open_driving
+from .driving import driving_analysis, frame_rate, in_step, open_driving
 from .performances import fingerprint, open_performance
 from .squeezing import squeezed
 
@@ -51,13 +50,12 @@ class Shot:
         """Take on a changed job, redoing only what its changes reach."""
         performances = [(each, _stamp(each.path)) for each in job.performances]
         sitters = None if job.driving else [face.option("portrait_face") for face in job.faces]
-        inputs = (_stamp(job.subject), job.span or performances, job.fps, job.output, sitters)
+        length = job.span or performances, job.extend and (job.extend, performances)
+        inputs = (_stamp(job.subject), length, job.fps, job.output, sitters)
         if inputs != self._inputs:
             self._inputs = self._setup = self._analysis = None
             self.footage = footage = open_driving(job)
-            self._plates = Reader(
-                as_seen(pq.as_light(footage.picture if isinstance(footage, Held) else footage))
-            )
+            self._plates = Reader(as_seen(pq.as_light(footage)))
             self.frames, self.rate = shot_frames(job, footage), frame_rate(job, footage)
             self._inputs = inputs
         files = [(_stamp(face.portrait), _stamp(_holdout(face)), face.performance) for face in job.faces]
@@ -125,6 +123,7 @@ class Shot:
                 {name: value for name, value in _fixed(face).items() if name not in BY_FRAME}
                 for face in job.faces
             ],
+            *self.footage.extension,
         )
 
     def _on_trusted_device(self, job: Job, portrait: Portrait | None) -> Job:
@@ -138,7 +137,7 @@ class Shot:
         path = _holdout(face)
         if path is None or not job.in_plate:
             return None
-        holdout = open_footage(path)
+        holdout = in_step(open_footage(path), self.footage)
         if 1 < holdout.count < self.frames[-1]:
             raise FacecastError(
                 f"The holdout {path} ends at frame {holdout.count} and the shot at {self.frames[-1]}: "

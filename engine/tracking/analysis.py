@@ -29,12 +29,14 @@ class Analysis:
     """Gives frames as they were analysed."""
     people: list[list[Tracklet]] = field(default_factory=list)
     """The editor's face 1 is the first."""
-    picture: Analysis | None = None
-    """Of the one picture that all these frames show, if the footage is a held still."""
+    filmed: Analysis | None = None
+    """Of the footage itself, if these frames hold it or play it to and fro. The hands are known there."""
+    shown: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """With `filmed`, which of its frames each of these shows."""
 
     @property
     def is_still(self) -> bool:
-        return self.picture is not None
+        return bool(self.shown.max(initial=0) == 1)
 
     @cached_property
     def tracklets(self) -> list[Tracklet]:
@@ -78,8 +80,8 @@ class Analysis:
         return frames[:: len(frames) // MOST_STUDIED + 1]
 
     def hands_at(self, frame: int) -> np.ndarray:
-        if self.picture:
-            return self.picture.hands_at(1)
+        if self.filmed:
+            return self.filmed.hands_at(int(self.shown[frame - 1]))
         found = next(scan for scan in self.scans if frame in scan.frames)
         return found.hands[slice(*found.hand_frames.searchsorted((frame, frame + 1)))]
 

@@ -1,7 +1,6 @@
-"""The analysis of a picture that is held."""
+"""The analysis of a picture whose faces are known."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,20 +23,3 @@ def of_faces(faces: Sequence[np.ndarray], size: tuple[int, int], read: Read) -> 
     ]
     scan = Scan(FIRST, [], [], tracklets, np.zeros(0, int), np.zeros((0, 21, 2), np.float32))
     return Analysis([scan], size, [FIRST], read, [[tracklet] for tracklet in tracklets])
-
-
-def held(picture: Analysis, count: int, read: Read) -> Analysis:
-    """One picture's analysis on `count` frames. Only the first is ever studied."""
-
-    def repeated(rows: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(rows[0], (count, *rows[0].shape))
-
-    longer = {
-        each: Tracklet(
-            1, repeated(each.landmarks), repeated(each.steps), repeated(each.places), each.identity
-        )
-        for each in picture.tracklets
-    }
-    scan = replace(picture.scans[0], frames=range(1, count + 1), tracklets=[*longer.values()])
-    people = [[longer[each] for each in person] for person in picture.people]
-    return Analysis([scan], picture.size, [FIRST], read, people, picture)

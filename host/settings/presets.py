@@ -17,7 +17,7 @@ BUILT_IN: dict[str, dict[str, Value]] = {
     "Fast Action": {"ema_alpha": 1.0, "deflicker": 0.5},
     "No Finishing": {"detail": 0.0, "relight": 0.0, "grain": 0.0, "deflicker": 0.0, "keep_occluders": 0.0},
 }
-_PER_SHOT = {"face", "same_faces", "portrait_face", "reference", "holdout"}
+_PER_SHOT = {"face", "same_faces", "portrait_face", "reference", "holdout", "extend"}
 _PARAMETERS = [
     parameter for parameter in TABLE if parameter.name not in _PER_SHOT and parameter not in DIRECT
 ]

@@ -1,7 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from facecast.jobs.run import run
+from facecast.motion.speech import voice
+from facecast.motion.speech.whisper import RATE, STEPS_PER_SECOND
 from job_rig import contents, small_job
 
 
@@ -32,3 +35,17 @@ def own_home(tmp_path, facecast_home, monkeypatch):
     (home / "assets").symlink_to(facecast_home / "assets", target_is_directory=True)
     monkeypatch.setenv("FACECAST_HOME", str(home))
     return home
+
+
+class JawByLoudness:
+    """In place of the speech network, to which a beep is no speech."""
+
+    def curves(self, samples):
+        jaw = abs(samples).reshape(-1, RATE // STEPS_PER_SECOND).max(1)
+        return np.column_stack([jaw, 0 * jaw, 0 * jaw])
+
+
+@pytest.fixture
+def speech_by_loudness(monkeypatch):
+    monkeypatch.setattr(voice.store, "speech_model", lambda: None)
+    monkeypatch.setattr(voice, "load_model", lambda _: JawByLoudness())

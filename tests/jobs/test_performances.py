@@ -15,7 +15,6 @@ from facecast.jobs.job_file import load_jobs
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.motion.speech import voice
-from facecast.motion.speech.whisper import RATE, STEPS_PER_SECOND
 from facecast.output import analysing
 from facecast.render.performances import open_performance
 from facecast.render.shot import Shot
@@ -27,19 +26,9 @@ BEEP = 0.2
 """The second at which a sound starts to be loud."""
 
 
-class JawByLoudness:
-    """In place of the speech network, to which a beep is no speech."""
-
-    def curves(self, samples):
-        jaw = abs(samples).reshape(-1, RATE // STEPS_PER_SECOND).max(1)
-        return np.column_stack([jaw, 0 * jaw, 0 * jaw])
-
-
 @pytest.fixture
-def beep(tmp_path, monkeypatch):
+def beep(tmp_path, speech_by_loudness):
     """It lasts 0.4 s."""
-    monkeypatch.setattr(voice.store, "speech_model", lambda: None)
-    monkeypatch.setattr(voice, "load_model", lambda _: JawByLoudness())
     ffmpeg("-f", "lavfi", "-i", f"aevalsrc='sin(6000*t)*gte(t,{BEEP})':s=48000:d=0.4", tmp_path / "beep.wav")
     return tmp_path / "beep.wav"
 

@@ -20,6 +20,8 @@ def check_job(job: Job) -> None:
             f"Frames {values.range_text(job.frames)} are not all in the span: "
             f"choose within {values.range_text(job.span)}"
         )
+    if len(job.extend) > 1:
+        raise FacecastError("The faces share the footage, which cannot both hold and bounce: set extend once")
     if job.driving is None:
         _check_still(job)
     for face in job.faces:

@@ -120,6 +120,11 @@ class Job:
         return [face.performance for face in self.faces if face.performance]
 
     @property
+    def extend(self) -> set[str]:
+        """How its faces ask for the footage to go on past its end. A valid job has one way at most."""
+        return {face.option("extend") for face in self.faces} - {"none"}
+
+    @property
     def inputs(self) -> list[Path]:
         """The footage, and every face's files."""
         paths = [self.driving, *(each.path for each in self.performances)]

@@ -64,6 +64,10 @@ TABLE = (
     Parameter("portrait_face", "Portrait Face", "Shot", AUTO,
               "Which face of a group portrait, counted from the left; auto takes the largest", NUMBER,
               modes=PORTRAIT),
+    Parameter("extend", "", "Shot", "none",
+              "Where a performance outlasts the footage: drop the rest, hold the last frame, "
+              "or play the footage to and fro. In Blender, lengthen the strip",
+              choices=("none", "hold", "bounce")),
 
     Parameter("head", "Head", "Motion", 1.0,
               "Strength of the head's rigid motion", (0.0, 2.0), modes=PORTRAIT),
@@ -184,5 +188,6 @@ TABLE = (
 
 PARAMETERS = {parameter.name: parameter for parameter in TABLE}
 KEYABLE = tuple(parameter for parameter in TABLE if parameter.keyable)
-FIXED = tuple(parameter for parameter in TABLE if not parameter.keyable)
+FIXED = tuple(parameter for parameter in TABLE if not parameter.keyable and parameter.name != "extend")
+"""`extend` is left out, as it belongs to the footage. In Blender, a strip's length does its work."""
 DIRECT = tuple(parameter for parameter in TABLE if parameter.group == "Direct")
