@@ -56,7 +56,7 @@ Rows = Iterator[tuple[str, dict[str, float]]]
 def pair_scores(job: Job) -> dict[str, float]:
     shot, portrait = Shot(job), Reading.of(read_still(job.faces[0].portrait))
     frames = shot.frames[:FRAMES]
-    both = zip(shot.footage.read(frames), shot.render(frames), strict=True)
+    both = zip(shot.inputs.footage.read(frames), shot.render(frames), strict=True)
     found = [(Reading.of(plate), Reading.of(frame.composite)) for plate, frame in both]
     found = [(actor, made) for actor, made in found if actor and made]
     changes = [
@@ -103,8 +103,8 @@ def turns(media: Path, job: Job) -> Rows:
     for name in dict(SPEECH + ACTING):
         path = media / "portraits" / name
         shot = Shot(replace(_job(job, path, media / "clips" / TURNING), mode="animate"))
-        portrait, track = Reading.of(read_still(path)), Track(shot.analysis, AUTO)
-        (reference,) = shot.describe()["faces"][0]["references"]
+        portrait, track = Reading.of(read_still(path)), Track(shot.inputs.analysis, AUTO)
+        (reference,) = shot.signatures.describe()["faces"][0]["references"]
         poses = {frame: track.segment_at(frame).pose(frame) for frame in shot.frames if frame in track}
         yaws = {frame: angles_between(poses[reference], pose)[1] for frame, pose in poses.items()}
         scores = {}

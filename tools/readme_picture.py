@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as output:
         shot = Shot(Job(assets.fetch(assets.SAMPLE_CLIP), Path(output), (Face(portrait),)))
         for frame in shot.render(FRAMES):
-            (plate,) = shot.footage.read(range(frame.number, frame.number + 1))
+            (plate,) = shot.inputs.footage.read(range(frame.number, frame.number + 1))
             mask = np.zeros_like(plate)
             mask[frame.box] = frame.mattes["mask"][..., None]
             panels = [picture[AROUND_THE_ACTOR] for picture in (plate, frame.composite, mask)]

@@ -1,4 +1,4 @@
-"""What the compositor is told about one face on one frame. Positions are in plate pixels."""
+"""What directing gives the later steps, and what they give back. Positions are in plate pixels."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..imaging.grid import Box
-from ..models.interface import Generated
-from ..motion.likeness import Shares
 
 
 @dataclass(eq=False)
@@ -52,13 +50,13 @@ class Directing(NamedTuple):
     mouth_share: float
 
 
-class FrameInputs(NamedTuple):
+class Directed(NamedTuple):
+    """One frame of the footage, with all that is asked of its actor."""
+
     number: int
     plate: np.ndarray
     values: Mapping[str, float]
     """The keyable parameters."""
-    shares: Shares
-    generated: Generated
     actor: Actor | None
     """None for a subject that is not a face."""
     holdout: np.ndarray | None

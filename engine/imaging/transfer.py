@@ -1,6 +1,7 @@
 """Carrying arrays to the device and back. Many go as one, since each transfer makes a GPU wait.
 
 A record is any nest of tuples, lists and dictionaries. Its arrays are carried, and the rest is left as it is.
+So one record type serves for a frame's NumPy arrays, and for the same as tensors with a batch axis first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,6 @@ import torch
 from torch import Tensor
 
 from .pixels import GAMMA
-
-"""What a record holds: one frame's NumPy arrays, or the same as tensors with a batch axis first."""
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:
@@ -55,6 +54,11 @@ def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterat
             yield image.mul_(1 / np.iinfo(depth).max)
 
 
+def row[Record](batch: Record, index: int) -> Record:
+    """One frame of a record of batched tensors, as a batch of one."""
+    return _rebuilt(batch, (part[index : index + 1] for part in _arrays(batch)))
+
+
 def quantised(image: Tensor, depth: np.dtype) -> Tensor:
     """An image in the values that pixels of this depth have."""
     if depth.kind == "f":
@@ -86,8 +90,8 @@ def _send_stacks(
     return (part.view(shape) for part, shape in zip(send(flat, device).split(sizes), shapes, strict=True))
 
 
-def _arrays(record: Any) -> Iterator[np.ndarray]:
-    if isinstance(record, np.ndarray):
+def _arrays(record: Any) -> Iterator[Any]:
+    if isinstance(record, np.ndarray | Tensor):
         yield record
     elif isinstance(record, tuple | list | dict):
         for part in record.values() if isinstance(record, dict) else record:
@@ -95,7 +99,7 @@ def _arrays(record: Any) -> Iterator[np.ndarray]:
 
 
 def _rebuilt(record: Any, tensors: Iterator[Tensor]) -> Any:
-    if isinstance(record, np.ndarray):
+    if isinstance(record, np.ndarray | Tensor):
         return next(tensors)
     if isinstance(record, dict):
         return {name: _rebuilt(part, tensors) for name, part in record.items()}

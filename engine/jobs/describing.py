@@ -12,12 +12,19 @@ from ..system.cache import digest
 
 def describe(shot: Shot) -> Record:
     """It covers the whole shot, so every chunk of a job arrives at the same one, and only the first need."""
-    job, footage = shot.job, shot.footage
-    fps = str(shot.rate)
-    choices = Choices.of(shot.analysis.filmed or shot.analysis).to_data()
+    job, footage = shot.job, shot.inputs.footage
+    fps = str(shot.inputs.rate)
+    choices = Choices.of(shot.inputs.analysis.filmed or shot.inputs.analysis).to_data()
     names = [name for name in map(footage.file_name, shot.frames) if name]
     this_job = digest(
-        record.settings(job), shot.key, shot.performances, choices, fps, names, len(shot.frames), __version__
+        record.settings(job),
+        shot.signatures.key,
+        shot.signatures.performances,
+        choices,
+        fps,
+        names,
+        len(shot.frames),
+        __version__,
     )
     for earlier in record.all_in(job.output):
         if earlier.get("job") == this_job:
@@ -27,21 +34,21 @@ def describe(shot: Shot) -> Record:
         "facecast": __version__,
         "digital_source_type": provenance.SOURCE_TYPE,
         "settings": record.settings(job),
-        "inputs": shot.describe(),
-        "size": list(shot.size),
+        "inputs": shot.signatures.describe(),
+        "size": list(shot.renderer.size),
         "fps": fps,
-        "pixel_aspect": str(shot.tags.pixel_aspect),
-        "colour": shot.tags.colour._asdict(),
+        "pixel_aspect": str(shot.renderer.tags.pixel_aspect),
+        "colour": shot.renderer.tags.colour._asdict(),
         "audio": footage.has_audio,
-        "notes": shot.notes,
-        "cuts": shot.cuts,
+        "notes": shot.renderer.notes,
+        "cuts": shot.inputs.analysis.cuts_in(shot.frames),
         "people": [
             {"face": person.number, "replaced": person.replaced}
             | {name: to_pairs(getattr(person, name)) for name in ("exposed", "blurred", "absent")}
-            for person in shot.people()
+            for person in shot.renderer.people()
         ],
         "job": this_job,
-        "key": shot.key,
+        "key": shot.signatures.key,
         "choices": choices,
         "frames": {
             str(number): {"faces": shot.status(number), "signature": shot.signature(number)}

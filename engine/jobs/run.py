@@ -111,7 +111,15 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = N
     first = version.file(frame_files.COMPOSITE, frames[0])
     people, result = _people(held_out.amended(job.output, described), frames), result_of(described, frames)
     return Summary(
-        frames, len(missing), first, shot.size, people, sorted(painted), displaced, result, shot.notes
+        frames,
+        len(missing),
+        first,
+        shot.renderer.size,
+        people,
+        sorted(painted),
+        displaced,
+        result,
+        shot.renderer.notes,
     )
 
 
@@ -133,8 +141,10 @@ def _write_behind(
     with ThreadPoolExecutor(WRITERS) as writers:
         for frame in shot.render(numbers):
             signature, kept = shot.signature(frame.number), painted.get(frame.number, ())
-            held_out.note(shot.job.output, signature, shot.covered(frame))
-            pending.append(writers.submit(frame_files.write, folder, frame, signature, shot.tags, kept))
+            held_out.note(shot.job.output, signature, shot.renderer.covered(frame))
+            pending.append(
+                writers.submit(frame_files.write, folder, frame, signature, shot.renderer.tags, kept)
+            )
             while pending and (pending[0].done() or len(pending) > WRITERS):
                 yield pending.popleft().result()
         for write in pending:

@@ -1,13 +1,14 @@
 """What the renderer asks of a model, so that it need not know which one ran.
 
-A model is a row of `spec.models` and a module with `load(job) -> LoadedModel`. It says how the portrait's
+A model is a row of `MODELS` and a module with `load(job) -> LoadedModel`. It says how the portrait's
 pixels move, on a canvas, and may paint a picture of its own too. In `animate` the canvas is the portrait's
 own pixels; in a shot, it is carried to the plate by `Generated.alignment`.
 """
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..core.spec.models import MODELS
 from ..imaging.geometry import Similarity
 from ..imaging.grid import Grid
 from ..motion.performance import Performance
+from ..motion.retargeting import AS_PHOTOGRAPHED, Retargeter, Shares
 from ..tracking.portrait import Portrait
 
 DETAIL_OCCLUSION = (0.1, 0.22)
@@ -61,14 +63,14 @@ class Generated(NamedTuple):
     """How far the portrait's own eyeballs must be drawn anew, for irises and lids at `landmarks`."""
     needs_lids: tuple[float, float] = (0.0, 0.0)
     """`needs_mouth` for the whole of the left and of the right eye."""
+    shares: Shares = AS_PHOTOGRAPHED
+    """Of each face's standing expression. The creases that are shown follow them."""
 
 
 class Animator(Protocol):
     """A model with one portrait and one performance."""
 
     batch_size: int
-    poses_face: bool
-    """Whether it can undo the portrait's expression. If not, the portrait keeps that expression's creases."""
     resolution: float
     """Portrait pixels to each pixel that the model paints."""
     extent: np.ndarray
@@ -86,9 +88,9 @@ class Subject(NamedTuple):
     face: Face
     portrait: Portrait
     performance: Performance
-    in_plate: bool
-    cached: Callable[[object, Callable[[], Mapping[str, Any]]], dict[str, np.ndarray]]
-    """Gives the arrays kept under a key of plain data, and computes them if there are none."""
+    retargeter: type[Retargeter]
+    output: Path
+    """The folder in which it may cache what it finds."""
     progress: Progress
 
 

@@ -22,7 +22,7 @@ class HeadMotion(NamedTuple):
     """How the shoulders move in the portrait. None in a shot, where they are the actor's."""
 
 
-def in_plate(actor: Pose, reference: Pose, strength: float) -> HeadMotion:
+def as_filmed(actor: Pose, reference: Pose, strength: float) -> HeadMotion:
     """The actor's pose. Only its turn from the reference can be weakened: the rest pins it in place."""
     turn = _turn(reference, actor) * (1, 1, 0)
     return HeadMotion(actor._replace(rotation=actor.rotation @ cv2.Rodrigues((strength - 1) * turn)[0]))

@@ -1,7 +1,8 @@
 """Giving the portrait's face the actor's expression. Shapes are (478, 3), in the head's own frame."""
 
+from abc import ABC, abstractmethod
 from functools import cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,10 @@ from ..face.influence import influence
 from ..face.measures import CORNERS, NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets
 from ..face.pose import mean_face, symmetric
 from ..face.rig import face_rig
-from ..face.topology import (
-    BROWS,
-    IRISES,
-    LOWER_LIP,
-    MESH_POINTS,
-    OUTLINE,
-    UPPER_LIP,
-)
-from ..imaging.geometry import smoothstep
-from .likeness import Shares
+from ..face.topology import BROWS, IRISES, LOWER_LIP, MESH_POINTS, OUTLINE, UPPER_LIP
+from ..imaging.geometry import Pose, smoothstep
+from .controls import OPEN_PERCENTILE
+from .head import HeadMotion, as_filmed, in_portrait
 
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
@@ -37,6 +32,18 @@ ACTORS_BROWS = (0.2, 0.9)
 A frown that is held throughout passes for rest."""
 OWN_LIDS = 0.4
 """The share of the lids' shape that is the portrait's there."""
+
+
+class Shares(NamedTuple):
+    """How `likeness` shares out a face's standing expression, each from 0 to 1. Changes are always taken."""
+
+    portrait: float
+    """Of the expression that the portrait was photographed with."""
+    actor: float
+    """Of the expression that the actor holds through the scene."""
+
+
+AS_PHOTOGRAPHED = Shares(1.0, 0.0)
 
 
 class Expression(NamedTuple):
@@ -60,41 +67,22 @@ def _handles() -> _Handles:
     )
 
 
-class Retargeter:
+class Retargeter(ABC):
     """The result is the portrait at rest with the actor's whole expression, even if neither is ever at rest.
 
     The gaps between lips and between lids are not left to that sum, or they would never quite close.
     """
 
-    def __init__(
-        self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray, in_plate: bool
-    ) -> None:
-        """`scene` is the actor's shape on many frames, and `reference` that on the best frame."""
-        rig, self._in_plate = face_rig(), in_plate
-        self._portrait, self._reference = portrait, reference
-        self._own_weights, self._held_weights = rig.weights(np.stack([portrait, reference]))
-        self._own_expression = rig.moves(self._own_weights)
-        self._rest, self._actor_rest = portrait[:MESH_POINTS] - self._own_expression, rig.rest(scene)
-        if in_plate:
-            self._own_expression = _pinned(symmetric(self._own_expression))
-            self._rest = self._actor_rest + self._identity_change()
-        self._mouth_scale = np.clip(_mouth_width(self._rest) / _mouth_width(self._actor_rest), *MOUTH_SCALE)
-        usual = np.percentile([eye_opening(shape) for shape in scene], 65, 0)
-        self._rest_opening = np.maximum(eye_opening(self._actor_rest) if in_plate else usual, NARROWEST_REST)
+    whole_head: ClassVar[bool]
+    """Whether hair and shoulders move too, on the portrait's own pixels. If not, the canvas is the plate."""
+    _rest_opening: np.ndarray
 
-    def _identity_change(self) -> np.ndarray:
-        """From the actor at rest to the portrait at rest, as far as the actor's head allows."""
-        # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
-        change = _pinned(symmetric(self._rest - self._actor_rest))
-        change[:, 1] *= 1 - np.interp(frown(self._actor_rest), (0, 1), ACTORS_BROWS) * influence(
-            BROWS.ravel(), 0.1
-        ).sum(1)
-        line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
-        actors = (self._actor_rest[UPPER_LIP] + self._actor_rest[LOWER_LIP]) / 2
-        scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)
-        # The line between the lips is the actor's, or their teeth would not fit it.
-        wanted = line[3:-3].mean(0) + (scale - 1) * (actors - actors[3:-3].mean(0))
-        return change + lip_handles() @ np.tile(wanted - line, (2, 1))
+    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
+        """`scene` is the actor's shape on many frames, and `reference` that on the best frame."""
+        self._portrait, self._reference, self._actor_rest = portrait, reference, face_rig().rest(scene)
+        self._own_weights, self._held_weights = face_rig().weights(np.stack([portrait, reference]))
+        self._own_expression = face_rig().moves(self._own_weights)
+        self._rest = portrait[:MESH_POINTS] - self._own_expression
 
     def __call__(
         self,
@@ -114,36 +102,41 @@ class Retargeter:
             self._change(actor[:MESH_POINTS], shares, turn) if relative else actor[:MESH_POINTS] - base
         )
 
-        mesh = with_lip_gaps(mesh, self._mouth_scale * lip_gaps(quick))
-        openness = eye_openness(quick, self._rest_opening)
-        mesh = with_lid_gaps(mesh, self._wanted_lid_gaps(base, quick, openness))
+        mouth_scale = np.clip(_mouth_width(self._rest) / _mouth_width(self._actor_rest), *MOUTH_SCALE)
+        mesh = with_lip_gaps(mesh, mouth_scale * lip_gaps(quick))
+        openness = eye_openness(quick, np.maximum(self._rest_opening, NARROWEST_REST))
+        mesh = with_lid_gaps(mesh, self._lid_gaps(base, quick, openness))
 
         mesh = base + strength * (mesh - base)
-        # In a shot the eye line is the actor's. A portrait on its own starts from the one that it has.
-        origin = iris_offsets(self._portrait if self._in_plate else self._reference)
-        gaze = strength * (1 if self._in_plate else GAZE_GAIN) * (iris_offsets(quick) - origin).mean(0)
-        return Expression(self._with_irises(mesh, gaze), np.maximum(1 + strength * (openness - 1), 0))
+        shape = self._with_irises(mesh, self._gaze(quick, strength))
+        return Expression(shape, np.maximum(1 + strength * (openness - 1), 0))
 
-    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
-        change = actor - self._reference[:MESH_POINTS]
-        if self._in_plate:
-            return change + shares.actor * (self._reference[:MESH_POINTS] - self._actor_rest)
-        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
-        change += _handles().rim * (symmetric(change) - change)
-        if doubt := smoothstep(np.array(turn), *SKEWING_TURN):
-            explained = face_rig().moves(face_rig().weights(actor[None])[0] - self._held_weights)
-            change += doubt * (symmetric(explained) - change)
-        # A smile that the portrait already has is not added again.
-        lacking = np.maximum(self._held_weights - shares.portrait * self._own_weights, 0)
-        return change + shares.actor * face_rig().moves(lacking)
+    @abstractmethod
+    def shares(self, likeness: float) -> Shares: ...
 
-    def _wanted_lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
-        """(2, 9, 3). In a shot they are near the actor's, whose eyeballs they show."""
+    @abstractmethod
+    def head(
+        self,
+        own: Pose,
+        actor: Pose,
+        reference: Pose,
+        strength: float,
+        relative: bool,
+        added: np.ndarray | None,
+    ) -> HeadMotion:
+        """Where the portrait's head goes, from its `own` pose. `added` is a keyed turn, in degrees."""
+
+    @abstractmethod
+    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray: ...
+
+    @abstractmethod
+    def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray: ...
+
+    def _lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
+        """(2, 9, 3)"""
         own = lid_gaps(base)
         shut = np.maximum(1 - eye_opening(base) / NARROWEST_REST, 0)[:, None, None]
-        own = openness[:, None, None] * (own + shut * (lid_gaps(mean_face()) - own))
-        actors = lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
-        return actors + OWN_LIDS * (own - actors) if self._in_plate else own
+        return openness[:, None, None] * (own + shut * (lid_gaps(mean_face()) - own))
 
     def _with_irises(self, mesh: np.ndarray, gaze: np.ndarray) -> np.ndarray:
         """The portrait's irises keep their size, and move by `gaze` eye widths."""
@@ -154,6 +147,98 @@ class Retargeter:
         centres[:, 2] += (self._portrait[IRISES] - self._portrait[CORNERS].mean(1))[:, 2]
         irises = self._portrait[MESH_POINTS:].reshape(2, 5, 3)
         return np.concatenate([mesh, *(irises - irises[:, :1] + centres[:, None])])
+
+
+class OnActorsHead(Retargeter):
+    """The portrait's features within the actor's outline, with the actor's pose, teeth and eye line."""
+
+    whole_head = False
+
+    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
+        super().__init__(portrait, scene, reference)
+        self._own_expression = _pinned(symmetric(self._own_expression))
+        self._rest = self._actor_rest + self._identity_change()
+        self._rest_opening = eye_opening(self._actor_rest)
+
+    def shares(self, likeness: float) -> Shares:
+        """At the middle, the actor's expression alone."""
+        return Shares(max(2 * likeness - 1, 0), min(2 - 2 * likeness, 1))
+
+    def head(
+        self,
+        own: Pose,
+        actor: Pose,
+        reference: Pose,
+        strength: float,
+        relative: bool,
+        added: np.ndarray | None,
+    ) -> HeadMotion:
+        return as_filmed(actor, reference, strength)
+
+    def _identity_change(self) -> np.ndarray:
+        """From the actor at rest to the portrait at rest, as far as the actor's head allows."""
+        # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
+        change = _pinned(symmetric(self._rest - self._actor_rest))
+        change[:, 1] *= 1 - np.interp(frown(self._actor_rest), (0, 1), ACTORS_BROWS) * influence(
+            BROWS.ravel(), 0.1
+        ).sum(1)
+        line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
+        actors = (self._actor_rest[UPPER_LIP] + self._actor_rest[LOWER_LIP]) / 2
+        scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)
+        # The line between the lips is the actor's, or their teeth would not fit it.
+        wanted = line[3:-3].mean(0) + (scale - 1) * (actors - actors[3:-3].mean(0))
+        return change + lip_handles() @ np.tile(wanted - line, (2, 1))
+
+    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
+        reference = self._reference[:MESH_POINTS]
+        return actor - reference + shares.actor * (reference - self._actor_rest)
+
+    def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray:
+        return strength * (iris_offsets(actor) - iris_offsets(self._portrait)).mean(0)
+
+    def _lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
+        """Near the actor's, whose eyeballs they show."""
+        actors = lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
+        return actors + OWN_LIDS * (super()._lid_gaps(base, actor, openness) - actors)
+
+
+class OnOwnHead(Retargeter):
+    """The portrait's whole head, which starts from the pose, expression and eye line that it has."""
+
+    whole_head = True
+
+    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
+        super().__init__(portrait, scene, reference)
+        self._rest_opening = np.percentile([eye_opening(shape) for shape in scene], OPEN_PERCENTILE, 0)
+
+    def shares(self, likeness: float) -> Shares:
+        """At the middle, both expressions."""
+        return Shares(min(2 * likeness, 1), min(2 - 2 * likeness, 1))
+
+    def head(
+        self,
+        own: Pose,
+        actor: Pose,
+        reference: Pose,
+        strength: float,
+        relative: bool,
+        added: np.ndarray | None,
+    ) -> HeadMotion:
+        return in_portrait(own, actor, reference, strength, relative, added)
+
+    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
+        change = actor - self._reference[:MESH_POINTS]
+        # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
+        change += _handles().rim * (symmetric(change) - change)
+        if doubt := smoothstep(np.array(turn), *SKEWING_TURN):
+            explained = face_rig().moves(face_rig().weights(actor[None])[0] - self._held_weights)
+            change += doubt * (symmetric(explained) - change)
+        # A smile that the portrait already has is not added again.
+        lacking = np.maximum(self._held_weights - shares.portrait * self._own_weights, 0)
+        return change + shares.actor * face_rig().moves(lacking)
+
+    def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray:
+        return strength * GAZE_GAIN * (iris_offsets(actor) - iris_offsets(self._reference)).mean(0)
 
 
 def _pinned(change: np.ndarray) -> np.ndarray:

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..core.spec.job import Face
 from ..imaging.geometry import smoothstep
 from ..output.frame import RenderedFrame
-from ..tracking.track import Track
 from ..tracking.tracklets import WIDTH, X, Y
-from . import coverage
+from .performer import Performer
 
 RADIUS = 0.9
 """In face widths: brow to chin, and a nose in profile."""
@@ -34,11 +32,10 @@ class Blur(NamedTuple):
     opacity: float
 
 
-def patches(track: Track | None, face: Face, frame: int) -> list[Blur]:
-    opacity = face.value("opacity", frame)
-    if face.option("when_lost") != "blur" or not opacity or not coverage.is_uncovered(track, face, frame):
+def blurs(performer: Performer, frame: int) -> list[Blur]:
+    opacity = performer.face.value("opacity", frame)
+    if performer.face.option("when_lost") != "blur" or not opacity:
         return []
-    assert track
     return [
         Blur(
             round(place[X]),
@@ -47,19 +44,19 @@ def patches(track: Track | None, face: Face, frame: int) -> list[Blur]:
             round(SIGMA * float(place[WIDTH]), 1),
             opacity,
         )
-        for place, age in track.whereabouts(frame)
+        for place, age in performer.lost_places(frame)
     ]
 
 
-def blurred(frame: RenderedFrame, patches: Sequence[Blur]) -> RenderedFrame:
-    """The mask takes in the patches, so that the plate is still untouched wherever that is 0."""
-    if not patches:
+def blurred(frame: RenderedFrame, blurs: Sequence[Blur]) -> RenderedFrame:
+    """The mask takes in the blurs, so that the plate is still untouched wherever that is 0."""
+    if not blurs:
         return frame
     composite, (height, width) = frame.composite.copy(), frame.composite.shape[:2]
     mattes = {name: np.zeros((height, width), np.uint8) for name in frame.mattes}
     for name, matte in mattes.items():
         matte[frame.box] = frame.mattes[name]
-    for x, y, radius, sigma, opacity in patches:
+    for x, y, radius, sigma, opacity in blurs:
         reach = int(FEATHER * radius) + 1
         rows, columns = (
             slice(max(at - reach, 0), min(max(at + reach, 0), end)) for at, end in ((y, height), (x, width))

@@ -1,19 +1,17 @@
-"""On which frames a face is replaced, and how fully. Without a track, the subject is the whole picture."""
+"""What the editor is told of how well a shot's people are replaced."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.spec.job import Face
 from ..core.spec.ranges import joined, overlap, runs, without
 from ..output.frame import RenderedFrame
 from ..tracking.analysis import Analysis
 from ..tracking.portrait import Portrait
 from ..tracking.track import Track
+from .performer import Performer
 
-WHOLLY = 0.99
-"""A strength from which none of the actor's face can be made out."""
 LEAST_COVER = 0.25
 """Of its hull. A smaller mask leaves the actor to be recognised, unless something does hide them."""
 SMALLEST_PORTRAIT = 0.6
@@ -30,34 +28,6 @@ class Coverage(NamedTuple):
     """Where their own face is in view, or may be: the tracker lost it away from the picture's edge."""
     blurred: list[range]
     absent: list[range]
-
-
-def strength(track: Track | None, face: Face, in_plate: bool, frame: int) -> float:
-    """How far the tracking can be trusted, or is forced to be: 0 where the face is gone or in profile."""
-    if track is None:
-        return 1.0
-    if frame not in track:
-        return 0.0
-    segment = track.segment_at(frame)
-    trust = segment.presence(frame) * (segment.frontality(frame) if in_plate else 1)
-    return round(trust + face.value("force", frame) * (1 - trust), 3)
-
-
-def status(track: Track | None, face: Face, in_plate: bool, frame: int) -> str:
-    if track is None:
-        return "tracked"
-    if frame not in track:
-        return "no-face"
-    if strength(track, face, in_plate, frame) < WHOLLY:
-        return "faded"
-    return "bridged" if frame in track.segment_at(frame).bridged else "tracked"
-
-
-def is_uncovered(track: Track | None, face: Face, frame: int) -> bool:
-    """Whether the actor's own face may be in the plate, with no portrait wholly over it."""
-    return (
-        track is not None and strength(track, face, True, frame) < WHOLLY and bool(track.whereabouts(frame))
-    )
 
 
 def is_nearly_empty(frame: RenderedFrame, landmarks: np.ndarray, opacity: float) -> bool:
@@ -77,21 +47,21 @@ def small_portrait(track: Track | None, portrait: Portrait, frames: range) -> st
     )
 
 
-def people(
-    analysis: Analysis, cast: Sequence[tuple[Track | None, Face]], in_plate: bool, frames: range
-) -> list[Coverage]:
-    """Those with a portrait, in the job's order, and then anyone else who is in view."""
+def people(analysis: Analysis, cast: Sequence[Performer], replaces: bool, frames: range) -> list[Coverage]:
+    """The `cast` in the job's order, and then, if the job `replaces` them, anyone else who is in view."""
     found, numbers = [], set()
-    for track, face in cast:
-        if track is None:
+    for performer in cast:
+        if (track := performer.track) is None:
             continue
         numbers |= track.numbers
-        uncovered = runs(frame for frame in frames if in_plate and is_uncovered(track, face, frame))
+        uncovered = runs(frame for frame in frames if replaces and performer.lost_places(frame))
         absent = runs(frame for frame in frames if frame not in track)
         absent = [part for each in absent for part in without(each, uncovered)]
-        exposed, blurred = ([], uncovered) if face.option("when_lost") == "blur" else (uncovered, [])
+        exposed, blurred = (
+            ([], uncovered) if performer.face.option("when_lost") == "blur" else (uncovered, [])
+        )
         found.append(Coverage(track.face, True, exposed, blurred, absent))
-    for number, tracklets in enumerate(analysis.people if in_plate and found else (), 1):
+    for number, tracklets in enumerate(analysis.people if replaces and found else (), 1):
         seen = joined(overlap(tracklet.frames, frames) for tracklet in tracklets)
         if seen and number not in numbers:
             found.append(Coverage(number, False, seen, [], without(frames, seen)))

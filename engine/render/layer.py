@@ -1,153 +1,152 @@
-"""One face of a job, and what is done to it on each frame. On its own, this is `retouch`."""
+"""One face of a job, through the three steps of every mode: direct, show and place."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import batched, groupby, repeat
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ..compositing.inputs import Actor, ActorAtlas, Borrowed, Directing, FrameInputs, Mattes
-from ..compositing.retouch.stage import Retoucher
-from ..core.spec.job import Face
-from ..core.spec.modes import Mode
-from ..motion.direction import Direction, Director
-from ..motion.dub import Dub
-from ..motion.likeness import Shares, expression_shares
-from ..motion.take import Take
-from ..tracking.analysis import Analysis
-from ..tracking.track import Track
-from . import coverage
+from ..compositing.chain import Compositor
+from ..compositing.drafts import Draft, Prepared, Window
+from ..compositing.inputs import FINISHING, Directed, Mattes
+from ..compositing.retouch.stage import Patch, Retoucher
+from ..compositing.stages.deflicker import REACH
+from ..core.spec.ranges import overlap, widened
+from ..models.interface import Animator, Generated
+from .performer import Performer
+
+RECENT_DRAFTS = 8
+"""Stepping drafts two frames each time, so these hold the four neighbours of the next."""
 
 
-class Performer(NamedTuple):
-    """Who performs for a face."""
+class NewFace(NamedTuple):
+    """A portrait's face: what moves it, and what shows and places it."""
 
-    analysis: Analysis
-    track: Track | None
-    """None if the subject is the whole picture, which is there on every frame."""
-    plate: Callable[[int], np.ndarray]
-    other: Dub | Take | None
-    """What performs in the footage's place."""
+    animator: Animator
+    compositor: Compositor
+
+
+class Shown[Face: (Prepared, Draft)](NamedTuple):
+    """What goes into the picture on one frame, the second over the first."""
+
+    own: Patch | None
+    """The actor as directed. A jaw that opens takes the plate's chin with it."""
+    new: Face | None
 
 
 class Layer:
-    """The scheduler calls `generate`, `inputs`, `prepare`, `draft` and `finish`, in that order."""
+    """The scheduler calls `performer.direct`, `generate`, `prepare`, `draft` and `finish`."""
 
-    batch_size = 1
-    device = torch.device("cpu")
+    def __init__(
+        self, performer: Performer, new_face: NewFace | None, in_plate: bool, is_own_actor: bool
+    ) -> None:
+        """A person who `is_own_actor` stays as they are until they are directed."""
+        self.performer, self._new_face = performer, new_face
+        self._in_plate, self._is_own_actor = in_plate, is_own_actor
+        self._retoucher = Retoucher(draws_creases=not new_face)
+        self._recent: deque[Draft] = deque(maxlen=RECENT_DRAFTS)
+        self.batch_size = new_face.animator.batch_size if new_face else 1
+        self.device = new_face.compositor.device if new_face else torch.device("cpu")
 
-    def __init__(self, face: Face, mode: Mode, performer: Performer) -> None:
-        self.face, self._mode = face, mode
-        self._analysis, self.track, plate, self._other = performer
-        self._plate = lru_cache(2)(plate)  # Eyes and teeth are borrowed from one frame for many.
-        self._director = Director(self.track, self._other, not mode.in_plate) if self.track else None
-        self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas(), appearance.shapes))
-        self._retouch = Retoucher(mode)
+    def generate(self, frames: Sequence[int]) -> Iterator[Generated | None]:
+        """The model's work on each frame."""
+        for batch in batched(frames, self.batch_size, strict=False):
+            with torch.inference_mode():
+                faces = self._new_face and self._new_face.animator.generate(
+                    [*map(self.performer.request, batch)]
+                )
+            yield from faces or repeat(None, len(batch))
 
-    def strength(self, frame: int) -> float:
-        return coverage.strength(self.track, self.face, self._mode.in_plate, frame)
+    def prepare(self, directed: Directed, generated: Generated | None, is_output: bool) -> Shown[Prepared]:
+        retouched = self._retoucher(directed)
+        own = self._retoucher.uncovered(retouched) if is_output and self._in_plate else None
+        new = (
+            self._new_face
+            and generated
+            and self._new_face.compositor.prepare(retouched, generated, is_output)
+        )
+        return Shown(own, new)
 
-    def status(self, frame: int) -> str:
-        return coverage.status(self.track, self.face, self._mode.in_plate, frame)
+    @torch.inference_mode()
+    def draft(self, frames: Mapping[int, Shown[Prepared]]) -> dict[int, Shown[Draft]]:
+        drafts: dict[int, Draft] = {}
+        if self._new_face:
+            prepared = (frame.new for frame in frames.values() if frame.new)
+            for _, scene in groupby(prepared, lambda each: each.directed.actor and each.directed.actor.atlas):
+                drafts |= {
+                    each.frame.directed.number: each for each in self._new_face.compositor.draft([*scene])
+                }
+        self._recent.extend(drafts.values())
+        return {number: Shown(frame.own, drafts.get(number)) for number, frame in frames.items()}
 
-    def landmarks(self, frame: int) -> np.ndarray | None:
-        """(478, 2) in the output."""
-        if self.track is None or frame not in self.track:
-            return None
-        return self.track.segment_at(frame).landmarks(frame)[:, :2]
-
-    def describe(self, shot: range) -> dict[str, Any]:
-        return {"face": self.track and self.track.face, "references": []}
-
-    def subject(self, frame: int) -> list[int] | None:
-        """Says whose face is changed on `frame`, and which of their frames were studied."""
-        return self.track.appearance_at(frame).key if self.track and self.window(frame) else None
+    @torch.inference_mode()
+    def finish(
+        self, outputs: Mapping[int, np.ndarray], shown: Mapping[int, Shown[Draft]]
+    ) -> Iterator[tuple[int, Mattes]]:
+        """Paint into the outputs, and give each frame's number with the mattes of what went on it."""
+        frames = [frame for frame in outputs if self.window(frame)]
+        for frame in frames:
+            if own := shown[frame].own:
+                yield frame, own.paste(outputs[frame], self.performer.values(frame)["opacity"])
+        drafts = {frame: each.new for frame, each in shown.items() if each.new}
+        if self._new_face and (frames := [frame for frame in frames if frame in drafts]):
+            windows = [self._drafts_around(frame, drafts) for frame in frames]
+            painted = self._new_face.compositor.finish(windows, [outputs[frame] for frame in frames])
+            yield from zip(frames, painted, strict=True)
 
     def window(self, frame: int) -> range:
         """The frames that `frame` is made from; none if it is left as it is."""
-        return range(frame, frame + (self._is_shown(frame) and self._is_directed(frame)))
+        performer, track = self.performer, self.performer.track
+        is_shown = performer.strength(frame) * performer.face.value("opacity", frame)
+        if not is_shown or (self._is_own_actor and not performer.is_directed(frame)):
+            return range(0)
+        alone = range(frame, frame + 1)
+        return (
+            overlap(widened(alone, REACH), track.segment_at(frame).frames)
+            if track and self._new_face
+            else alone
+        )
 
-    def settings(self, frame: int) -> list[Mapping[str, float]]:
-        """The keyed values that reach `frame`."""
-        return [self._values(frame) | {"strength": self.strength(frame)}] if self.window(frame) else []
-
-    def performed(self, frame: int) -> dict[str, float]:
-        """The performance as values of the controls. Where the face is not seen, there are none."""
-        if not (self._director and self.track and frame in self.track):
-            return {}
-        return self._director.performed(self.face, frame)
-
-    def generate(self, frames: Sequence[int]) -> Iterator[Any]:
-        """There is no model, so each frame is only its number."""
-        return iter(frames)
-
-    def inputs(
-        self, frame: int, plate: np.ndarray, holdout: np.ndarray | None, generated: Any
-    ) -> FrameInputs:
-        values, actor, directing = self._values(frame), None, None
-        if self.track:
-            segment = self.track.segment_at(frame)
-            actor = Actor(
-                segment.landmarks(frame),
-                segment.smoothed(frame, values["ema_alpha"], self.face.option("smoothing") == "causal"),
-                segment.width(frame),
-                segment.velocity(frame),
-                self._analysis.hands_at(frame),
-                frame in segment.bridged,
-                self._atlas(self.track.appearance_at(frame)),
-            )
-            if direction := self._direction(frame):
-                moves = actor.width * direction.change @ segment.pose(frame).rotation.T
-                directing = self._directing(actor, actor.landmarks + moves, direction)
-                actor = actor._replace(landmarks=directing.after, smoothed=actor.smoothed + moves)
-        shares = self._shares(values["likeness"])
-        return FrameInputs(frame, plate, values, shares, generated, actor, holdout, directing)
-
-    def prepare(self, inputs: FrameInputs, is_output: bool) -> Any:
-        """All that needs no device. None if nothing is to change."""
-        patch = inputs.directing and self._retouch(inputs).patch
-        return patch and (inputs.number, patch)
-
-    def draft(self, frames: Sequence[Any]) -> dict[int, Any]:
-        return dict(frames)
-
-    def recent_drafts(self, frames: Set[int]) -> dict[int, Any]:
-        """Those that these frames can serve as neighbours with, and need not be made again."""
-        return {}
-
-    def finish(self, outputs: Mapping[int, np.ndarray], drafts: Mapping[int, Any]) -> dict[int, list[Mattes]]:
-        """Paint into the outputs, by frame."""
+    def recent_drafts(self, frames: Set[int]) -> dict[int, Shown[Draft]]:
+        """The drafts of these frames that still hold, and so can serve as neighbours again."""
         return {
-            frame: [drafts[frame].paste(outputs[frame], self.face.value("opacity", frame))]
-            for frame in outputs.keys() & drafts.keys()
+            number: Shown(None, draft)
+            for draft in self._recent
+            if (number := draft.frame.directed.number) in frames
+            and _drafted(draft.frame.directed.values) == _drafted(self.performer.values(number))
         }
 
-    def _is_shown(self, frame: int) -> bool:
-        return bool(self.strength(frame) * self.face.value("opacity", frame))
+    def settings(self, frame: int) -> list[dict[str, float]]:
+        """The keyed values that reach `frame`."""
+        values, window = self.performer.values, self.window(frame)
+        if window and not self._new_face:
+            return [values(frame) | {"strength": self.performer.strength(frame)}]
+        return [values(frame), *map(_drafted, map(values, window))] if window else []
 
-    def _is_directed(self, frame: int) -> bool:
-        return bool(self._director and self._director.is_directed(self.face, frame))
+    def landmarks(self, frame: int) -> np.ndarray | None:
+        """(478, 2) in the output, if the face is seen."""
+        if (track := self.performer.track) is None or frame not in track:
+            return None
+        posed = None if self._in_plate else next(self.generate([frame]))
+        return posed.landmarks if posed else track.segment_at(frame).landmarks(frame)[:, :2]
 
-    def _direction(self, frame: int) -> Direction | None:
-        return self._director.direction(self.face, frame, self.strength(frame)) if self._director else None
+    @torch.inference_mode()
+    def references(self, shot: range) -> list[int]:
+        """The model's best frame for each scene of the shot."""
+        if track := self.performer.track:
+            starts = [each.studied[0] for each in track.appearances if overlap(each.frames, shot)]
+        else:
+            starts = [scene.start for scene in self.performer.analysis.scenes() if overlap(scene, shot)]
+        return [*map(self._new_face.animator.reference, starts)] if self._new_face else []
 
-    def _directing(self, actor: Actor, after: np.ndarray, direction: Direction) -> Directing:
-        eyes = mouth = None
-        if self.track and direction.open_eyes:
-            eyes = _borrowed(self.track, self._plate, direction.open_eyes)
-        if isinstance(self._other, Take) and direction.take_frame:
-            mouth = _borrowed(self._other.track, self._other.picture, direction.take_frame)
-        if self.track and direction.teeth_frame:
-            mouth = _borrowed(self.track, self._plate, direction.teeth_frame)
-        return Directing(actor, after, direction.creases, eyes, mouth, direction.mouth_share)
-
-    def _shares(self, likeness: float) -> Shares:
-        return expression_shares(self.face, likeness, self._mode.in_plate)
-
-    def _values(self, frame: int) -> dict[str, float]:
-        return self.face.values(frame)
+    def _drafts_around(self, frame: int, drafts: Mapping[int, Draft]) -> Window:
+        """A frame stands alone if the face is off the picture on one of its neighbours."""
+        window = self.window(frame) if drafts.keys() >= {*self.window(frame)} else range(frame, frame + 1)
+        return Window([drafts[other] for other in window], window.index(frame))
 
 
-def _borrowed(track: Track, read: Callable[[int], np.ndarray], frame: int) -> Borrowed:
-    return Borrowed(partial(read, frame), track.segment_at(frame).landmarks(frame))
+def _drafted(values: Mapping[str, float]) -> dict[str, float]:
+    """The values that a draft depends on."""
+    return {name: value for name, value in values.items() if name not in FINISHING}

@@ -24,7 +24,9 @@ def write_preview(shot: Shot, number: int, overlay: str, stem: Path) -> Path:
             frame.mattes[overlay][..., None] * np.float32(TINT_STRENGTH / 255),
         )
         face[:] = face + weight * (np.array(TINTS[overlay], np.float32) * white - face)
-    for points in shot.landmarks(number) if overlay == "landmarks" else ():
+    for layer in shot.renderer.layers if overlay == "landmarks" else ():
+        if (points := shot.renderer.landmarks(layer, number)) is None:
+            continue
         radius = int(np.ptp(points[:, 0]) / 200 * 2**SUBPIXEL_BITS)
         for x, y in np.rint(points * 2**SUBPIXEL_BITS).astype(int).tolist():
             cv2.circle(

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..compositing.chain import Draft, Prepared
-from ..compositing.inputs import FrameInputs, Mattes
+from ..compositing.drafts import Draft, Prepared
+from ..compositing.inputs import Directed, Mattes
 from ..compositing.stages.deflicker import REACH
 from ..imaging.raster import within
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
 from ..output.frame import MATTES, RenderedFrame
 from ..system.prefetch import map_ahead, prefetch
-from .layer import Layer
+from .layer import Layer, Shown
 
 LARGEST_BATCH = 8
 BATCH_PIXELS = 17_000_000
@@ -43,7 +43,7 @@ class _Drafted(NamedTuple):
 
     pictures: dict[int, np.ndarray]
     """To paint in."""
-    drafts: list[dict[int, Draft]]
+    drafts: list[dict[int, Shown[Draft]]]
     """For each layer, theirs and their neighbours'."""
 
 
@@ -70,9 +70,9 @@ def render_frames(
     needed, outputs = sorted(set(numbers if still is None else ()).union(*wanted)), set(numbers)
     all_threads = torch.get_num_threads()
 
-    def prepare(frame: _Frame[FrameInputs]) -> _Frame[Prepared]:
+    def prepare(frame: _Frame[tuple[Directed, Generated | None]]) -> _Frame[Shown[Prepared]]:
         prepared = [
-            inputs and layer.prepare(inputs, frame.number in outputs)
+            inputs and layer.prepare(*inputs, frame.number in outputs)
             for layer, inputs in zip(layers, frame.layers, strict=True)
         ]
         return _Frame(frame.number, frame.plate, prepared)
@@ -108,14 +108,14 @@ def _gather(
     layers: Sequence[Layer],
     plates: Pictures,
     holdouts: Sequence[Pictures | None],
-    generated: Sequence[Iterator[Generated]],
-) -> Iterator[_Frame[FrameInputs]]:
+    generated: Sequence[Iterator[Generated | None]],
+) -> Iterator[_Frame[tuple[Directed, Generated | None]]]:
     """Each of the `needed` frames, with the inputs of the layers that want it."""
     mattes = [read(frames) if read else repeat(None) for read, frames in zip(holdouts, wanted, strict=True)]
     sources = list(zip(layers, map(set, wanted), mattes, generated, strict=True))
     for number, plate in zip(needed, plates(needed), strict=True):
         inputs = [
-            layer.inputs(number, plate, next(holdout), next(faces)) if number in frames else None
+            (layer.performer.direct(number, plate, next(holdout)), next(faces)) if number in frames else None
             for layer, frames, holdout, faces in sources
         ]
         yield _Frame(number, plate, inputs)
@@ -124,8 +124,8 @@ def _gather(
 def _draft(
     numbers: Sequence[int],
     layers: Sequence[Layer],
-    frames: Iterator[_Frame[Prepared]],
-    drafts: list[dict[int, Draft]],
+    frames: Iterator[_Frame[Shown[Prepared]]],
+    drafts: list[dict[int, Shown[Draft]]],
     still: np.ndarray | None,
 ) -> Iterator[_Drafted]:
     """Draft batch after batch, and pass each frame on once its neighbours are among the `drafts`."""
@@ -135,7 +135,9 @@ def _draft(
         batch = _next_batch(frames, still)
         plates |= {frame.number: frame.plate for frame in batch}
         for index, layer in enumerate(layers):
-            drafts[index] |= layer.draft([own for frame in batch if (own := frame.layers[index])])
+            drafts[index] |= layer.draft(
+                {frame.number: own for frame in batch if (own := frame.layers[index])}
+            )
         last = batch[-1].number if batch else np.inf
         batch.clear()
         while ready := _ready(islice(waiting, LARGEST_BATCH), layers, last):
@@ -153,7 +155,9 @@ def _ready(waiting: Iterable[int], layers: Sequence[Layer], last_drafted: float)
     return list(takewhile(has_neighbours, waiting))
 
 
-def _next_batch(frames: Iterator[_Frame[Prepared]], still: np.ndarray | None) -> list[_Frame[Prepared]]:
+def _next_batch(
+    frames: Iterator[_Frame[Shown[Prepared]]], still: np.ndarray | None
+) -> list[_Frame[Shown[Prepared]]]:
     batch, pixels = [], 0
     for frame in frames:
         batch.append(frame)
@@ -166,12 +170,14 @@ def _next_batch(frames: Iterator[_Frame[Prepared]], still: np.ndarray | None) ->
 def _finish(batches: Iterator[_Drafted], layers: Sequence[Layer], threads: int) -> Iterator[RenderedFrame]:
     """Each batch is shared out among so many threads."""
 
-    def paint(pictures: dict[int, np.ndarray], drafts: list[dict[int, Draft]]) -> deque[RenderedFrame]:
+    def paint(pictures: dict[int, np.ndarray], drafts: list[dict[int, Shown[Draft]]]) -> deque[RenderedFrame]:
         set_threads(1)
         outputs = {number: np.require(picture, requirements="W") for number, picture in pictures.items()}
-        painted = [layer.finish(outputs, own) for layer, own in zip(layers, drafts, strict=True)]
+        painted = [
+            each for layer, own in zip(layers, drafts, strict=True) for each in layer.finish(outputs, own)
+        ]
         return deque(
-            _rendered(number, output, [mattes for own in painted for mattes in own.get(number, ())])
+            _rendered(number, output, [mattes for frame, mattes in painted if frame == number])
             for number, output in outputs.items()
         )
 

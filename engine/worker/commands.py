@@ -143,15 +143,20 @@ class Commands:
         shot = self._shot(job)
         return {
             "path": str(write_preview(shot, frame, overlay, Path(stem))),
-            "size": shot.size,
-            "notes": shot.notes,
+            "size": shot.renderer.size,
+            "notes": shot.renderer.notes,
         }
 
     def performed(self, job: dict, frames: list[int]) -> list[dict[str, float]]:
         """The first face's performance on each frame, as values of the controls."""
         shot, rows = self._shot(job), []
         for done, frame in enumerate(frames, 1):
-            rows.append({name: float(value) for name, value in shot.performed(frame).items()})
+            rows.append(
+                {
+                    name: float(value)
+                    for name, value in shot.renderer.layers[0].performer.performed(frame).items()
+                }
+            )
             self._progress("Baking", done, len(frames))
         return rows
 

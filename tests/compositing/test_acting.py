@@ -88,7 +88,7 @@ def test_a_side_glance_moves_the_irises(tmp_path, media, mode):
         media / "portraits" / "cc0_man_outdoor.png",
     )
     shot = Shot(Job(clip, tmp_path, (Face(portrait),), mode=mode, span=range(1, 21)))
-    plates = [next(shot.footage.read(range(frame, frame + 1))) for frame in (1, 19)]
+    plates = [next(shot.inputs.footage.read(range(frame, frame + 1))) for frame in (1, 19)]
     actors, made = (
         np.diff([iris_offsets(shape_in(picture))[:, 0].mean() for picture in pictures])[0]
         for pictures in (plates, [frame.composite for frame in shot.render([1, 19])])
@@ -103,7 +103,11 @@ def test_eyes_open_as_wide_as_the_actors(tmp_path, media):
         media / "portraits" / "synthetic_older_man.jpg",
     )
     shot = Shot(Job(clip, tmp_path, (Face(portrait),), span=range(19, 21)))
-    pictures = read_still(portrait), next(shot.render([19])).composite, next(shot.footage.read(range(19, 20)))
+    pictures = (
+        read_still(portrait),
+        next(shot.render([19])).composite,
+        next(shot.inputs.footage.read(range(19, 20))),
+    )
     own, made, actors = (eye_opening(shape_in(picture)).mean() for picture in pictures)
     assert made > (own + actors) / 2 > own + 0.05
 

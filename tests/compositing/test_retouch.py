@@ -112,8 +112,11 @@ def test_a_blink_is_added_and_taken_out_again_with_no_change_away_from_the_eyes(
 def test_a_real_blink_is_removed(tmp_path, media):
     job = Job(media / "clips" / "grid_bbaf2n.mpg", tmp_path, (Face(None, {"blink": -1.0}),), mode="retouch")
     shot = Shot(job)
-    frame = max(shot.frames, key=lambda frame: shot.performed(frame)["blink"])
-    plate, mended = next(shot.footage.read(range(frame, frame + 1))), next(shot.render([frame])).composite
+    frame = max(shot.frames, key=lambda frame: shot.renderer.layers[0].performer.performed(frame)["blink"])
+    plate, mended = (
+        next(shot.inputs.footage.read(range(frame, frame + 1))),
+        next(shot.render([frame])).composite,
+    )
     shut, opened = (eye_opening(shape_of(find_faces(each)[0])).mean() for each in (plate, mended))
     assert opened > 1.8 * shut
     assert not change(mended, plate)[away_from(plate, *EYES)].any()

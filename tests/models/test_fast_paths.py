@@ -38,7 +38,7 @@ def gpu(monkeypatch):
         for layer in layers if job.device == "mps" else ():
 
             def finish(outputs, drafts, finish=layer.finish):
-                mattes = finish(outputs, drafts)
+                mattes = list(finish(outputs, drafts))
                 for picture in outputs.values():
                     gpu.fault(picture)
                 return mattes

@@ -7,7 +7,7 @@ from facecast.models.interface import Generated
 
 
 class ToyAnimator:
-    batch_size, resolution, poses_face = 1, 1.0, False
+    batch_size, resolution = 1, 1.0
 
     def __init__(self, subject):
         self.performance, self.landmarks = subject.performance, subject.portrait.landmarks[:, :2]

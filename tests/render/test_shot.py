@@ -39,7 +39,7 @@ def test_a_preview_drafts_again_only_the_neighbours_that_are_new_or_changed(tmp_
     draft, drafted = Compositor.draft, []
 
     def watched(compositor, frames):
-        drafted.extend(frame.inputs.number for frame in frames)
+        drafted.extend(frame.directed.number for frame in frames)
         return draft(compositor, frames)
 
     monkeypatch.setattr(Compositor, "draft", watched)
@@ -98,7 +98,7 @@ def test_non_square_pixels_give_the_face_that_square_ones_do(tmp_path):
     source = ["-i", square.driving / "%04d.png", "-vf", "scale=120:240,setsar=2", "-c:v", "ffv1"]
     ffmpeg(*source, video)
     shot = Shot(replace(square, driving=video))
-    (frame,), (plate,) = shot.render([2]), shot.footage.read(range(2, 3))
+    (frame,), (plate,) = shot.render([2]), shot.inputs.footage.read(range(2, 3))
     wanted = frames_of(Shot(square))[1].composite.reshape(240, 120, 2, 3).mean(2)
     assert np.abs(frame.composite[..., :3] - wanted)[matte(frame) == 255].mean() < 5
     assert not change(frame.composite, plate)[matte(frame) == 0].any()
@@ -132,7 +132,7 @@ def test_a_long_shot_holds_only_a_few_batches_of_plates(tmp_path):
             plates.append(weakref.ref(plate := actor(64)))
             yield plate
 
-    frames = schedule.render_frames(shot.frames, shot._layers, read, [None], None)
+    frames = schedule.render_frames(shot.frames, shot.renderer.layers, read, [None], None)
     held = [sum(plate() is not None for plate in plates) for _ in frames]
     assert len(plates) == 100
     assert max(held) <= 4 * schedule.LARGEST_BATCH

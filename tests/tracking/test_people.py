@@ -11,7 +11,7 @@ from facecast.core.spec.job import Face
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.output import analysing
-from facecast.render.coverage import Person
+from facecast.render.coverage import Coverage
 from facecast.render.shot import Shot
 from facecast.tracking.analysis import analyse
 from stage import (
@@ -56,7 +56,7 @@ def test_a_shot_that_grows_keeps_its_reference_and_its_frames(tmp_path, monkeypa
     assert scanned == []
     grown = Shot(whole)
     assert scanned == [range(1, 13), range(43, 61)]
-    assert statuses(grown) == ["tracked"] * 60 and len(grown.analysis.people) == 1
+    assert statuses(grown) == ["tracked"] * 60 and len(grown.inputs.analysis.people) == 1
     assert grown.describe() == first.describe()
     for (signature, before), frame in zip(made, grown.render(range(25, 31)), strict=True):
         assert grown.signature(frame.number) == signature
@@ -93,7 +93,7 @@ def test_someone_who_dissolves_away_is_absent_and_not_exposed(tmp_path):
     hers, anothers = scene((actor(), 60, 20), shade=40), scene((astronaut(140), 200, 30), shade=150)
     shares = np.clip((np.arange(56) - 20) / 14 + 0.5, 0, 1)
     shot = shoot(tmp_path, [cv2.addWeighted(hers, 1 - share, anothers, share, 0) for share in shares])
-    first, second = sorted(shot.people(), key=lambda person: person.number)
+    first, second = sorted(shot.renderer.people(), key=lambda person: person.number)
     assert (first.replaced, second.replaced) == (True, False)
     (exposed,), (absent,) = first.exposed, first.absent
     assert len(exposed) <= 14 and (absent.start == 1 or absent.stop == 57)
@@ -104,7 +104,11 @@ def test_a_jump_cut_on_a_dark_set_keeps_one_person_fully_covered(tmp_path, media
     plates = [scene((plate, 20, 0), shade=6) for plate in night[:7]]
     plates += [scene((cv2.resize(plate, (150, 150)), 230, 40), shade=6) for plate in night[8:]]
     shot = shoot(tmp_path, plates)
-    assert (shot.cuts, len(shot.analysis.people), statuses(shot)) == ([8], 1, ["tracked"] * 14)
+    assert (shot.inputs.analysis.cuts_in(shot.frames), len(shot.inputs.analysis.people), statuses(shot)) == (
+        [8],
+        1,
+        ["tracked"] * 14,
+    )
     assert [matte(frame).max() for frame in shot.render([6, 7, 8, 9])] == [255] * 4
 
 
@@ -115,14 +119,17 @@ def test_a_jump_that_hardly_changes_the_picture_is_a_cut(tmp_path):
         left = 20 if index < 5 else 140
         plate[20:110, left : left + 90] = actor(90) // 3
     shot = shoot(tmp_path, plates)
-    assert (shot.cuts, statuses(shot)) == ([6], ["tracked"] * 10)
+    assert (shot.inputs.analysis.cuts_in(shot.frames), statuses(shot)) == ([6], ["tracked"] * 10)
 
 
 def test_absent_and_exposed_are_told_apart_for_each_person(tmp_path, sample_portrait, capsys):
     hers, anothers = scene((actor(), 120, 20), shade=40), scene((astronaut(), 220, 20), shade=200)
     one = job(tmp_path, [hers] * 6 + [anothers] * 4)
     summary = run(replace(one, faces=(Face(sample_portrait), Face(sample_portrait))))
-    assert summary.people == [Person(1, True, [], [], [range(7, 11)]), Person(2, True, [], [], [range(1, 7)])]
+    assert summary.people == [
+        Coverage(1, True, [], [], [range(7, 11)]),
+        Coverage(2, True, [], [], [range(1, 7)]),
+    ]
     assert main(["render", str(sample_portrait), str(one.driving), "-o", str(one.output)]) == 0
     assert capsys.readouterr().out.splitlines()[-2:] == [
         "Face 1 is absent on frames 7-10",
@@ -133,7 +140,7 @@ def test_absent_and_exposed_are_told_apart_for_each_person(tmp_path, sample_port
 def test_the_editor_can_say_that_two_are_one(tmp_path):
     hers, anothers = scene((actor(), 20, 20), shade=40), scene((astronaut(), 220, 20), shade=200)
     apart, joined = (shoot(tmp_path, [hers] * 5 + [anothers] * 4, same_faces=same) for same in ("", "2"))
-    assert statuses(joined) == ["tracked"] * 9 and joined.people() == [Person(1, True, [], [], [])]
+    assert statuses(joined) == ["tracked"] * 9 and joined.renderer.people() == [Coverage(1, True, [], [], [])]
     assert [apart.signature(number) == joined.signature(number) for number in (5, 6)] == [True, False]
     together = [scene((actor(), 20, 20), (astronaut(), 220, 20))] * 3
     with pytest.raises(FacecastError, match="cannot be one person"):
@@ -154,8 +161,8 @@ def test_blur_covers_a_face_that_is_lost_in_view(tmp_path):
     for plate in plates[6:]:  # The tracker loses her, though she is still there.
         plate[45:155, 150:250] = (cv2.blur(plate[45:155, 150:250], (45, 45)) + speckle).clip(0, 255)
     plain, hidden = (shoot(tmp_path, plates, when_lost=choice) for choice in ("plate", "blur"))
-    assert plain.people() == [Person(1, True, [range(5, 17)], [], [])]
-    assert hidden.people() == [Person(1, True, [], [range(5, 17)], [])]
+    assert plain.renderer.people() == [Coverage(1, True, [range(5, 17)], [], [])]
+    assert hidden.renderer.people() == [Coverage(1, True, [], [range(5, 17)], [])]
     assert [plain.signature(number) == hidden.signature(number) for number in (2, 5, 9)] == [
         True,
         False,

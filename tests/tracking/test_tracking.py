@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from facecast.core.errors import FacecastError
 from facecast.core.spec.job import Face
-from facecast.render.coverage import Person
+from facecast.render.coverage import Coverage
 from facecast.render.faces import portrait_faces, shot_faces
 from facecast.render.shot import Shot
 from stage import (
@@ -67,11 +67,11 @@ def test_smoothing_and_the_reference_restart_at_a_cut(tmp_path):
     before, after = scene((actor(), 20, 20), shade=40), scene((actor(120), 250, 60), shade=200)
     shot = shoot(tmp_path, [before] * 5 + [after] * 5, ema_alpha=0.1, face=1)
     frames = frames_of(shot)
-    assert shot.cuts == [6]
+    assert shot.inputs.analysis.cuts_in(shot.frames) == [6]
     assert statuses(shot) == ["tracked"] * 10
     assert np.abs(centre(frames[4]) - centre(frames[0])).max() < 0.5
     assert np.abs(centre(frames[5]) - centre(frames[9])).max() < 0.5
-    first, second = shot.describe()["faces"][0]["references"]
+    first, second = shot.signatures.describe()["faces"][0]["references"]
     assert first <= 5 < second
 
 
@@ -80,9 +80,9 @@ def test_a_face_stays_off_someone_else_in_the_reverse_shot(tmp_path, face):
     hers, anothers = scene((actor(), 20, 20), shade=40), scene((astronaut(), 220, 20), shade=200)
     shot = shoot(tmp_path, [hers] * 5 + [anothers] * 5 + [hers] * 5, face=face)
     assert statuses(shot) == ["tracked"] * 5 + ["no-face"] * 5 + ["tracked"] * 5
-    assert shot.people() == [
-        Person(1, True, [], [], [range(6, 11)]),
-        Person(2, False, [range(6, 11)], [], [range(1, 6), range(11, 16)]),
+    assert shot.renderer.people() == [
+        Coverage(1, True, [], [], [range(6, 11)]),
+        Coverage(2, False, [range(6, 11)], [], [range(1, 6), range(11, 16)]),
     ]
 
 
@@ -144,14 +144,14 @@ def test_the_face_stays_on_a_shaking_plate(tmp_path):
 def test_the_editor_can_set_the_reference(tmp_path):
     plates = [clip_frames(frame, 1)[0] for frame in range(SMILING - 80, SMILING, 16)]
     shots = [shoot(tmp_path, plates, reference=reference) for reference in (1, 5)]
-    assert [shot.describe()["faces"][0]["references"] for shot in shots] == [[1], [5]]
+    assert [shot.signatures.describe()["faces"][0]["references"] for shot in shots] == [[1], [5]]
     assert change(*(next(shot.render([3])).composite for shot in shots)).max() > 30
 
 
 def test_a_blank_frame_is_passed_through_and_is_never_the_reference(tmp_path):
     plates = [actor()] * 4 + [np.zeros_like(actor())] + [actor()] * 4
     shot = shoot(tmp_path, plates)
-    assert 5 not in shot.describe()["faces"][0]["references"]
+    assert 5 not in shot.signatures.describe()["faces"][0]["references"]
     assert [frame.composite.max() < 8 for frame in frames_of(shot)] == [False] * 4 + [True] + [False] * 4
     with pytest.raises(FacecastError, match="reference frame 5"):
         shoot(tmp_path, plates, reference=5)

@@ -57,7 +57,7 @@ def at_rest(portrait: Portrait, shading: Shading) -> Portrait:
     smoothed = wrap((portrait.fine_atlas + BLACK) * gain) * detail.clip(1 - PORE_DEPTH, 1 + PORE_DEPTH)
     colours = cv2.blendLinear(smoothed, colours * wrap(gain), deep, 1 - deep) - BLACK
     # A clipped channel would change the hue.
-    colours /= np.maximum(np.maximum.reduce(cv2.split(colours)), 1)[..., None]
+    colours = colours / np.maximum(np.maximum.reduce(cv2.split(colours)), 1)[..., None]
 
     pixels = portrait.canvas
     pixels[box][..., :3] = from_floats(colours, pixels.dtype)

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 import torch
 
-from ...core.spec.modes import Mode
 from ...face import atlas
 from ...face.aperture import Aperture
 from ...face.captions import Captions, find_captions
@@ -21,7 +20,7 @@ from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
 from ...imaging.raster import box_around, interpolate_triangles
 from ...imaging.transfer import upload_each
-from ..inputs import Directing, FrameInputs, Mattes
+from ..inputs import Directed, Directing, Mattes
 from ..stages.foreground import Foreground, actor_view, holdout_matte
 from .eyes import eye_cover, moved_eye
 from .mouth import mouth_inside
@@ -57,28 +56,59 @@ class Patch(NamedTuple):
 
 
 class Retouched(NamedTuple):
-    inputs: FrameInputs
-    """For a portrait's stages: with a plate that shows the actor as directed, and no captions."""
+    """A frame with its actor's own face changed as it was directed."""
+
+    filmed: np.ndarray
+    """The plate as it came."""
+    directed: Directed
+    """With a plate that has no captions."""
     captions: Captions | None
     patch: Patch | None
     """None if the actor is left as they are, or all that changes is off the picture."""
 
+    def pasted(self) -> Retouched:
+        """With a plate that shows the patch, so that later stages see the actor as directed."""
+        if not self.patch:
+            return self
+        self.patch.paste(plate := self.directed.plate.copy())
+        return self._replace(directed=self.directed._replace(plate=plate))
+
+    def held_out(self, grid: Grid) -> np.ndarray | None:
+        """(H, W): the editor's holdout, or else any captions."""
+        if self.directed.holdout is not None:
+            return holdout_matte(self.directed.holdout, self.filmed, grid)
+        return self.directed.values["keep_occluders"] * self.captions.on(grid) if self.captions else None
+
 
 class Retoucher:
-    def __init__(self, mode: Mode) -> None:
-        self._mode = mode
+    def __init__(self, draws_creases: bool) -> None:
+        """A portrait that goes over the actor is given its creases directly."""
+        self._draws_creases = draws_creases
         self._teeth = lru_cache(2)(lambda actor: teeth_colour(actor.usual))
         self._foreground = lru_cache(2)(lambda actor: Foreground(atlas.coarser(actor.usual), CPU))
 
-    def __call__(self, inputs: FrameInputs, is_output: bool = True) -> Retouched:
-        captions = inputs.actor and find_captions(inputs.plate, inputs.actor.landmarks)
-        plate = captions.erased(inputs.plate) if captions else inputs.plate
-        if patch := inputs.directing and self._patch(plate, inputs.directing):
-            if self._mode.has_portrait:
-                patch.paste(plate := plate.copy())
-            if is_output and self._mode.in_plate:
-                patch.cover[:] *= 1 - self._in_front(inputs, Grid.over(patch.box), captions)
-        return Retouched(inputs._replace(plate=plate), captions, patch)
+    def __call__(self, directed: Directed) -> Retouched:
+        captions = directed.actor and find_captions(directed.plate, directed.actor.landmarks)
+        plate = captions.erased(directed.plate) if captions else directed.plate
+        patch = directed.directing and self._patch(plate, directed.directing)
+        return Retouched(directed.plate, directed._replace(plate=plate), captions, patch)
+
+    @torch.inference_mode()
+    def uncovered(self, retouched: Retouched) -> Patch | None:
+        """The patch, less what stands in front of the actor."""
+        directed, patch = retouched.directed, retouched.patch
+        if not (patch and directed.directing):
+            return None
+        grid, actor = Grid.over(patch.box), directed.directing.before
+        in_front = np.float32(0) if (held_out := retouched.held_out(grid)) is None else held_out
+        if directed.holdout is None:
+            fine, seen, evidence = actor_view(retouched.filmed, None, actor)
+            maps = upload_each([*map(planes, (atlas.coarser(fine), seen, evidence))], CPU)
+            found = atlas.Wrapping(actor.landmarks, grid)(
+                self._foreground(actor.atlas).find(*maps)[0, 0].numpy()
+            )
+            in_front = np.maximum(directed.values["keep_occluders"] * found, in_front)
+        return patch._replace(cover=patch.cover * (1 - in_front))
 
     def _patch(self, plate: np.ndarray, directing: Directing) -> Patch | None:
         before, after = directing.before.landmarks, directing.after
@@ -98,8 +128,7 @@ class Retoucher:
         mouth_change = max(_seen(lip_gaps(after - own.landmarks), pose), directing.mouth_share)
         pixels, cover = _warped(own, lids_kept, pose, mouth_change)
 
-        # A portrait is given its creases directly.
-        if not self._mode.has_portrait and directing.creases.any():
+        if self._draws_creases and directing.creases.any():
             on_face = atlas.Wrapping(directing.after, grid, atlas.FINE_SIZE)
             lines = on_face(np.tensordot(directing.creases, expression_lines(), 1))
             pixels *= np.exp(lines[..., None] * np.array(SHADOW_TINT, np.float32))
@@ -124,18 +153,6 @@ class Retoucher:
         if box := feature_box(*face, MOUTH, 0.1):
             inside, opening = mouth_inside(face, box, real, self._teeth(directing.before.atlas))
             _paint(face.pixels[box], cover[box], inside, change * opening)
-
-    @torch.inference_mode()
-    def _in_front(self, inputs: FrameInputs, grid: Grid, captions: Captions | None) -> np.ndarray:
-        """(H, W): what covers the actor, and so stays as it is."""
-        if inputs.holdout is not None:
-            return holdout_matte(inputs.holdout, inputs.plate, grid)
-        assert inputs.directing
-        actor = inputs.directing.before
-        fine, seen, evidence = actor_view(inputs.plate, None, actor)
-        maps = upload_each([*map(planes, (atlas.coarser(fine), seen, evidence))], CPU)
-        found = atlas.Wrapping(actor.landmarks, grid)(self._foreground(actor.atlas).find(*maps)[0, 0].numpy())
-        return inputs.values["keep_occluders"] * (np.maximum(found, captions.on(grid)) if captions else found)
 
 
 def _warped(

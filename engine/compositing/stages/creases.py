@@ -89,17 +89,14 @@ def _zones() -> tuple[np.ndarray, np.ndarray]:
 
 
 class Creases:
+    """The creases of a portrait that comes as it was photographed, and keeps its own light."""
+
+    broadest = BROADEST / 2
+
     def __init__(
-        self,
-        usual: np.ndarray,
-        actor: Shading,
-        own: np.ndarray,
-        portrait: Shading,
-        in_plate: bool,
-        device: torch.device,
+        self, usual: np.ndarray, actor: Shading, own: np.ndarray, portrait: Shading, device: torch.device
     ) -> None:
         """The actor's usual atlas and its shading; the portrait's `own` atlas, and the shading it had."""
-        self._in_plate = in_plate
         inside = atlas.region(OUTLINE, grow=-0.04, soften=0.02, size=atlas.FINE_SIZE)[..., None]
         own = cv2.resize(own, usual.shape[:2])
         evenly_lit = (usual + BLACK) * np.exp(-actor.light) - BLACK
@@ -117,30 +114,40 @@ class Creases:
         weight = self._creasable * seen
         change = lightness - self._usual
         coarse_change, coarse_weight = (block_means(each, COARSE) for each in (change * weight, weight))
-        broadest = BROADEST if self._in_plate else BROADEST / 2
         broad = weighted_blur(
-            coarse_change / (coarse_weight + 1e-4), coarse_weight, broadest * COARSE / atlas.WIDTHS
+            coarse_change / (coarse_weight + 1e-4), coarse_weight, self.broadest * COARSE / atlas.WIDTHS
         )
         change.sub_(resize(broad, *change.shape[2:]))
         lines = (change - change.clamp(-NOISE, NOISE)).clamp_(*LIMITS).mul_(weight)
-        creases = torch.addcmul(lines * self._tint, self._held, held)
-        if not self._in_plate:
-            return creases
-        zones = torch.addcmul(self._corner_zones, self._frown_zone, frown).mul_(seen).mul_(held)
-        return creases.lerp_(change.add_(self._exchange).clamp_(*EXCHANGE_LIMITS) * self._tint, zones)
+        return self._exchanged(torch.addcmul(lines * self._tint, self._held, held), change, seen, held, frown)
 
     def drawn(self, amounts: Tensor) -> Tensor:
         """The creases of keyed controls, from (B, 3, 1, 1) amounts of `expression_lines`."""
         return (self._lines * amounts).sum(1, keepdim=True) * self._tint
 
     def on_portrait(self, actors: Tensor, strength: Tensor, own: Tensor) -> Tensor:
-        """The gain that gives the portrait the `actors` creases and the share `own` of its own.
-
-        In a shot the portrait comes at rest. On its own it comes as it was photographed.
-        """
-        if self._in_plate:
-            return torch.addcmul(actors * strength, self._own, own)
+        """The gain that gives the portrait the `actors` creases and the share `own` of its own."""
         # The actor's side light would blotch the portrait, so only what darkens both sides is taken.
         darker = luminance(actors)
         darker = torch.maximum(darker, 2 * darker.flip(3)) - own * luminance(self._own).clamp(max=0)
         return (darker + NOISE).clamp_(max=0).mul_(strength) * self._tint - (1 - own) * self._own
+
+    def _exchanged(
+        self, creases: Tensor, change: Tensor, seen: Tensor, held: Tensor, frown: Tensor
+    ) -> Tensor:
+        return creases
+
+
+class CreasesFromRest(Creases):
+    """The creases of a portrait that comes at rest, and takes the actor's relief where theirs is varied."""
+
+    broadest = BROADEST
+
+    def on_portrait(self, actors: Tensor, strength: Tensor, own: Tensor) -> Tensor:
+        return torch.addcmul(actors * strength, self._own, own)
+
+    def _exchanged(
+        self, creases: Tensor, change: Tensor, seen: Tensor, held: Tensor, frown: Tensor
+    ) -> Tensor:
+        zones = torch.addcmul(self._corner_zones, self._frown_zone, frown).mul_(seen).mul_(held)
+        return creases.lerp_(change.add_(self._exchange).clamp_(*EXCHANGE_LIMITS) * self._tint, zones)

@@ -18,7 +18,7 @@ from ...imaging.pixels import as_floats, planes
 from ...imaging.raster import box_around, fill_outline
 from ...imaging.tensors import sample, weighted_mean
 from ...models.interface import Generated
-from ..inputs import FrameInputs
+from ..inputs import Directed
 from ..portrait.eyeballs import Eyeball
 from ..region import Region
 from ..tone import lit, logs
@@ -63,18 +63,18 @@ class Cutout[Array: (np.ndarray, Tensor)](NamedTuple):
     iris: Array | None
 
 
-def cutouts(inputs: FrameInputs, region: Region) -> Iterator[Cutout[np.ndarray]]:
-    if inputs.actor is None or inputs.generated.landmarks is None:
+def cutouts(directed: Directed, generated: Generated, region: Region) -> Iterator[Cutout[np.ndarray]]:
+    if directed.actor is None or generated.landmarks is None:
         return
-    view, actor = region.view, inputs.actor.landmarks[:, :2]
-    landmarks = view.place(inputs.generated.landmarks)
-    for kind, points, strength, softness, size in _features(inputs.generated, inputs.values):
+    view, actor = region.view, directed.actor.landmarks[:, :2]
+    landmarks = view.place(generated.landmarks)
+    for kind, points, strength, softness, size in _features(generated, directed.values):
         outline, sigma = shrunk(landmarks[points], size), max(softness * region.width, 0.5)
         if kind is Kind.MOUTH:
             outline = _with_seam(outline, SEAM * region.width)
         if strength > 0 and (box := box_around(outline, 3 * sigma, view.width, view.height)):
             grid, to_plate = Grid.over(box), affine(Similarity.fit(landmarks[points], actor[points]))
-            pixels = as_floats(grid.resample(inputs.plate, to_plate)[..., :3])
+            pixels = as_floats(grid.resample(directed.plate, to_plate)[..., :3])
             cover = cv2.GaussianBlur(
                 fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma
             )

@@ -1,6 +1,6 @@
 """Putting the portrait's face in the plate's light. Maps are atlases of log gains."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -91,16 +91,12 @@ def _zones() -> np.ndarray:
 
 
 class Relighter:
+    """The light on a portrait that keeps its own. Only what it borrows from the actor is changed to suit."""
+
     def __init__(
-        self,
-        portrait: Complexion,
-        known: np.ndarray,
-        actor: Complexion,
-        in_plate: bool,
-        device: torch.device,
+        self, portrait: Complexion, known: np.ndarray, actor: Complexion, device: torch.device
     ) -> None:
         """`known` is the part of the portrait's atlas that is face. Neither face has its own light."""
-        self._in_plate = in_plate
         maps = portrait.colours, actor.colours, portrait.light, actor.light, bare_skin() * known
         colours, actors, self._own_light, self._actors_light, self._skin = upload_each(
             [planes(atlas.coarser(each)) for each in maps], device
@@ -113,8 +109,8 @@ class Relighter:
         self._contrast = (own_depth / actors_depth).clamp(1, 2.5)
         self._haze = (HAZE_TAKEN * (1 - actors_depth.expm1() / own_depth.expm1())).clamp(0, MOST_HAZE)
         self._portrait = logs(torch.lerp(colours, self._skin_colour, self._haze))
-        self._features = self._match_features(logs(actors))
-        self._usual_level = weighted_mean(logs(actors) + self._actors_light - self._portrait, self._skin)
+        self._actor = logs(actors)
+        self._usual_level = weighted_mean(self._actor + self._actors_light - self._portrait, self._skin)
 
         own_iris, actors_iris, teeth = upload_each(
             [each[:, None, None] for each in (portrait.iris, actor.iris, teeth_colour(portrait.colours))],
@@ -124,7 +120,7 @@ class Relighter:
         self._teeth = teeth * self._skin_colour
         self._palette = None if palette is None else upload(palette[None], device)
         change = (
-            torch.lerp(own_iris, self._skin_colour, self._haze) * self._eye_gain(logs(actors)) - actors_iris
+            torch.lerp(own_iris, self._skin_colour, self._haze) * self._eye_gain(self._actor) - actors_iris
         )
         self._iris_change = change - (1 - IRIS_LIGHTNESS) * luminance(change)
 
@@ -133,9 +129,66 @@ class Relighter:
         values = logs(luminance(colours))[self._middle > 0.5]
         return (values.quantile(0.01) - values.median()).clamp(max=-0.05)
 
-    def _match_features(self, actor: Tensor) -> Tensor:
+    def _eye_gain(self, actor: Tensor) -> Tensor:
+        """The light on the actor's eyes against the portrait's, from their whites, which all people share."""
+        own, actors = (weighted_mean(image, self._eye_whites(image)) for image in (self._portrait, actor))
+        return (actors - own).exp()
+
+    def _eye_whites(self, image: Tensor) -> Tensor:
+        lightness = luminance(image)
+        middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
+        return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
+
+    def measure(self, actor: Tensor, seen: Tensor, creases: Tensor, taken: Tensor, strength: Tensor) -> Light:
+        """From the actor's atlas, where it shows the face, and its `creases`. The face gets those `taken`."""
+        weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
+        level = weighted_mean(change, weight)
+        share, local = self._taken(change, weight, level, creases, strength)
+        haze = Tone(1 - share * self._haze, share * self._haze * self._skin_colour)
+        iris_change = self._iris_change * (level - self._usual_level).exp()
+        return Light(haze, share * level, local, taken, level, iris_change, strength)
+
+    def mouth(self, light: Light, mouth: Tensor) -> Tensor:
+        """The inside of the actor's mouth in the new face's light, with shadows as deep as that face's."""
+        lightness, deeper = self._mouth_shadows(light, mouth)
+        mouth = lit(mouth, deeper - light.measured * (1 - (1 - TEETH_TONE) * ramp(lightness, -0.5, 0)))
+        # Teeth are no brighter than the portrait's would be, and take their tint.
+        brightness = luminance(mouth) / luminance(self._teeth)
+        suited = torch.lerp(mouth, brightness * self._teeth, ramp(brightness, *TEETH))
+        suited /= (1 + (brightness / BRIGHTEST_TEETH) ** 4) ** 0.25
+        return mouth.lerp_(
+            suited if self._palette is None else apply_palette(suited, self._palette), light.strength
+        )
+
+    def _mouth_shadows(self, light: Light, mouth: Tensor) -> tuple[Tensor, Tensor]:
+        """The mouth's log lightness against the skin's, and the gain that would deepen its shadows."""
+        lightness = luminance(logs(mouth) - (light.measured + logs(self._skin_colour)))
+        return lightness, lightness.clamp(max=0) * (self._contrast - 1)
+
+    def _taken(
+        self, change: Tensor, weight: Tensor, level: Tensor, creases: Tensor, strength: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The share of the plate's level that the face takes, and the `Light.local` on top of it."""
+        return torch.zeros_like(strength), torch.zeros_like(change)
+
+
+class PlateRelighter(Relighter):
+    """The light on a portrait that takes the plate's."""
+
+    def mouth(self, light: Light, mouth: Tensor) -> Tensor:
+        return lit(mouth, self._mouth_shadows(light, mouth)[1] / 2)
+
+    def _taken(
+        self, change: Tensor, weight: Tensor, level: Tensor, creases: Tensor, strength: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        unexplained = change - self._actors_light - block_means(creases, atlas.SIZE)
+        plates = self._light(unexplained, weight) + self._actors_light + self._features - level
+        return strength, torch.lerp(self._own_light, plates, strength)
+
+    @cached_property
+    def _features(self) -> Tensor:
         """Lips and the whites of the eyes stand far above dark skin, and barely above light skin."""
-        own, actors = map(self._against_surround, (self._portrait, actor))
+        own, actors = map(self._against_surround, (self._portrait, self._actor))
         whites = self._eye_whites(own)
         change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
         hue, lips_change = blur(own - luminance(own), 0.7), weighted_mean(actors - own, self._lips)
@@ -151,37 +204,11 @@ class Relighter:
             -0.8, 0.8
         )
 
-    def _eye_gain(self, actor: Tensor) -> Tensor:
-        """The light on the actor's eyes against the portrait's, from their whites, which all people share."""
-        own, actors = (weighted_mean(image, self._eye_whites(image)) for image in (self._portrait, actor))
-        return (actors - own).exp()
-
     def _against_surround(self, image: Tensor) -> Tensor:
         """What `_light` leaves of an atlas of logs: all that is finer than its own blurs."""
         lightness, pixels = luminance(image), atlas.SIZE / atlas.WIDTHS
         broad = weighted_blur(lightness, self._skin, FRONT_LIGHT * pixels)
         return image - broad - weighted_blur(image - lightness, self._skin, TINT * pixels)
-
-    def _eye_whites(self, image: Tensor) -> Tensor:
-        lightness = luminance(image)
-        middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
-        return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
-
-    def measure(self, actor: Tensor, seen: Tensor, creases: Tensor, taken: Tensor, strength: Tensor) -> Light:
-        """From the actor's atlas, where it shows the face, and its `creases`. Those `taken` go on the face.
-
-        A portrait on its own keeps its light.
-        """
-        weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
-        level, share = weighted_mean(change, weight), strength * self._in_plate
-        local = torch.zeros_like(change)
-        if self._in_plate:
-            unexplained = change - self._actors_light - block_means(creases, atlas.SIZE)
-            plates = self._light(unexplained, weight) + self._actors_light + self._features - level
-            local = torch.lerp(self._own_light, plates, strength)
-        haze = Tone(1 - share * self._haze, share * self._haze * self._skin_colour)
-        iris_change = self._iris_change * (level - self._usual_level).exp()
-        return Light(haze, share * level, local, taken, level, iris_change, strength)
 
     def _light(self, change: Tensor, weight: Tensor) -> Tensor:
         """The light in a difference between the two faces.
@@ -204,18 +231,3 @@ class Relighter:
         )
         lopsided, whole = (close[:, ::2] / (close[:, 1::2] + 0.05)).split(1, 1)
         return resize(tint + broad + torch.lerp(lopsided, whole, self._rim), atlas.SIZE, atlas.SIZE)
-
-    def mouth(self, light: Light, mouth: Tensor) -> Tensor:
-        """The inside of the actor's mouth in the new face's light, with shadows as deep as that face's."""
-        lightness = luminance(logs(mouth) - (light.measured + logs(self._skin_colour)))
-        deeper = lightness.clamp(max=0) * (self._contrast - 1)
-        if self._in_plate:
-            return lit(mouth, deeper / 2)
-        mouth = lit(mouth, deeper - light.measured * (1 - (1 - TEETH_TONE) * ramp(lightness, -0.5, 0)))
-        # Teeth are no brighter than the portrait's would be, and take their tint.
-        brightness = luminance(mouth) / luminance(self._teeth)
-        suited = torch.lerp(mouth, brightness * self._teeth, ramp(brightness, *TEETH))
-        suited /= (1 + (brightness / BRIGHTEST_TEETH) ** 4) ** 0.25
-        return mouth.lerp_(
-            suited if self._palette is None else apply_palette(suited, self._palette), light.strength
-        )

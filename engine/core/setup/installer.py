@@ -94,7 +94,7 @@ def own_python(folder: Path, progress: Progress, archives: Path | None = None) -
     Where the download is blocked, one of the right version on the machine serves.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        uv = [
+        uv: list[str | Path] = [
             install_uv(Path(scratch), progress),
             "--no-cache",
             "--system-certs",

@@ -17,6 +17,7 @@ from ...imaging.raster import box_around, convex_hull, fill_outline
 from ...motion.alignment import align
 from ...motion.best_frame import choose_reference, face_distances
 from ...motion.performance import Scene
+from ...system.cache import cached, digest
 from ...tracking.track import CROP_WIDTHS
 from ..interface import Generated, MotionRequest, Subject
 from .describe import describe_performance
@@ -45,10 +46,8 @@ class _Setup(NamedTuple):
 
 
 class KeypointAnimator:
-    poses_face = False
-
     def __init__(self, subject: Subject, network: Network) -> None:
-        self._face, self._portrait, self._performance, self._in_plate, cached, progress = subject
+        self._face, self._portrait, self._performance, self._retargeter, output, progress = subject
         self._network, self._painter = network, Painter(self._portrait, network, self._performance.is_face)
         self.batch_size, self.extent, self.resolution = (
             network.batch_size,
@@ -58,7 +57,8 @@ class KeypointAnimator:
         self._square, self._source = self._painter.square, self._painter.source
 
         found = cached(
-            [self._performance.key, network.sha256, REVISION],
+            output,
+            f"keypoints-{digest([self._performance.key, network.sha256, REVISION])}",
             lambda: describe_performance(network, self._performance, progress)._asdict(),
         )
         self._stretches: dict[int, tuple[range, Motion]] = {}
@@ -129,7 +129,7 @@ class KeypointAnimator:
             size_ratio(self._source, self._driving(reference)) if self._face.option("adapt_scale") else 1.0
         )
         setup = _Setup(reference, scale)
-        if self._in_plate and self._performance.is_face:
+        if self._performance.is_face and not self._retargeter.whole_head:
             setup = setup._replace(
                 window=self._window(frames[:: len(frames) // WINDOW_SAMPLES + 1], reference)
             )

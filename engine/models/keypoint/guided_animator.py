@@ -22,10 +22,8 @@ GUIDE_REDUCTION = 4
 
 
 class GuidedAnimator:
-    poses_face = True
-
     def __init__(self, subject: Subject, network: Network) -> None:
-        self._portrait, self._in_plate, self._network = subject.portrait, subject.in_plate, network
+        self._portrait, self._retargeter, self._network = subject.portrait, subject.retargeter, network
         self._guide, self._painter = MeshAnimator(subject), Painter(subject.portrait, network, is_face=True)
         self.batch_size, self.extent, self.resolution = (
             network.batch_size,
@@ -53,7 +51,7 @@ class GuidedAnimator:
 
     def _on_portrait(self, guide: Generated) -> Generated:
         """In a shot the mesh is posed in the plate, and a network paints where the portrait's face is."""
-        if not self._in_plate or guide.landmarks is None:
+        if self._retargeter.whole_head or guide.landmarks is None:
             return guide
         alignment = Similarity.fit(self._portrait.landmarks, guide.landmarks)
         return guide._replace(

@@ -9,11 +9,10 @@ import numpy as np
 from ...face.pose import head_pose, shape_of
 from ...face.topology import POINTS_68
 from ...imaging.geometry import Pose, smoothstep
-from ...motion import head
 from ...motion.best_frame import choose_reference, face_distances
-from ...motion.likeness import expression_shares
+from ...motion.head import angles_between
 from ...motion.performance import Scene
-from ...motion.retargeting import Expression, Retargeter
+from ...motion.retargeting import AS_PHOTOGRAPHED, Expression, Retargeter
 from ..interface import Generated, MotionRequest, Subject
 from .surface import Surface, rasterise
 
@@ -31,13 +30,12 @@ class _Scene(NamedTuple):
 class MeshAnimator:
     batch_size = 1
     resolution = 1.0
-    poses_face = True
 
     def __init__(self, subject: Subject) -> None:
-        self._face, self._portrait, self._performance, self._in_plate, *_ = subject
+        self._face, self._portrait, self._performance, self._retargeter, *_ = subject
         self._surface = Surface(self._portrait.landmarks.astype(np.float64))
         self.extent = self._surface.extent()
-        self._is_still = self._performance.is_still and not self._in_plate
+        self._is_still = self._performance.is_still and self._retargeter.whole_head
         self._scene = cache(self._study)
 
     def reference(self, frame: int) -> int:
@@ -56,25 +54,24 @@ class MeshAnimator:
         )
         assert landmarks is not None and quick is not None
         actor = head_pose(landmarks)
-        shares = expression_shares(self._face, settings["likeness"], self._in_plate)
+        # By choosing a reference, the editor says that the actor looks like the portrait there.
+        shares = (
+            AS_PHOTOGRAPHED if self._face.option("reference") else scene.retarget.shares(settings["likeness"])
+        )
         strength, shapes = settings["expression"], np.array([actor.remove(landmarks), actor.remove(quick)])
         retarget = partial(
             scene.retarget,
             shares=shares,
             relative=self._face.option("relative"),
-            turn=float(np.hypot(*head.angles_between(scene.pose, actor)[:2])),
+            turn=float(np.hypot(*angles_between(scene.pose, actor)[:2])),
         )
         expression = retarget(shapes, strength)
         if change is not None:  # It is given in full, however strong the actor's expression is made.
             plain = expression if strength == 1 else retarget(shapes, 1)
             parts = zip(expression, retarget(shapes + change, 1), plain, strict=True)
             expression, strength = Expression(*(own + new - old for own, new, old in parts)), 1
-        motion = (
-            head.in_plate(actor, scene.pose, settings["head"])
-            if self._in_plate
-            else head.in_portrait(
-                self._surface.pose, actor, scene.pose, settings["head"], self._face.option("relative"), turn
-            )
+        motion = scene.retarget.head(
+            self._surface.pose, actor, scene.pose, settings["head"], self._face.option("relative"), turn
         )
         corners, values = self._surface.deform(expression, motion)
         eye_change = self._surface.eye_change(expression)
@@ -88,9 +85,10 @@ class MeshAnimator:
             landmarks[POINTS_68, :2],
             spacing=self._surface.pose.scale / motion.pose.scale,
             needs_mouth=min(2 * strength, 1),
-            needs_eyeballs=self._in_plate * min(2 * strength, 1),
+            needs_eyeballs=0 if self._retargeter.whole_head else min(2 * strength, 1),
             redraws_eyeballs=eye_change * (not self._is_still),
             needs_lids=(float(lids[0]), float(lids[1])),
+            shares=shares,
         )
 
     def _study(self, scene: Scene) -> _Scene:
@@ -101,5 +99,5 @@ class MeshAnimator:
             zip(scene.frames, np.array([*map(self._performance.landmarks, scene.frames)]), strict=True)
         )
         shapes = np.array([*map(shape_of, faces.values())])
-        retarget = Retargeter(self._surface.shape, shapes, shape_of(faces[reference]), self._in_plate)
+        retarget = self._retargeter(self._surface.shape, shapes, shape_of(faces[reference]))
         return _Scene(reference, head_pose(faces[reference]), retarget)

@@ -19,8 +19,7 @@ from ...media.opening import open_footage
 from ...media.pictures.stills import SUFFIXES
 from ...models.mesh.surface import Surface
 from ...motion.head import HeadMotion
-from ...motion.likeness import Shares
-from ...motion.retargeting import Expression, Retargeter
+from ...motion.retargeting import Expression, OnOwnHead, Shares
 from ...system import assets
 from ...tracking.detectors.faces import find_faces
 from ...tracking.detectors.lite import model_input, run_model
@@ -143,7 +142,7 @@ class CutOut:
 def perform(person: CutOut, actor: Clip, random: np.random.Generator) -> Clip:
     """The person at rest, then with each of the actor's expressions as it makes a random move."""
     shapes = [shape_of(face) for face in actor.faces]
-    retarget = Retargeter(person.surface.shape, np.array(shapes), shapes[0], in_plate=False)
+    retarget = OnOwnHead(person.surface.shape, np.array(shapes), shapes[0])
     strength = random.uniform(*EXPRESSION)
     start, end = random.uniform(0.2, 1.3) * random.normal(0, MOVE, (2, len(MOVE)))
     moves = np.linspace(start, end, len(shapes))
