@@ -28,8 +28,8 @@ def add_parser(subparsers: Any) -> None:
         "--every", type=_at_least(1), default=1, metavar="N", help="measure faces and LPIPS on one frame in N"
     )
     add("--no-faces", action="store_true", help="leave out AKD, MKR and AED, which need dlib")
-    add("--lpips", type=Path, metavar="FILE", help="LPIPS as TorchScript")
-    add("--fvd", type=Path, metavar="FILE", help="I3D as TorchScript")
+    add("--lpips", type=Path, metavar="FILE", help="LPIPS from torch.export; it is run as code")
+    add("--fvd", type=Path, metavar="FILE", help="I3D from torch.export; it is run as code")
     add("--device", choices=DEVICES, default="auto")
     add("--json", action="store_true", help="print every clip's scores as JSON")
     parser.set_defaults(run=run)

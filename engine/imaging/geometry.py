@@ -3,7 +3,7 @@
 Pixel coordinates are x then y, y down, with the top left pixel's centre at (0.5, 0.5).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -104,5 +104,5 @@ class Pose(NamedTuple):
 
 def smoothstep(value: np.ndarray | float, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end`, and level beyond both."""
-    share = np.minimum(np.maximum((value - start) / (end - start), 0), 1)
+    share: Any = np.minimum(np.maximum((value - start) / (end - start), 0), 1)
     return share * share * (3 - 2 * share)

@@ -46,7 +46,7 @@ def remap(
     image: np.ndarray, places: np.ndarray, method: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_REPLICATE
 ) -> np.ndarray:
     """The same for float32 places that count, as OpenCV's do, from the first pixel's centre."""
-    return cv2.remap(image, places, None, method, None, border)  # type: ignore[call-overload]
+    return cv2.remap(image, places, None, method, None, border)
 
 
 def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ class Recogniser:
             assert self._poor
             return [(frames, Identity(identity.describe(self._poor[1]), 0))]
         numbers = np.array(sorted(self._described))
-        vectors = np.array([self._described[number] for number in numbers])
+        vectors = np.array([self._described[number] for number in numbers.tolist()])
         parts, start, begun = [], 0, frames.start
         while change := self._next_change(numbers, vectors, start, dissolves):
             last, first, frame = change

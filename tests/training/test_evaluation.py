@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ from facecast.training.data.clips import Clip
 from facecast.training.evaluation import metrics
 from facecast.training.evaluation.scores import STILL, Meters, evaluate
 from scipy.linalg import sqrtm
+from torch.jit._script import script
 from training_rig import sliding_disc, sliding_face, write_frames
 
 CPU = torch.device("cpu")
+MANUAL = Path(__file__).parents[2] / "docs" / "training.md"
 
 
 def report_of(capsys, *arguments):
@@ -65,17 +69,29 @@ class MeanDifference(torch.nn.Module):
 
 
 class VideoMeans(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.Sequential(torch.nn.Conv3d(3, 3, 1, groups=3), torch.nn.BatchNorm3d(3))
+        torch.nn.init.ones_(self.layers[0].weight)
+
     def forward(self, video, rescale: bool, resize: bool, return_features: bool):
         assert list(video.shape) == [1, 3, 16, 224, 224]
-        return video[..., :100].mean([2, 3, 4])
+        means = self.layers(video[..., :100]).mean([2, 3, 4])
+        return means if return_features and not (rescale or resize) else 0 * means
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_supplied_networks_give_lpips_and_fvd(tmp_path):
-    networks = []
-    for module in (MeanDifference(), VideoMeans()):
-        torch.jit.script(module).save(tmp_path / "network.pt")
-        networks.append(metrics.SuppliedNetwork(tmp_path / "network.pt", CPU))
+def test_supplied_networks_give_lpips_and_fvd(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    images = torch.zeros(1, 3, 64, 64), torch.ones(1, 3, 64, 64)
+    torch.export.save(torch.export.export(MeanDifference(), images), "lpips.pt2")
+    script(VideoMeans()).save("i3d_torchscript.pt")
+    with pytest.raises(FacecastError, match="to convert it"):
+        metrics.SuppliedNetwork(Path("i3d_torchscript.pt"), CPU)
+    (conversion,) = re.findall(r"```python\n(import torch\n.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    exec(conversion, {})
+    networks = [metrics.SuppliedNetwork(Path(name), CPU) for name in ("lpips.pt2", "i3d.pt2")]
+    assert caplog.text.count("can run any code") == 2
     clips = [("disc", Clip(sliding_disc(32)))]
     scores = evaluate(clips, {"perfect": lambda clip: np.array(clip.frames)}, Meters(None, *networks))["mean"]
     assert scores["perfect"] == pytest.approx({"L1": 0, "LPIPS": 0, "FVD": 0}, abs=1e-6)
@@ -83,6 +99,8 @@ def test_supplied_networks_give_lpips_and_fvd(tmp_path):
     assert scores[STILL]["FVD"] > 0.01
     with pytest.raises(FacecastError, match="not the network for that metric"):
         evaluate(clips, {}, Meters(lpips=networks[1]))
+    with pytest.raises(FacecastError, match="at this size"):
+        evaluate([("small", Clip(sliding_disc(2, 48)))], {}, Meters(lpips=networks[0]))
 
 
 def test_the_refiner_removes_flicker_and_keeps_detail(capsys, tmp_path, sample_clip):

@@ -61,7 +61,7 @@ def _windows(image: np.ndarray, side: int, stride: int) -> np.ndarray:
 
 def _sum(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Each is first padded with zeros, at its far ends, to the other's size."""
-    total = np.zeros(np.maximum(one.shape, other.shape), np.float32)
+    total = np.zeros(tuple(np.maximum(one.shape, other.shape)), np.float32)
     for part in (one, other):
         total[*map(slice, part.shape)] += part
     return total

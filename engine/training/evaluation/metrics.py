@@ -4,14 +4,18 @@ Faces are measured with dlib's models, which play no part in making them.
 """
 
 import importlib.util
+import io
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from torch.export.passes import move_to_device_pass
+from torch.export.pt2_archive import is_pt2_package
 from torch.nn import functional as F
 
 from ...core.errors import FacecastError
@@ -67,22 +71,25 @@ def face_scores(made: Sequence[Sighting | None], real: Sequence[Sighting | None]
 
 
 class SuppliedNetwork:
-    """A TorchScript file that takes images in -1..1."""
+    """A program saved by `torch.export`, which takes images in -1..1. Loading one can run any code."""
 
     def __init__(self, path: Path, device: torch.device) -> None:
         self._path, self._device = path, device
+        if not is_pt2_package(content := path.read_bytes()):
+            raise FacecastError(f"{path} was not saved by torch.export: see docs/training.md to convert it")
+        logging.getLogger("facecast").warning(f"Loading {path}, which is a program and can run any code")
         try:
-            self._network = torch.jit.load(path, map_location=device).eval()
-        except (ValueError, RuntimeError) as error:
-            raise FacecastError(f"{path} is not a TorchScript file: see docs/training.md") from error
+            self._network = move_to_device_pass(torch.export.load(io.BytesIO(content)), device).module()
+        except RuntimeError as error:
+            raise FacecastError(f"This PyTorch cannot read {path}: export it again") from error
 
     @torch.no_grad()
-    def _run(self, *images: torch.Tensor, **options: Any) -> np.ndarray:
+    def _run(self, *images: torch.Tensor) -> np.ndarray:
         try:
-            return self._network(*(2 * x.to(self._device) - 1 for x in images), **options).cpu().numpy()
-        except RuntimeError as error:
+            return self._network(*(2 * x.to(self._device) - 1 for x in images)).cpu().numpy()
+        except (AssertionError, RuntimeError, ValueError) as error:
             raise FacecastError(
-                f"{self._path} is not the network for that metric: see docs/training.md"
+                f"{self._path} is not the network for that metric at this size: see docs/training.md"
             ) from error
 
     def lpips(self, made: np.ndarray, real: np.ndarray) -> float:
@@ -93,7 +100,7 @@ class SuppliedNetwork:
         """I3D's features for each whole run of `FVD_FRAMES`."""
         runs = (run for run in as_images(clip).split(FVD_FRAMES) if len(run) == FVD_FRAMES)
         videos = (F.interpolate(run, FVD_SIZE, mode="bilinear").transpose(0, 1)[None] for run in runs)
-        return [self._run(video, rescale=False, resize=False, return_features=True)[0] for video in videos]
+        return [self._run(video)[0] for video in videos]
 
 
 def frechet_distance(made: np.ndarray, real: np.ndarray) -> float:
