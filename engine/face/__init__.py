@@ -1,1 +1,1 @@
-"""What is true of any face: its topology, pose and atlas."""
+"""What is true of any face: its topology, pose, atlas and rig, and its eyes, lips, skin and skull."""

@@ -1,1 +1,1 @@
-"""Geometry, rasterising and tensor operations."""
+"""Transforms and grids, rasterising, operations on arrays and tensors, and transfers to the device."""

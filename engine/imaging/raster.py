@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from .grid import Box
+
 SUBPIXEL_BITS = 4
 
 
@@ -67,21 +69,21 @@ def convex_hull(points: np.ndarray) -> np.ndarray:
     return points[:1] if hull is None else hull[:, 0]  # OpenCV gives none for points that coincide.
 
 
-def box_around(points: np.ndarray, margin: float, width: int, height: int) -> tuple[slice, slice] | None:
+def box_around(points: np.ndarray, margin: float, width: int, height: int) -> Box | None:
     """The rows and columns of an image within `margin` of the points' extent; None if there are none."""
     ends = [np.floor(points[:, :2].min(0) - margin), np.ceil(points[:, :2].max(0) + margin)]
     (left, top), (right, bottom) = np.clip(ends, 0, (width, height)).astype(int).tolist()
     return (slice(top, bottom), slice(left, right)) if top < bottom and left < right else None
 
 
-def overlap(one: tuple[slice, slice], other: tuple[slice, slice]) -> tuple[slice, slice] | None:
+def overlap(one: Box, other: Box) -> Box | None:
     rows, columns = (
         slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
     )
     return (rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None
 
 
-def within(inner: tuple[slice, slice], outer: tuple[slice, slice]) -> tuple[slice, slice]:
+def within(inner: Box, outer: Box) -> Box:
     """The `inner` rows and columns, counted from the corner of the `outer` ones."""
     rows, columns = (
         slice(part.start - whole.start, part.stop - whole.start)

@@ -32,15 +32,11 @@ def sample(image: Tensor, places: Tensor) -> Tensor:
 
     One image serves a whole batch.
     """
-    images, padding = image.expand(len(places), -1, -1, -1), "border"
+    images = image.expand(len(places), -1, -1, -1)
     if image.is_cpu and max(*image.shape[2:], *places.shape[2:]) < REMAP_LIMIT:
         return _remapped(images.numpy(), places.numpy())
-    if image.is_mps:  # Apple GPUs have lacked border padding.
-        limits = (1 - 1 / length for length in image.shape[:1:-1])
-        axes = [axis.clamp(-limit, limit) for axis, limit in zip(places.unbind(1), limits, strict=True)]
-        places, padding = torch.stack(axes, 1), "zeros"
     return functional.grid_sample(
-        images, places.permute(0, 2, 3, 1), padding_mode=padding, align_corners=False
+        images, places.permute(0, 2, 3, 1), padding_mode="border", align_corners=False
     )
 
 

@@ -12,18 +12,19 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .pixels import GAMMA
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:
-    """The one way to the device."""
+    """An array on the device. Every upload goes through here."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def receive(tensor: Tensor) -> np.ndarray:
-    """The one way back."""
+    """A tensor as an array. Every download goes through here."""
     return tensor.cpu().numpy()
 
 
@@ -33,12 +34,14 @@ def upload(array: np.ndarray, device: torch.device) -> Tensor:
 
 def upload_batch(records: Sequence[Any], device: torch.device) -> Any:
     """Records that are alike in shape as one record of float32 tensors, each with a batch axis first."""
-    return _rebuilt(records[0], _send_stacks(list(zip(*map(_arrays, records), strict=True)), device))
+    arrays = ([leaf for leaf in tree_leaves(record) if isinstance(leaf, np.ndarray)] for record in records)
+    tensors = _send_stacks(list(zip(*arrays, strict=True)), device)
+    return tree_map_only(np.ndarray, lambda _: next(tensors), records[0])
 
 
 def upload_each(record: Any, device: torch.device) -> Any:
     """The record with each array as a float32 batch of one."""
-    return _rebuilt(record, _send_stacks([[array] for array in _arrays(record)], device))
+    return upload_batch([record], device)
 
 
 def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterator[Tensor]:
@@ -56,7 +59,7 @@ def upload_pixels(patches: Sequence[np.ndarray], device: torch.device) -> Iterat
 
 def row[Record](batch: Record, index: int) -> Record:
     """One frame of a record of batched tensors, as a batch of one."""
-    return _rebuilt(batch, (part[index : index + 1] for part in _arrays(batch)))
+    return tree_map_only(Tensor, lambda part: part[index : index + 1], batch)
 
 
 def quantised(image: Tensor, depth: np.dtype) -> Tensor:
@@ -88,21 +91,3 @@ def _send_stacks(
     ):
         np.stack(stack, out=part.reshape(shape))
     return (part.view(shape) for part, shape in zip(send(flat, device).split(sizes), shapes, strict=True))
-
-
-def _arrays(record: Any) -> Iterator[Any]:
-    if isinstance(record, np.ndarray | Tensor):
-        yield record
-    elif isinstance(record, tuple | list | dict):
-        for part in record.values() if isinstance(record, dict) else record:
-            yield from _arrays(part)
-
-
-def _rebuilt(record: Any, tensors: Iterator[Tensor]) -> Any:
-    if isinstance(record, np.ndarray | Tensor):
-        return next(tensors)
-    if isinstance(record, dict):
-        return {name: _rebuilt(part, tensors) for name, part in record.items()}
-    if isinstance(record, tuple | list):
-        return getattr(record, "_make", type(record))([_rebuilt(part, tensors) for part in record])
-    return record

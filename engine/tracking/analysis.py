@@ -1,16 +1,16 @@
 """All that is known of some footage. It grows by a scan whenever the edit reaches new frames."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from ..core.spec.ranges import joined, overlap
 from .cuts import DISSOLVE_REACH
-from .people import number_people
-from .scan import Scan, scan
+from .scan import Scan
 from .tracklets import Tracklet
 
 LONGEST_SIDE = 1280
@@ -28,7 +28,7 @@ class Analysis:
     read: Callable[[range], Iterable[np.ndarray]]
     """Gives frames as they were analysed."""
     people: list[list[Tracklet]] = field(default_factory=list)
-    """The editor's face 1 is the first."""
+    """Each person's tracklets. The editor's face 1 is the first."""
     filmed: Analysis | None = None
     """Of the footage itself, if these frames hold it or play it to and fro. The hands are known there."""
     shown: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
@@ -49,12 +49,10 @@ class Analysis:
     def dissolves_near(self, frame: int) -> bool:
         return any(abs(frame - mixed) <= DISSOLVE_REACH for scan in self.scans for mixed in scan.dissolves)
 
-    def tracklets_of(self, face: int) -> list[Tracklet]:
-        return self.people[face - 1]
-
     def scenes(self) -> list[range]:
         """The stretches without a cut. Frames that were not scanned end one too."""
-        return [scene for run in joined(scan.frames for scan in self.scans) for scene in self._divided(run)]
+        ends = ([run.start, *self.cuts_in(run), run.stop] for run in joined(s.frames for s in self.scans))
+        return [range(start, stop) for run in ends for start, stop in pairwise(run)]
 
     def scene_at(self, frame: int) -> range:
         return self._scenes[bisect_right(self._scenes, frame, key=lambda scene: scene.start) - 1]
@@ -65,10 +63,6 @@ class Analysis:
 
     def cuts_in(self, frames: range) -> list[int]:
         return self.cuts[bisect_right(self.cuts, frames.start) : bisect_left(self.cuts, frames.stop)]
-
-    def _divided(self, frames: range) -> Iterator[range]:
-        cuts = self.cuts_in(frames)
-        return map(range, [frames.start, *cuts], [*cuts, frames.stop], strict=True)
 
     def studied(self, stretches: Sequence[range]) -> list[int]:
         """The frames that stand for one scene's `stretches`: its best frame and averages are taken from them.
@@ -84,12 +78,3 @@ class Analysis:
             return self.filmed.hands_at(int(self.shown[frame - 1]))
         found = next(scan for scan in self.scans if frame in scan.frames)
         return found.hands[slice(*found.hand_frames.searchsorted((frame, frame + 1)))]
-
-
-def analyse(images: Sequence[np.ndarray]) -> Analysis:
-    """The analysis of uint8 RGB frames that are all in memory."""
-    frames, size = range(1, len(images) + 1), (images[0].shape[1], images[0].shape[0])
-    scans = [scan(images, frames, frames, size)]
-    analysis = Analysis(scans, size, [frames], lambda numbers: [images[number - 1] for number in numbers])
-    analysis.people = number_people(analysis.tracklets, analysis.cuts, frames)
-    return analysis

@@ -24,22 +24,17 @@ class CutDetector:
     """A cut changes the pattern over much of the picture, and far more than the frames before it did."""
 
     def __init__(self) -> None:
-        self._thumbnail: np.ndarray | None = None
         self._recent_change = 0.0
         self._cuts_in_a_row = 0
         self._recent: deque[np.ndarray] = deque(maxlen=2 * DISSOLVE_REACH + 1)
 
     def starts_scene(self, image: np.ndarray) -> bool:
-        """Call with each uint8 frame in turn. The first starts a scene."""
+        """Whether a cut comes before this uint8 frame. Call it with each in turn; the first has one."""
         coarse = cv2.resize(image, (4 * THUMBNAIL[0], 4 * THUMBNAIL[1]), interpolation=cv2.INTER_LINEAR)
-        before, now = (
-            self._thumbnail,
-            cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32),
-        )
-        self._thumbnail = now
-        self._recent.append(now)
-        if before is None:
+        self._recent.append(cv2.resize(coarse, THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32))
+        if len(self._recent) == 1:
             return True
+        before, now = self._recent[-2], self._recent[-1]
         change = _pattern_change(before, now)
         is_cut = (
             change > max(MIN_CHANGE, JUMP * self._recent_change) and _changed_area(before, now) > MIN_AREA

@@ -33,7 +33,7 @@ class Appearance:
 
     @property
     def frames(self) -> range:
-        """From the first on which the face is known to the last."""
+        """The frames from the first on which the face is known to the last."""
         return range(self.segments[0].frames.start, self.segments[-1].frames.stop)
 
     @cached_property
@@ -58,27 +58,19 @@ class Appearance:
     def segment_at(self, frame: int) -> TrackSegment:
         return next(segment for segment in self.segments if frame in segment.frames)
 
-    def read_samples(self) -> list[tuple[int, np.ndarray]]:
-        """Evenly spaced frames, each with its `unwrapped` face."""
-        seen = [frame for frame in self.studied if self._is_measured(frame)] or self.studied
-        frames = range(seen[0], seen[-1] + 1, (seen[-1] - seen[0]) // ATLAS_FRAMES + 1)
-        return [
-            (frame, self._unwrapped(frame, image))
-            for frame, image in zip(frames, self.analysis.read(frames), strict=True)
-            if frame == seen[0] or self._is_measured(frame)
-        ]
-
     @lru_cache(4)  # noqa: B019 (only the scenes being rendered keep theirs)
     def atlas(self) -> np.ndarray:
-        """The actor's usual face."""
-        return usual_atlas(np.array([texture for _, texture in self.read_samples()]))
+        """The actor's usual face, from evenly spaced frames."""
+        seen = [frame for frame in self.studied if self._is_measured(frame)] or self.studied
+        frames, textures = range(seen[0], seen[-1] + 1, (seen[-1] - seen[0]) // ATLAS_FRAMES + 1), []
+        for frame, image in zip(frames, self.analysis.read(frames), strict=True):
+            if frame == seen[0] or self._is_measured(frame):
+                reduction = max(image.shape[:2]) / max(self.analysis.size)
+                textures.append(unwrapped(image, self.segment_at(frame).landmarks(frame) * reduction))
+        return usual_atlas(np.array(textures))
 
     def _is_measured(self, frame: int) -> bool:
         return frame in self and frame not in self.segment_at(frame).bridged
-
-    def _unwrapped(self, frame: int, image: np.ndarray) -> np.ndarray:
-        reduction = max(image.shape[:2]) / max(self.analysis.size)
-        return unwrapped(image, self.segment_at(frame).landmarks(frame) * reduction)
 
 
 class Track:
@@ -97,9 +89,7 @@ class Track:
             )
         self.face, self._size = face or free[0], analysis.size
         self.numbers = {self.face, *same}
-        tracklets = [
-            tracklet for number in sorted(self.numbers) for tracklet in analysis.tracklets_of(number)
-        ]
+        tracklets = [tracklet for number in sorted(self.numbers) for tracklet in analysis.people[number - 1]]
         tracklets.sort(key=lambda tracklet: tracklet.first)
         if same:
             _check_apart(tracklets, self.numbers)

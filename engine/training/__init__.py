@@ -1,1 +1,1 @@
-"""Training and measuring the neural models."""
+"""`facecast train` and `evaluate`: `trainer.train` runs a `TrainingConfig`, and `evaluation` scores."""

@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from ..models.keypoint.coordinates import resized
+from .data.samples import as_frames
 from .task import Outcome
 
 REPORT_FILES = TABLE, CURVES, SHEETS = "losses.csv", "losses.png", "samples"
@@ -25,16 +26,16 @@ def write_report(output: Path, history: History, outcome: Outcome) -> None:
         table.writeheader()
         table.writerows({"step": step} | losses for step, losses in enumerate(history, 1))
     curves = [_curve(name, np.array([losses[name] for losses in history])) for name in history[0]]
-    _write_picture(output / CURVES, np.concatenate(curves))
+    Image.fromarray(np.concatenate(curves)).save(output / CURVES)
     (output / SHEETS).mkdir(exist_ok=True)
-    _write_picture(output / SHEETS / f"{len(history):07}.png", _sheet(outcome))
+    Image.fromarray(_sheet(outcome)).save(output / SHEETS / f"{len(history):07}.png")
 
 
 def _sheet(outcome: Outcome) -> np.ndarray:
     real = outcome.real[:SHEET_ROWS, -1]
     columns = [outcome.views[0], real, outcome.made[:, -1], *outcome.views[1:]]
     tiles = [resized(column[:SHEET_ROWS].detach().float(), real).expand_as(real) for column in columns]
-    return (255 * torch.cat(tiles, dim=-1).clamp(0, 1)).byte().permute(0, 2, 3, 1).flatten(0, 1).cpu().numpy()
+    return np.concatenate(as_frames(torch.cat(tiles, dim=-1)))
 
 
 def _curve(name: str, values: np.ndarray) -> np.ndarray:
@@ -48,7 +49,3 @@ def _curve(name: str, values: np.ndarray) -> np.ndarray:
     caption = f"{name}: {means[0]:.4g} at first, {means[-1]:.4g} at step {len(values)}"
     cv2.putText(panel, caption, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
     return panel
-
-
-def _write_picture(path: Path, picture: np.ndarray) -> None:
-    Image.fromarray(picture).save(path)

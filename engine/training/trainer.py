@@ -26,7 +26,7 @@ from .task import Outcome, Task
 WEIGHTS, STATE = "model.safetensors", "state.pt"
 WARM_UP = 0.03
 FREE_SETTINGS = ("steps", "save_every", "device", "precision", "workers", "output", "cache")
-"""Those that may change when a run resumes."""
+"""The settings that may change when a run resumes."""
 
 
 def train(config: TrainingConfig, progress: Progress = silent) -> Path:
@@ -42,9 +42,7 @@ def train(config: TrainingConfig, progress: Progress = silent) -> Path:
     trainer = Trainer(config, task, device)
     if state:
         trainer.restore(state)
-    with _process_group(device) as (rank, processes):
-        if len(_gathered(len(trainer.history))) > 1:
-            raise FacecastError(f"The machines see different saves in {output}: put it on storage they share")
+    with _process_group(device, len(trainer.history), output) as (rank, processes):
         for batch in _batches(samples, config, len(trainer.history), rank, processes):
             torch.manual_seed(hash((config.seed, len(trainer.history))))
             outcome = trainer.step(batch)
@@ -153,30 +151,25 @@ def _precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
+def _in_group() -> bool:
+    return distributed.is_available() and distributed.is_torchelastic_launched()
+
+
 @contextmanager
-def _process_group(device: torch.device) -> Iterator[tuple[int, int]]:
-    """This process's rank, and the number of processes."""
-    if not distributed.is_available() or not distributed.is_torchelastic_launched():
+def _process_group(device: torch.device, done: int, output: Path) -> Iterator[tuple[int, int]]:
+    """This process's rank, and the number of processes. All must resume from the same `done` steps."""
+    if not _in_group():
         yield 0, 1
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield distributed.get_rank(), distributed.get_world_size()
+        resumed = [done] * distributed.get_world_size()
+        distributed.all_gather_object(resumed, done)
+        if len(set(resumed)) > 1:
+            raise FacecastError(f"The machines see different saves in {output}: put it on storage they share")
+        yield distributed.get_rank(), len(resumed)
     finally:
         distributed.destroy_process_group()
-
-
-def _in_group() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
-
-
-def _gathered(value: int) -> set[int]:
-    """Every process's `value`."""
-    if not _in_group():
-        return {value}
-    values = [value] * distributed.get_world_size()
-    distributed.all_gather_object(values, value)
-    return set(values)
 
 
 def _average(tensors: list[Tensor]) -> None:

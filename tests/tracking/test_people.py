@@ -13,7 +13,9 @@ from facecast.media.opening import open_footage
 from facecast.output import analysing
 from facecast.render.coverage import Coverage
 from facecast.render.shot import Shot
-from facecast.tracking.analysis import analyse
+from facecast.tracking.analysis import Analysis
+from facecast.tracking.people import number_people
+from facecast.tracking.scan import scan
 from stage import (
     SMILING,
     actor,
@@ -28,6 +30,13 @@ from stage import (
     shoot,
     statuses,
 )
+
+
+def analyse(images):
+    frames, size = range(1, len(images) + 1), images[0].shape[1::-1]
+    analysis = Analysis([scan(images, frames, frames, size)], size, [frames], read=None)
+    analysis.people = number_people(analysis.tracklets, analysis.cuts, frames)
+    return analysis
 
 
 def clip(media, name, frames, side=360):

@@ -1,1 +1,1 @@
-"""Faster forms of the networks for inference. They compute the same function, to within rounding."""
+"""Faster forms of the networks, equal to within rounding. `checked_runtime` gives a model in one."""

@@ -84,15 +84,11 @@ class DenseMotion(nn.Module):
         moved = self._heatmaps(grid, driving) - self._heatmaps(grid, source)
         evidence = [F.pad(moved, (0, 0, 0, 0, 1, 0))[:, :, None], warped]
         features = self.hourglass(torch.cat(evidence, dim=2).flatten(1, 2))
-        masks = self.mask_logits(features, grid, driving).softmax(1)
+        masks = self.mask(features).float().softmax(1)
         occlusion = (
             self.occlusion(features).float().sigmoid() if self.occlusion else torch.ones_like(masks[:, :1])
         )
         return Field((masks[:, :, None] * flows).sum(1).permute(0, 2, 3, 1), occlusion, masks)
-
-    def mask_logits(self, features: Tensor, grid: Tensor, driving: Motion) -> Tensor:
-        """(B, K + 1, h, w). A subclass may add what it knows about where the parts lie."""
-        return self.mask(features).float()
 
     def _heatmaps(self, grid: Tensor, motion: Motion) -> Tensor:
         x, y = motion.points[..., None, None].unbind(2)

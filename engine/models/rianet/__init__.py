@@ -1,4 +1,4 @@
-"""RIA-Net: MoTrans plus branches that start at zero. docs/ria-net.md records how we read the paper."""
+"""`RiaNet`, which is MoTrans plus branches that start at zero, and its weights. See docs/ria-net.md."""
 
 from pathlib import Path
 

@@ -1,7 +1,6 @@
 """RIA-Net's motion estimator: frames and their landmarks in, a point and an affine for each part out."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -38,11 +37,9 @@ class EstimatorConfig:
     """Start with the parts on their landmarks. Such weights need a face."""
 
 
-class Estimate(NamedTuple):
-    motion: Motion
-    """With leading dimensions (B, T)."""
-    forecast: Motion
-    """What each frame expects of the next."""
+def by_clip(motion: Motion, clips: Tensor) -> Motion:
+    """The motion of B * T frames, with the leading dimensions (B, T) of `clips`."""
+    return Motion(*(x.unflatten(0, clips.shape[:2]) for x in motion))
 
 
 class LandmarkBranch(nn.Module):
@@ -80,8 +77,8 @@ class Estimator(nn.Module):
         self.config = config
         self.context = config.window - 1
         self.face_height, self.follows_landmarks = CENTRED, config.anchored
-        width, depth = config.token_width, config.backbone_depth
-        self.pre_feature = HRNet(config.backbone_width, depth, depth)
+        width = config.token_width
+        self.pre_feature = HRNet(config.backbone_width, config.backbone_depth)
         self.patch_embedding = nn.Linear(PATCH * PATCH * config.backbone_width, width)
         self.register_buffer("positions", sine_positions(size // config.reduction // STRIDE, width))
         self.motion_tokens = nn.Parameter(0.02 * torch.randn(1, 2 * parts, width))
@@ -100,11 +97,11 @@ class Estimator(nn.Module):
 
     def forward(self, crops: Tensor, landmarks: Tensor | None = None) -> Motion:
         """The motion of consecutive frames. `landmarks` is (T, 68, 2), or None where there is no face."""
-        motion = self.follow(crops[None], None if landmarks is None else landmarks[None]).motion
+        motion, _ = self.follow(crops[None], None if landmarks is None else landmarks[None])
         return Motion(motion.points[0], motion.jacobians[0])
 
-    def follow(self, clips: Tensor, landmarks: Tensor | None) -> Estimate:
-        """`clips` is (B, T, 3, size, size) and `landmarks` (B, T, 68, 2)."""
+    def follow(self, clips: Tensor, landmarks: Tensor | None) -> tuple[Motion, Motion]:
+        """Each frame's motion and its forecast of the next, of (B, T, 3, size, size) and (B, T, 68, 2)."""
         if landmarks is None and self.config.anchored:
             raise FacecastError(
                 "These RIA-Net weights follow a face: use crop=face, or a checkpoint trained on whole frames"
@@ -120,8 +117,8 @@ class Estimator(nn.Module):
         if self.temporal:
             tokens = self.temporal(tokens.unflatten(0, clips.shape[:2])).flatten(0, 1)
         with full_precision:
-            motions = self._read(tokens.float(), geometry)
-        return Estimate(*(Motion(*(x.unflatten(0, clips.shape[:2]) for x in motion)) for motion in motions))
+            now, forecast = self._read(tokens.float(), geometry)
+        return by_clip(now, clips), by_clip(forecast, clips)
 
     def _image_tokens(self, crops: Tensor) -> Tensor:
         features = self.pre_feature(F.avg_pool2d(crops, self.config.reduction))

@@ -13,15 +13,14 @@ def _convolution(
 class BasicBlock(nn.Module):
     """ResNet's block of two 3x3 convolutions."""
 
-    def __init__(self, inputs: int, outputs: int, stride: int = 1):
+    def __init__(self, width: int):
         super().__init__()
-        self.conv1, self.bn1 = _convolution(inputs, outputs, 3, stride)
-        self.conv2, self.bn2 = _convolution(outputs, outputs)
-        self.downsample = nn.Identity() if stride == 1 else _convolution(inputs, outputs, 1, stride)
+        self.conv1, self.bn1 = _convolution(width, width)
+        self.conv2, self.bn2 = _convolution(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         inner = self.bn1(self.conv1(x)).relu()
-        return (self.bn2(self.conv2(inner)) + self.downsample(x)).relu()
+        return (self.bn2(self.conv2(inner)) + x).relu()
 
 
 class Bottleneck(nn.Module):
@@ -53,7 +52,7 @@ class Exchange(nn.Module):
     def __init__(self, widths: list[int], blocks: int, outputs: int):
         super().__init__()
         self.branches = nn.ModuleList(
-            nn.Sequential(*(BasicBlock(width, width) for _ in range(blocks))) for width in widths
+            nn.Sequential(*(BasicBlock(width) for _ in range(blocks))) for width in widths
         )
         self.fuse_layers = nn.ModuleList(
             nn.ModuleList(_between(widths, start, end) for start in range(len(widths)))
@@ -69,26 +68,26 @@ class Exchange(nn.Module):
 
 
 class HRNet(nn.Module):
-    """(B, 3, H, W) to (B, width, H/4, W/4). HRNet-W32 has `width` 32, and 4 for `blocks` and `exchanges`."""
+    """(B, 3, H, W) to (B, width, H/4, W/4). HRNet-W32 has `width` 32, and `depth` 4."""
 
-    def __init__(self, width: int, blocks: int, exchanges: int):
+    def __init__(self, width: int, depth: int):
         super().__init__()
         stem, widths = 2 * width, [width, 2 * width, 4 * width]
         self.conv1, self.bn1 = _convolution(3, stem, 3, 2)
         self.conv2, self.bn2 = _convolution(stem, stem, 3, 2)
-        self.layer1 = nn.Sequential(*(Bottleneck(4 * stem if n else stem, stem) for n in range(blocks)))
+        self.layer1 = nn.Sequential(*(Bottleneck(4 * stem if n else stem, stem) for n in range(depth)))
         self.transition1 = nn.ModuleList(
             [
                 _convolution(4 * stem, widths[0], 3, 1, nn.ReLU()),
                 nn.Sequential(_convolution(4 * stem, widths[1], 3, 2, nn.ReLU())),
             ]
         )
-        self.stage2 = nn.Sequential(Exchange(widths[:2], blocks, outputs=2))
+        self.stage2 = nn.Sequential(Exchange(widths[:2], depth, outputs=2))
         third = nn.Sequential(_convolution(widths[1], widths[2], 3, 2, nn.ReLU()))
         self.transition2 = nn.ModuleDict({"2": third})
         self.stage3 = nn.Sequential(
-            *(Exchange(widths, blocks, outputs=3) for _ in range(exchanges - 1)),
-            Exchange(widths, blocks, outputs=1),
+            *(Exchange(widths, depth, outputs=3) for _ in range(depth - 1)),
+            Exchange(widths, depth, outputs=1),
         )
 
     def forward(self, images: Tensor) -> Tensor:

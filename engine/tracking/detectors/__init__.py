@@ -1,1 +1,1 @@
-"""What MediaPipe's models find in a single picture."""
+"""What the networks find in one picture: faces, their landmarks and identities, hands, and a person."""

@@ -9,7 +9,7 @@ from ...face.topology import MESH_POINTS, UPPER_LIDS
 from ...imaging.geometry import Similarity, as_complex, as_points, unit_square
 from ...system import assets
 from .landmarks import SIZE as LANDMARK_SIZE
-from .landmarks import landmarker
+from .landmarks import find_landmarks
 from .lite import model_input, run_model
 
 DETECTOR_SIZE = 192
@@ -74,7 +74,7 @@ def landmark_crop(landmarks: np.ndarray) -> Similarity:
 def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.ndarray | None:
     """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
     for _ in range(3):
-        points, presence = landmarker()(model_input(image, crop, LANDMARK_SIZE))
+        points, presence = find_landmarks(model_input(image, crop, LANDMARK_SIZE))
         to_image = crop @ unit_square(LANDMARK_SIZE).inverse()
         landmarks = np.column_stack([to_image(points), points[:, 2] * to_image.scale])
         # The model is only accurate on a face that is centred and level.

@@ -26,36 +26,31 @@ FEATURE_STRIDE = 4
 PATCH = 16
 
 
-class Landmarker:
-    def __init__(self) -> None:
-        trunk, heads, *windows = _parts()
-        self._trunk, self._heads = LiteModel(trunk), LiteModel(heads)
-        self._windows = [*map(flexbuffers.Loads, windows)]
+def find_landmarks(crop: np.ndarray) -> tuple[np.ndarray, float]:
+    """(478, 3) landmarks in the pixels of a (SIZE, SIZE, 3) crop in 0..1, and the logit of a face."""
+    trunk, heads, windows = _model()
+    features, mesh, presence = trunk(crop)
+    landmarks = np.zeros((MESH_POINTS + 10, 3))
+    landmarks[:MESH_POINTS] = mesh.reshape(-1, 3)
+    matrices = [_window_matrix(landmarks, window) for window in windows]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    patches = [
+        cv2.warpAffine(features, matrix / FEATURE_STRIDE, (PATCH, PATCH), flags=flags) for matrix in matrices
+    ]
 
-    def __call__(self, crop: np.ndarray) -> tuple[np.ndarray, float]:
-        """(478, 3) landmarks in the pixels of a (SIZE, SIZE, 3) crop in 0..1, and the logit of a face."""
-        features, mesh, presence = self._trunk(crop)
-        landmarks = np.zeros((MESH_POINTS + 10, 3))
-        landmarks[:MESH_POINTS] = mesh.reshape(-1, 3)
-        matrices = [_window_matrix(landmarks, window) for window in self._windows]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        patches = [
-            cv2.warpAffine(features, matrix / FEATURE_STRIDE, (PATCH, PATCH), flags=flags)
-            for matrix in matrices
-        ]
-
-        lips, left_eye, right_eye = (window["subset_idxs"] for window in self._windows)
-        left_iris, right_iris = IRISES[:, None] + np.arange(5)
-        parts = (lips, left_eye, left_iris, right_eye, right_iris)
-        for part, points, window in zip(parts, self._heads(*patches), (0, 1, 1, 2, 2), strict=True):
-            landmarks[part, :2] = points / FEATURE_STRIDE @ matrices[window][:, :2].T + matrices[window][:, 2]
-        landmarks[left_iris, 2], landmarks[right_iris, 2] = landmarks[UPPER_LIDS, 2].mean(1)
-        return landmarks, presence.item()
+    lips, left_eye, right_eye = (window["subset_idxs"] for window in windows)
+    left_iris, right_iris = IRISES[:, None] + np.arange(5)
+    parts = (lips, left_eye, left_iris, right_eye, right_iris)
+    for part, points, window in zip(parts, heads(*patches), (0, 1, 1, 2, 2), strict=True):
+        landmarks[part, :2] = points / FEATURE_STRIDE @ matrices[window][:, :2].T + matrices[window][:, 2]
+    landmarks[left_iris, 2], landmarks[right_iris, 2] = landmarks[UPPER_LIDS, 2].mean(1)
+    return landmarks, presence.item()
 
 
 @cache
-def landmarker() -> Landmarker:
-    return Landmarker()
+def _model() -> tuple[LiteModel, LiteModel, list[dict[str, Any]]]:
+    trunk, heads, *windows = _parts()
+    return LiteModel(trunk), LiteModel(heads), [*map(flexbuffers.Loads, windows)]
 
 
 def _parts() -> list[bytes]:

@@ -1,1 +1,1 @@
-"""Training RIA-Net and FOMM."""
+"""`AnimationTask`, which trains RIA-Net or FOMM, with its losses, critics and synthetic clips."""

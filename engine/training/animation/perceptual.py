@@ -48,7 +48,7 @@ class ResNet18(nn.Module):
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(BasicBlock(64, 64))
+        self.layer1 = nn.Sequential(BasicBlock(64))
 
     def forward(self, x: Tensor) -> list[Tensor]:
         stem = self.bn1(self.conv1(x)).relu()

@@ -41,7 +41,7 @@ EXPRESSION = (0.9, 1.7)
 def synthesise(
     people: People, config: TrainingConfig, size: int, cache: Path, progress: Progress
 ) -> list[StoredClip]:
-    """Each clip is made from one picture: a frame of the clips, or one of the portraits."""
+    """The synthetic clips, each made from one picture: a frame of the clips, or one of the portraits."""
     stills = _stills(Path(config.portraits)) if config.portraits else []
 
     def make() -> Iterator[Clip]:
@@ -154,7 +154,7 @@ def perform(person: CutOut, actor: Clip, random: np.random.Generator) -> Clip:
 
 
 def _person(image: np.ndarray, face: np.ndarray) -> np.ndarray:
-    """(H, W) float32 in 0..1"""
+    """The person's matte: (H, W) float32 in 0..1."""
     seen = run_model(assets.PERSON_MATTE, model_input(image, unit_square(len(image)), MATTE_SIZE))[0]
     matte = smoothstep(cv2.resize(seen, image.shape[:2]), 0.3, 0.7)
     return np.maximum(matte, fill_outline(face[OUTLINE, :2], *image.shape[:2])).astype(np.float32)

@@ -13,7 +13,7 @@ from ...models.keypoint.dense_motion import Field
 from ...models.keypoint.detector import Detector
 from ...models.keypoint.generator import Generator
 from ...models.keypoint.network import CENTRED, Motion
-from ...models.rianet.estimator import Estimator
+from ...models.rianet.estimator import Estimator, by_clip
 from ...models.rianet.model import RiaNet
 from ..config import TrainingConfig
 from ..data.samples import Batch
@@ -96,7 +96,7 @@ class AnimationTask(Task):
         )
 
     def _describe_source(self, source: Tensor, landmarks: Tensor | None) -> tuple[Motion, Motion, Tensor]:
-        """Its motion as it is and after a random affine, and that affine."""
+        """The source's motion as it is and after a random affine, and that affine."""
         affines = losses.random_affines(source)
         moved, moved_landmarks = losses.disturb(affines, source, landmarks)
         if landmarks is not None and moved_landmarks is not None:
@@ -108,7 +108,7 @@ class AnimationTask(Task):
     def _follow(self, clips: Tensor, landmarks: Tensor | None) -> tuple[Motion, Motion | None]:
         if isinstance(self.estimator, Estimator):
             return self.estimator.follow(clips, landmarks)
-        return Motion(*(x.unflatten(0, clips.shape[:2]) for x in self.estimator(clips.flatten(0, 1)))), None
+        return by_clip(self.estimator(clips.flatten(0, 1)), clips), None
 
     def _generate(self, source: Tensor, still: Motion, driving: Motion, real: Tensor) -> tuple[Tensor, Field]:
         """The generated frames, and the last one's field."""

@@ -1,7 +1,7 @@
 """Finding a folder's clips, and cutting steady windows around the faces in them."""
 
+import glob
 import mimetypes
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -24,7 +24,7 @@ SMALLEST_FACE = 32
 SHORTEST, LONGEST = 5, 1024
 READING_SIDE = 1920
 VIDEO_SUFFIXES = {".gif", ".m2ts", ".m4v", ".mkv", ".mts", ".mxf", ".ts"}
-"""Beyond those that Python knows to be video on every system."""
+"""The suffixes of video that Python does not know on every system."""
 
 
 @dataclass
@@ -88,11 +88,9 @@ def find_clips(folder: Path, split: str) -> list[Path]:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
+    """The files at any depth, through links too, that are not hidden or in a hidden folder."""
+    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (`Path.glob` lists hidden ones)
+    return sorted(folder / name for name in names if not (folder / name).is_dir())
 
 
 def _is_video(path: Path) -> bool:

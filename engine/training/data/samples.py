@@ -49,6 +49,11 @@ def as_images(frames: np.ndarray) -> Tensor:
     return torch.from_numpy(frames).movedim(-1, -3) / 255
 
 
+def as_frames(images: Tensor) -> np.ndarray:
+    """(..., 3, H, W) in 0..1 to (..., H, W, 3) uint8."""
+    return (255 * images).round().clamp(0, 255).byte().movedim(-3, -1).contiguous().cpu().numpy()
+
+
 def crop_landmarks(faces: Sequence[np.ndarray], size: int) -> np.ndarray:
     """(T, 68, 2) in -1..1, from the tracker's landmarks in a crop's pixels."""
     return unit_square(size).inverse()(np.array(faces)[:, POINTS_68]).astype(np.float32)

@@ -8,23 +8,19 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 
 from ...core.spec.job import Face, Job
+from ...imaging.tensors import resize
 from ...models.keypoint.network import Motion, Network
+from ...render.shot import Shot
 from ..data.clips import Clip
-from ..data.samples import as_images, crop_landmarks
+from ..data.samples import as_frames, as_images, crop_landmarks
 
 Rebuilder = Callable[[Clip], np.ndarray]
-"""Gives (T, size, size, 3) uint8."""
+"""A model that rebuilds a clip, as (T, size, size, 3) uint8."""
 
 DESCRIBE_BATCH = 32
 UNFINISHED = {"reference": 1, "ema_alpha": 1.0, "relight": 0.0, "deflicker": 0.0}
-
-
-def as_frames(images: Tensor) -> np.ndarray:
-    """The reverse of `as_images`."""
-    return (255 * images).round().clamp(0, 255).byte().movedim(-3, -1).contiguous().cpu().numpy()
 
 
 def with_network(network: Network, device: torch.device, clip: Clip) -> np.ndarray:
@@ -33,7 +29,7 @@ def with_network(network: Network, device: torch.device, clip: Clip) -> np.ndarr
     landmarks = torch.from_numpy(crop_landmarks(clip.faces, size)).to(device) if clip.faces else None
 
     def crops(frames: slice) -> Tensor:
-        return _at_size(as_images(np.array(clip.frames[frames])).to(device), network.size)
+        return resize(as_images(np.array(clip.frames[frames])).to(device), network.size, network.size)
 
     pieces = []
     for start in range(0, len(clip.frames), DESCRIBE_BATCH):
@@ -44,20 +40,12 @@ def with_network(network: Network, device: torch.device, clip: Clip) -> np.ndarr
     source = network.encode(crops(slice(1)), Motion(points[:1], jacobians[:1]))
     batches = map(Motion, points.split(network.batch_size), jacobians.split(network.batch_size), strict=True)
     return np.concatenate(
-        [as_frames(_at_size(network.generate(source, batch).image, size)) for batch in batches]
-    )
-
-
-def _at_size(images: Tensor, size: int) -> Tensor:
-    return (
-        images if images.shape[-1] == size else F.interpolate(images, size, mode="bilinear", antialias=True)
+        [as_frames(resize(network.generate(source, batch).image, size, size)) for batch in batches]
     )
 
 
 def with_mesh(device: torch.device, clip: Clip) -> np.ndarray:
     """`animate` without smoothing or relighting. It still takes an open mouth and shut eyes from the clip."""
-    from ...render.shot import Shot
-
     with tempfile.TemporaryDirectory() as scratch:
         frames = Path(scratch, "frames")
         frames.mkdir()

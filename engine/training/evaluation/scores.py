@@ -15,10 +15,10 @@ from ...compositing.stages.refiner import RADIUS, SIZE, Refiner
 from ...core.errors import FacecastError
 from ...media.opening import open_footage
 from ..data.clips import READING_SIDE, Clip, Window, face_width, followed, read_frames
-from ..data.samples import as_images
+from ..data.samples import as_frames, as_images
 from ..refiner.flicker import add_flicker, aligned
 from . import metrics
-from .rebuild import Rebuilder, as_frames
+from .rebuild import Rebuilder
 
 STILL = "still frame"
 FLICKER = 0.02
@@ -39,7 +39,7 @@ class Meters:
     video_features: dict[str, list[np.ndarray]] = field(default_factory=dict)
 
     def compare(self, rebuilt: Mapping[str, np.ndarray], real: np.ndarray) -> dict[str, Scores]:
-        """The first frame is the model's input, so it is not scored."""
+        """Each model's scores on one clip. The first frame is their input, so it is not scored."""
         scores = {name: {"L1": metrics.l1(made[1:], real[1:])} for name, made in rebuilt.items()}
         some = slice(1, None, self.every)
         if self.faces:
@@ -66,7 +66,7 @@ class Meters:
 
 
 def evaluate(clips: Iterable[tuple[str, Clip]], models: Mapping[str, Rebuilder], meters: Meters) -> Report:
-    """A clip that one model cannot rebuild is left out for all, so that their means compare."""
+    """The models' scores. A clip that one cannot rebuild is left out for all, so that means compare."""
 
     def score(clip: Clip) -> dict[str, Scores]:
         real = np.array(clip.frames)

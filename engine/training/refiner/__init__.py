@@ -1,1 +1,1 @@
-"""Training the flicker refiner."""
+"""`Deflicker`, the task that trains the flicker refiner, and its samples."""
