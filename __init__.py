@@ -5,14 +5,18 @@ Nothing is imported until Blender registers it, because pytest imports this file
 
 
 def register() -> None:
-    from . import host, operators, panels
+    from . import operators, panels
+    from .host import watchers
+    from .host.settings import properties
 
-    for part in (host, operators, panels):
+    for part in (properties, watchers, operators, panels):
         part.register()
 
 
 def unregister() -> None:
-    from . import host, operators, panels
+    from . import operators, panels
+    from .host import watchers
+    from .host.settings import properties
 
-    for part in (panels, operators, host):
+    for part in (panels, operators, watchers, properties):
         part.unregister()

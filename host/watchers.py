@@ -49,7 +49,7 @@ def _next_background() -> tasks.Task | None:
 
 
 def follow_edits() -> float:
-    """Once the editor lets go of the mouse."""
+    """Bring edited scenes' results up to date, once the editor lets go of the mouse."""
     if _edited and not tasks.editor_is_busy():
         for scene in (scene for scene in bpy.data.scenes if scene.name in _edited):
             _catch_up(scene, everything=False)
@@ -59,7 +59,7 @@ def follow_edits() -> float:
 
 
 def review_next_shot() -> float:
-    """One shot at a time, so that a long edit costs no more per tick than a short one."""
+    """Review one shot, so that a long edit costs no more per tick than a short one."""
     global _to_review
     if tasks.editor_is_busy() or tasks.is_playing():
         return 0.5

@@ -1,4 +1,4 @@
-"""What the operators that do long work share."""
+"""What the operators share: finding the shot, running long work, and reporting how it ended."""
 
 import textwrap
 from typing import Any
@@ -27,7 +27,18 @@ def chosen(context: Context, name: str = "") -> Strip:
     return strip
 
 
-class ShotOperator(bpy.types.Operator):
+class _Reporting(bpy.types.Operator):
+    def _done(self, message: str | None) -> set[str]:
+        if message:
+            self.report({"INFO"}, message)
+        return {"FINISHED"}
+
+    def _failed(self, error: object) -> set[str]:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+
+class ShotOperator(_Reporting):
     """Acts at once on the active shot."""
 
     bl_options = {"UNDO"}  # noqa: RUF012
@@ -36,8 +47,18 @@ class ShotOperator(bpy.types.Operator):
     def poll(cls, context: Context) -> bool:
         return shots.active_source(context) is not None
 
+    def act(self, context: Context, source: Strip) -> str | None:
+        """The change, which may return a line for the editor or raise FacecastError."""
+        raise NotImplementedError
 
-class TaskOperator(bpy.types.Operator):
+    def execute(self, context: Context) -> Any:
+        try:
+            return self._done(self.act(context, chosen(context)))
+        except (FacecastError, OSError) as error:
+            return self._failed(error)
+
+
+class TaskOperator(_Reporting):
     """Blocks when a script calls it. From the interface it joins the queue, and Esc cancels it."""
 
     def steps(self, context: Context) -> Steps[str | None]:
@@ -96,15 +117,6 @@ class TaskOperator(bpy.types.Operator):
         if context.workspace:
             context.workspace.status_text_set(None)
         tasks.redraw()
-
-    def _done(self, message: str | None) -> set[str]:
-        if message:
-            self.report({"INFO"}, message)
-        return {"FINISHED"}
-
-    def _failed(self, error: object) -> set[str]:
-        self.report({"ERROR"}, str(error))
-        return {"CANCELLED"}
 
 
 class Cancel(bpy.types.Operator):

@@ -6,7 +6,6 @@ from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..engine.core.errors import FacecastError
 from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
 from ..host.settings import faces
@@ -40,10 +39,9 @@ class PickFace(ShotOperator):
     in_portrait: BoolProperty(options={"SKIP_SAVE"})
     in_take: BoolProperty(options={"SKIP_SAVE"})
 
-    def execute(self, context: Context) -> Any:
+    def act(self, context: Context, source: Strip) -> None:
         name = "performance_face" if self.in_take else "portrait_face" if self.in_portrait else "face"
-        setattr(_entry(chosen(context), self.index), name, self.number)
-        return {"FINISHED"}
+        setattr(_entry(source, self.index), name, self.number)
 
 
 class SamePerson(ShotOperator):
@@ -54,11 +52,10 @@ class SamePerson(ShotOperator):
     index: INDEX
     number: IntProperty()
 
-    def execute(self, context: Context) -> Any:
-        entry = _entry(chosen(context), self.index)
+    def act(self, context: Context, source: Strip) -> None:
+        entry = _entry(source, self.index)
         numbers = {*entry.same_faces.replace(",", " ").split()} ^ {str(self.number)}
         entry.same_faces = ",".join(sorted(numbers, key=lambda text: (len(text), text)))
-        return {"FINISHED"}
 
 
 class CastOnSameFile(ShotOperator):
@@ -67,14 +64,9 @@ class CastOnSameFile(ShotOperator):
     bl_idname = "facecast.cast_on_same_file"
     bl_label = "Use on All Strips of This File"
 
-    def execute(self, context: Context) -> Any:
-        try:
-            count = len(faces.cast_on_same_file(chosen(context)))
-        except FacecastError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        self.report({"INFO"}, f"Cast on {count} more strip{'s' * (count != 1)}")
-        return {"FINISHED"}
+    def act(self, context: Context, source: Strip) -> str:
+        count = len(faces.cast_on_same_file(source))
+        return f"Cast on {count} more strip{'s' * (count != 1)}"
 
 
 class AddFace(ShotOperator):
@@ -83,12 +75,11 @@ class AddFace(ShotOperator):
     bl_idname = "facecast.add_face"
     bl_label = "Add Face"
 
-    def execute(self, context: Context) -> Any:
-        settings = chosen(context).facecast
+    def act(self, context: Context, source: Strip) -> None:
+        settings = source.facecast
         settings.face = settings.face or 1
         taken = {entry.face for entry in (settings, *settings.more_faces)}
         settings.more_faces.add().face = min(set(range(1, len(taken) + 2)) - taken)
-        return {"FINISHED"}
 
 
 class RemoveFace(ShotOperator):
@@ -98,9 +89,8 @@ class RemoveFace(ShotOperator):
     bl_label = "Remove Face"
     index: INDEX
 
-    def execute(self, context: Context) -> Any:
-        chosen(context).facecast.more_faces.remove(self.index - 1)
-        return {"FINISHED"}
+    def act(self, context: Context, source: Strip) -> None:
+        source.facecast.more_faces.remove(self.index - 1)
 
 
 class TakePortrait(TaskOperator):

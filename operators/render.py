@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ..engine.core.errors import FacecastError
 from ..engine.core.spec.parameters import AUTO
 from ..host import compat
-from ..host.compat import Context
+from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
 from ..host.results import following, preview, rendering, review
 from ..host.strips import hiding, links, shots
@@ -74,13 +74,11 @@ class ShowSource(ShotOperator):
     bl_idname = "facecast.show_source"
     bl_label = "Show Source"
 
-    def execute(self, context: Context) -> Any:
-        source = chosen(context)
+    def act(self, context: Context, source: Strip) -> None:
         showing = hiding.is_hidden(source)
         (hiding.show if showing else hiding.hide)(source)
         for composite in links.results_of(source, links.COMPOSITE):
             composite.mute = showing
-        return {"FINISHED"}
 
 
 class Preview(TaskOperator):
@@ -112,17 +110,11 @@ class SetReference(ShotOperator):
     bl_label = "Use Current Frame as Reference"
     auto: BoolProperty(description="Let Facecast choose the frame again", options={"SKIP_SAVE"})
 
-    def execute(self, context: Context) -> Any:
-        strip = chosen(context)
-        if self.auto:
-            strip.facecast.reference = AUTO
-            return {"FINISHED"}
-        time, frame = compat.timing(strip), strip.id_data.frame_current
-        if frame not in time.shown:
-            self.report({"ERROR"}, f"{strip.name} is not at the current frame: move the playhead onto it")
-            return {"CANCELLED"}
-        strip.facecast.reference = max(frame - time.origin, 0) + 1
-        return {"FINISHED"}
+    def act(self, context: Context, source: Strip) -> None:
+        time, frame = compat.timing(source), source.id_data.frame_current
+        if not self.auto and frame not in time.shown:
+            raise FacecastError(f"{source.name} is not at the current frame: move the playhead onto it")
+        source.facecast.reference = AUTO if self.auto else max(frame - time.origin, 0) + 1
 
 
 class GoToFrame(bpy.types.Operator):

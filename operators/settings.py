@@ -6,12 +6,13 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
+from ..engine.core.errors import FacecastError
 from ..host import compat
-from ..host.compat import Context
+from ..host.compat import Context, Strip
 from ..host.results import following, result_strips
 from ..host.settings import presets
 from ..host.strips import links, shots
-from .base import ShotOperator, chosen
+from .base import ShotOperator
 
 
 class ApplyPreset(ShotOperator):
@@ -21,9 +22,8 @@ class ApplyPreset(ShotOperator):
     bl_label = "Apply Preset"
     name: StringProperty(name="Name")
 
-    def execute(self, context: Context) -> Any:
-        presets.apply(chosen(context), self.name)
-        return {"FINISHED"}
+    def act(self, context: Context, source: Strip) -> None:
+        presets.apply(source, self.name)
 
 
 class SavePreset(ShotOperator):
@@ -36,9 +36,8 @@ class SavePreset(ShotOperator):
     def invoke(self, context: Context, event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
 
-    def execute(self, context: Context) -> Any:
-        presets.save(chosen(context), self.name)
-        return {"FINISHED"}
+    def act(self, context: Context, source: Strip) -> None:
+        presets.save(source, self.name)
 
 
 class RemovePreset(bpy.types.Operator):
@@ -59,13 +58,11 @@ class CopyToSelected(ShotOperator):
     bl_idname = "facecast.copy_to_selected"
     bl_label = "Copy to Selected"
 
-    def execute(self, context: Context) -> Any:
-        source = chosen(context)
+    def act(self, context: Context, source: Strip) -> str:
         targets = [strip for strip in shots.selected_sources(context) if strip != source]
         for target in targets:
             presets.copy(source, target)
-        self.report({"INFO"}, f"Copied to {len(targets)} strip{'s' * (len(targets) != 1)}")
-        return {"FINISHED"}
+        return f"Copied to {len(targets)} strip{'s' * (len(targets) != 1)}"
 
 
 class UseMask(ShotOperator):
@@ -75,12 +72,10 @@ class UseMask(ShotOperator):
     bl_label = "Use as Mask"
     role: EnumProperty(name="Mask", items=[(role, role.title(), "") for role in result_strips.MATTES])
 
-    def execute(self, context: Context) -> Any:
-        source = chosen(context)
+    def act(self, context: Context, source: Strip) -> None:
         masks = links.results_of(source, self.role)
         if not masks:
-            self.report({"ERROR"}, f"{source.name} has no {self.role} strip: render it with Mask Strips on")
-            return {"CANCELLED"}
+            raise FacecastError(f"{source.name} has no {self.role} strip: render it with Mask Strips on")
         family = [source, *links.results_of(source)]
         level = compat.strips_in(compat.container_of(source))
         others = [strip for strip in level if strip.select and strip not in family and strip.type != "SOUND"]
@@ -88,7 +83,6 @@ class UseMask(ShotOperator):
             modifier = target.modifiers.new(masks[0].name, "MASK")
             modifier.input_mask_type, modifier.input_mask_strip = "STRIP", masks[0]
             modifier.mask_time = "ABSOLUTE"  # The default leaves the target unmasked beyond the mask's ends.
-        return {"FINISHED"}
 
 
 class MaskStrips(ShotOperator):
@@ -97,12 +91,10 @@ class MaskStrips(ShotOperator):
     bl_idname = "facecast.mask_strips"
     bl_label = "Mask Strips"
 
-    def execute(self, context: Context) -> Any:
-        source = chosen(context)
+    def act(self, context: Context, source: Strip) -> None:
         source.facecast.mask_strips = not source.facecast.mask_strips
         with following.undisturbed():
             result_strips.update_masks(source)
-        return {"FINISHED"}
 
 
 CLASSES = (ApplyPreset, SavePreset, RemovePreset, CopyToSelected, UseMask, MaskStrips)

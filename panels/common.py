@@ -49,7 +49,7 @@ def labelled(layout: Layout, text: str) -> Layout:
 
 
 def paragraph(layout: Layout, context: Context, text: str, icon: str = "INFO", alert: bool = False) -> None:
-    """Blender's labels do not wrap."""
+    """Wrapped text, since Blender's labels do not wrap."""
     column = layout.column(align=True)
     column.alert, column.scale_y = alert, 0.85
     letters = int(context.region.width / (context.preferences.system.ui_scale or 1) - 80) // 6
@@ -106,7 +106,7 @@ def download_model(layout: Layout, context: Context) -> None:
 
 
 def download_speech_model(layout: Layout, context: Context) -> None:
-    """Offer it, if the machine lacks it."""
+    """Offer the speech model, if the machine lacks it."""
     tasks.request_refresh(runtime.check_models)
     if not runtime.lacks_speech_model:
         return

@@ -15,7 +15,7 @@ NOTHING = 1e-4
 
 
 def baked_frames(strip: Strip) -> range:
-    """Counted from the start of the media. If a script has set `baked` itself, all are."""
+    """The baked frames, from the start of the media. If a script has set `baked` itself, all are."""
     if not strip.facecast.baked:
         return range(0)
     known = links.memory(strip).get("baked")
@@ -23,7 +23,7 @@ def baked_frames(strip: Strip) -> range:
 
 
 def is_whole(strip: Strip) -> bool:
-    """False too if the cut has grown since the bake."""
+    """Whether every frame of the cut is baked, which it is not if the cut has grown since."""
     return not without(_needed(strip), [baked_frames(strip)])
 
 

@@ -28,11 +28,11 @@ def has_picture(source: Strip, frames: range, below: int) -> bool:
     return any(s.type != "SOUND" and not s.mute and s.facecast.link.pair != pair for s in between)
 
 
-def free(container: Any, frames: range, lowest: int, ignoring: Strip | None = None) -> int:
+def free(container: Any, frames: range, lowest: int) -> int:
     """The first channel from `lowest` up that is visible, unlocked, and empty during `frames`."""
     for number in range(lowest, TOP):
         channel = container.channels[number]
-        if not (channel.mute or channel.lock) and is_empty(container, frames, number, ignoring):
+        if not (channel.mute or channel.lock) and is_empty(container, frames, number):
             return number
     raise FacecastError(f"No channel from {lowest} up is free for the result: move the strip down")
 

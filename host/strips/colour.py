@@ -9,17 +9,17 @@ SCALES_HDR_MOVIES = bpy.app.version >= (5, 0)
 
 
 def byte_space() -> str:
-    """What Blender takes an 8-bit picture to be in."""
+    """The space that Blender takes an 8-bit picture to be in."""
     return _space_of_new_image()
 
 
 def float_space() -> str:
-    """A scene-linear one."""
+    """The scene-linear space of float pictures."""
     return _space_of_new_image(float_buffer=True)
 
 
 def data_space() -> str:
-    """For mattes, which are never converted."""
+    """The space of mattes, which are never converted."""
     return _space_of_new_image(is_data=True)
 
 

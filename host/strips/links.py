@@ -32,14 +32,14 @@ def memory(strip: Strip) -> dict[str, Any]:
 
 
 def remember(strip: Strip, **facts: Any) -> None:
-    """None forgets a fact."""
+    """Store facts on the strip. None forgets one."""
     known = {name: fact for name, fact in (memory(strip) | facts).items() if fact is not None}
     if (text := json.dumps(known)) != strip.facecast.link.memory:
         strip.facecast.link.memory = text
 
 
 def families(scene: Scene) -> dict[str, Family]:
-    """By their pairs."""
+    """The scene's sources and results, by their pairs."""
     found: dict[str, Family] = defaultdict(Family)
     for strip in compat.all_strips(scene):
         link = strip.facecast.link
@@ -66,7 +66,7 @@ def results_of(source: Strip, role: str | None = None) -> list[Strip]:
 
 
 def give_pair(source: Strip, results: list[Strip]) -> None:
-    """Every machine of a farm, and every redo, arrives at the same one."""
+    """Link them by a new pair, which every machine of a farm, and every redo, arrives at alike."""
     link, taken = source.facecast.link, families(source.id_data)
     pairs = (rna.digest([link.shot, link.pair, source.name, count]) for count in range(len(taken) + 1))
     pair = next(pair for pair in pairs if pair not in taken)

@@ -64,7 +64,7 @@ def portrait_of(strip: Strip, face: Any) -> Path | None:
 
 
 def model_of(strip: Strip) -> str:
-    """With no portrait, no model is run."""
+    """The shot's model. With no portrait none is run, and the default stands in."""
     return strip.facecast.model if MODES[strip.facecast.mode].has_portrait else Job.model
 
 

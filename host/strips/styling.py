@@ -40,8 +40,7 @@ def assign(strip: Strip, path: str, value: Any) -> None:
 
 
 def value(strip: Strip, path: str) -> Any:
-    owner, _, name = path.rpartition(".")
-    return rna.plain(getattr(strip.path_resolve(owner) if owner else strip, name))
+    return rna.plain(strip.path_resolve(path))
 
 
 def modifiers(strip: Strip) -> list:

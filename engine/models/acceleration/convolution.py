@@ -17,13 +17,6 @@ def as_table(images: Tensor) -> Tensor:
     return images.permute(0, 2, 3, 1).contiguous().flatten(0, 2)
 
 
-class ChannelsLast(nn.Module):
-    def forward(self, images: Tensor) -> Tensor:
-        # A row at a time stays in the cache, so two copies take a third of the time of one.
-        rows = images.transpose(1, 2).contiguous()
-        return rows.transpose(2, 3).contiguous().permute(0, 3, 1, 2)
-
-
 class Direct(nn.Module):
     """`F.conv2d`, but oneDNN's copy of the weights is laid out once instead of at every call."""
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ..keypoint.blocks import Hourglass, Reduce, UpBlock
 from ..keypoint.coordinates import FeatureWarp
 from ..keypoint.generator import Generator
-from .convolution import ChannelsLast, Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
+from .convolution import Direct, Phased, has_onednn, shifted_kernels, upsampling_kernels
 from .folding import fold_norms
 from .taps import Taps
 from .warp import TableWarp
@@ -48,7 +48,8 @@ def _faster(layer: nn.Module, tiled: bool) -> nn.Module:
             layer.down_blocks[level] = _faster(layer.down_blocks[level], level < TILED_DOWN)
             layer.up_blocks[-1 - level] = _faster(layer.up_blocks[-1 - level], level < TILED_UP)
         # Its input is joined to its output, which would otherwise fall back to channels-first.
-        return nn.Sequential(ChannelsLast(), layer)
+        layer.register_forward_pre_hook(lambda _, args: args[0].contiguous(memory_format=torch.channels_last))
+        return layer
     runs_once = ("first", "down_blocks") if isinstance(layer, Generator) else ()
     for name in [name for name, _ in layer.named_children() if name not in runs_once]:
         setattr(layer, name, _faster(layer.get_submodule(name), tiled))
