@@ -11,7 +11,7 @@ from .topology import EYES, MESH_POINTS
 
 INNER_BROWS, INNER_CORNERS = [55, 285], [133, 362]
 HEIGHTS = (0.099, 0.079)
-"""Of the brows' inner ends above the eyes': a low-browed face's at rest, and a hard frown's."""
+"""The height of the brows' inner ends above the eyes': in a low-browed face at rest, and a hard frown."""
 MISSED = (0.008, 0.04)
 """How much further in and down than its landmark the end of a frowning brow lies."""
 REACH = (0.12, 0.1)
@@ -19,7 +19,7 @@ REACH = (0.12, 0.1)
 
 
 def frown(shape: np.ndarray) -> float:
-    """From 0 to 1, for a shape in the head's own frame."""
+    """The strength of a frown, from 0 to 1, for a shape in the head's own frame."""
     return float(smoothstep((shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean(), *HEIGHTS))
 
 

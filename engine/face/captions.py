@@ -16,9 +16,9 @@ from .topology import EYES, MOUTH
 INKS = (((200, 200, 200), (255, 255, 255)), ((190, 170, 0), (255, 255, 110)))
 """The lowest and highest RGB of white and of yellow."""
 HEIGHTS = (0.025, 0.3)
-"""Of a letter."""
+"""The least and greatest height of a letter."""
 FEWEST_LETTERS = 4
-"""That stand on one line, and are alike in height. Highlights on skin do not."""
+"""How many letters of like height must stand on one line. Highlights on skin do not."""
 OUTLINE = 0.16
 """How far a letter's edge, outline or shadow reaches, against its height."""
 MARGIN = 0.25
@@ -47,7 +47,7 @@ class Captions(NamedTuple):
 
 
 def find_captions(image: np.ndarray, face: np.ndarray) -> Captions | None:
-    """Near the face with these landmarks."""
+    """Any captions near the face with these landmarks."""
     width = np.ptp(face[:, 0])
     if not (box := box_around(face, MARGIN * width, *image.shape[1::-1])):
         return None

@@ -10,16 +10,16 @@ from .topology import EYES, LOWER_LIDS, LOWER_LIP, MESH_POINTS, UPPER_LIDS, UPPE
 LIP_REACH, LID_REACH = 0.45, 0.11
 """How far, in face widths, the skin follows."""
 UPPER_LIP_SHARE, UPPER_LID_SHARE = 0.3, 0.8
-"""Of any change to a gap."""
+"""The upper edge's share of any change to a gap."""
 
 
 def lip_gaps(shape: np.ndarray) -> np.ndarray:
-    """(11, 3)"""
+    """The way from the upper lip to the lower: (11, 3)."""
     return shape[LOWER_LIP] - shape[UPPER_LIP]
 
 
 def lid_gaps(shape: np.ndarray) -> np.ndarray:
-    """(2, 9, 3)"""
+    """The way from each upper lid to the lower: (2, 9, 3)."""
     return shape[LOWER_LIDS] - shape[UPPER_LIDS]
 
 

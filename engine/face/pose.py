@@ -18,7 +18,7 @@ MEAN_FACE = Path(__file__).parent / "mean_face.npy"
 
 @cache
 def mean_face() -> np.ndarray:
-    """(468, 3)"""
+    """The average face at rest: (468, 3)."""
     return np.load(MEAN_FACE).astype(np.float64)
 
 
@@ -34,7 +34,7 @@ def _opposites() -> np.ndarray:
 
 
 def mirrored(shape: np.ndarray) -> np.ndarray:
-    """(468, 3)"""
+    """A shape's mirror image: (468, 3)."""
     return shape[_opposites()] * (-1, 1, 1)
 
 

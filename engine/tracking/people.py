@@ -12,7 +12,7 @@ from .recognition import Identity
 from .tracklets import WIDTH, Tracklet, X, Y, takes_up
 
 SAME_PERSON = 0.42
-"""Between the means of many descriptions. On the test clips it was 0.45 and up between people."""
+"""The greatest distance between one person's mean descriptions. Between people it was 0.45 and up."""
 NOISE = 0.22
 """How far one description lies from its person's mean. A mean of few is allowed that much more."""
 CONTINUITY, BLIND_CONTINUITY = 0.12, 0.4
@@ -126,7 +126,7 @@ def prominence(tracklets: Iterable[Tracklet], span: range) -> float:
 
 
 def _unlikeness(one: Identity, other: Identity) -> float:
-    """Under 0 for one person."""
+    """How far apart two identities are, beyond what one person's can be: under 0 for one person."""
     noise = NOISE * np.sqrt(1 / max(one.looks, 1) + 1 / max(other.looks, 1))
     return float(np.linalg.norm(one.mean - other.mean) - np.hypot(SAME_PERSON, noise))
 

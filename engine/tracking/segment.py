@@ -55,7 +55,7 @@ class TrackSegment:
     def _mean(
         self, read: Callable[[int], np.ndarray], frame: int, frames: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        """Neighbours are first carried along with the picture, or the face would slide on a moving plate."""
+        """A weighted mean of landmarks, each carried along with the picture so that it does not slide."""
         here, there = frame - self.frames.start, frames - self.frames.start
         (spin, shift), (spins, shifts) = self._path[here], self._path[there].T
         landmarks, carry = np.array([*map(read, frames.tolist())]), weights * spin / spins
@@ -74,7 +74,7 @@ class TrackSegment:
         return np.column_stack([spins, spins * (shifts / spins).cumsum()])
 
     def without_jitter(self, frame: int) -> np.ndarray:
-        """Movements within the noise are smoothed away; larger ones, such as a blink, are left whole."""
+        """The landmarks, less any movement within the noise. Larger ones, such as a blink, stay whole."""
         measured = self._measured(frame)
         pull = self._mean(self._measured, frame, *gaussian_weights(frame, self.frames, 1.5)) - measured
         noise = JITTER * np.linalg.norm(measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE])
@@ -96,11 +96,11 @@ class TrackSegment:
         return self.pose(frame).remove(self.landmarks(frame))
 
     def width(self, frame: int) -> float:
-        """The face's, in pixels."""
+        """The face's width, in pixels."""
         return self.pose(frame).scale
 
     def velocity(self, frame: int) -> complex:
-        """In pixels a frame."""
+        """The skull's motion, in pixels a frame."""
         before, after = (np.clip(frame + side, self.frames[0], self.frames[-1]) for side in (-1, 1))
         travel = as_complex((self.landmarks(after) - self.landmarks(before))[RIGID]).mean()
         return complex(travel / max(after - before, 1))

@@ -97,8 +97,7 @@ def portrait_from_strip(handle: Handle, other: str) -> Steps[Path]:
     time = compat.timing(strip)
     offset = min(max(scene.frame_current, time.left), time.right - 1) - time.origin
     driving = footage.through_blender(strip, [offset], folder)
-    arguments = {"path": str(driving.path), "frame": driving.numbers[0], "folder": _portraits(folder)}
-    return Path((yield from runtime.request("keep_still", **arguments)))
+    return (yield from _kept(driving.path, driving.numbers[0], folder))
 
 
 def portrait_from_image(handle: Handle, name: str) -> Steps[Path]:
@@ -109,13 +108,13 @@ def portrait_from_image(handle: Handle, name: str) -> Steps[Path]:
         return shots.absolute(bpy.path.abspath(image.filepath, library=image.library))
     copy = Path(bpy.app.tempdir, "facecast-portrait.exr" if image.is_float else "facecast-portrait.png")
     _save_copy(image, copy)
-    return Path(
-        (yield from runtime.request("keep_still", path=str(copy), frame=1, folder=_portraits(folder)))
-    )
+    return (yield from _kept(copy, 1, folder))
 
 
-def _portraits(shot_folder: Path) -> str:
-    return str(shot_folder.parent / "portraits")
+def _kept(path: Path, frame: int, shot_folder: Path) -> Steps[Path]:
+    """A frame of a file, stored as a portrait beside the shot's folder."""
+    folder = str(shot_folder.parent / "portraits")
+    return Path((yield from runtime.request("keep_still", path=str(path), frame=frame, folder=folder)))
 
 
 def _save_copy(image: Any, path: Path) -> None:

@@ -15,6 +15,7 @@ from ..acceleration.checking import checked_runtime
 from ..keypoint.detector import Detector
 from ..keypoint.generator import Generator
 from ..keypoint.network import Network
+from ..rianet import SHIPPED
 from .sizes import detector_config, generator_config, read_upstream_config
 from .weights import Weights, read_weights
 
@@ -37,8 +38,6 @@ class Fomm(nn.Module):
 def checkpoint_path(model: str, checkpoint: Path | None) -> Path:
     """The file that `model` runs on."""
     if checkpoint is None and model == "ria-net":
-        from ..rianet import SHIPPED
-
         return SHIPPED
     return checkpoint or store.default_checkpoint(model)
 

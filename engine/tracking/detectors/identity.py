@@ -15,7 +15,7 @@ ANCHORS = [263, 362, 33, 133, 2]
 """The eyes' corners and the base of the nose."""
 ANCHORED_AT = np.array([(0.857, 0.214), (0.647, 0.229), (0.121, 0.213), (0.334, 0.227), (0.490, 0.628)])
 PADDING = 0.25
-"""With `ANCHORED_AT`, the framing that the network was trained on."""
+"""The margin which, with `ANCHORED_AT`, gives the framing that the network was trained on."""
 
 
 def aligned(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

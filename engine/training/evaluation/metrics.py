@@ -19,6 +19,7 @@ from torch.export.pt2_archive import is_pt2_package
 from torch.nn import functional as F
 
 from ...core.errors import FacecastError
+from ...imaging.pixels import remap
 from ..data.samples import as_images
 
 FVD_FRAMES, FVD_SIZE = 16, 224
@@ -117,10 +118,7 @@ def flicker(clip: np.ndarray) -> float:
     changes = []
     for then, now in pairwise(greys):
         places = grid + cv2.calcOpticalFlowFarneback(now, then, np.zeros_like(grid), 0.5, 3, 21, 3, 5, 1.2, 0)
-        moved = cv2.remap(
-            then, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-        changes.append(cv2.absdiff(now, moved).mean())
+        changes.append(cv2.absdiff(now, remap(then, places)).mean())
     return float(np.mean(changes))
 
 
