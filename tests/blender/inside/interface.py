@@ -88,7 +88,7 @@ def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     shot.facecast.same_faces = "2"
     shot.facecast.performance, shot.facecast.performance_face = movie(name="take", channel=1).name, 1
     select(shot)
-    assert set(names) - draw().keys() == {"baked"} and "facecast.bake" in draw()
+    assert set(names) - draw().keys() == {"baked", "extend"} and "facecast.bake" in draw()
     watched = ("facecast_detail", "facecast_color_match", "facecast_feather")
     assert [draw()[name] for name in watched] == [False, False, True]
     shot.facecast.model, shot.facecast.mode = "ria-net", "motion-transfer"
