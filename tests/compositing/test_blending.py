@@ -252,12 +252,9 @@ def test_the_portraits_fringe_and_background_stay_out_of_the_shot(tmp_path):
 def test_keep_mouth_shows_the_actors_lips(tmp_path):
     plate = actor(240)
     lower_lip = find_faces(plate)[0][[14, 17, 17], :2].mean(0).round().astype(int).tolist()
-    cv2.circle(plate, lower_lip, 1, (0, 200, 0), -1)
-    kept, replaced = (
-        still(tmp_path, plate, keep_mouth=level, keep_occluders=0.0).composite.astype(int)
-        for level in (1.0, 0.0)
-    )
-    assert (replaced[..., 1] - replaced[..., 0]).max() < 30 < 100 < (kept[..., 1] - kept[..., 0]).max()
+    cv2.circle(plate, lower_lip, 2, (0, 200, 0), -1)
+    kept, replaced = (still(tmp_path, plate, keep_mouth=level).composite.astype(int) for level in (1.0, 0.0))
+    assert (replaced[..., 1] - replaced[..., 0]).max() < 30 < 120 < (kept[..., 1] - kept[..., 0]).max()
 
 
 def test_a_face_of_any_size_renders(tmp_path):

@@ -87,10 +87,10 @@ def test_each_control_shows(shot):
 
 @pytest.mark.parametrize(("name", "axis"), [("pitch", 0), ("yaw", 1), ("roll", 2)])
 def test_the_head_goes_the_way_that_its_control_says(tmp_path, name, axis):
-    portrait = Face(save(tmp_path / "p.png", face()), {name: 20.0})
+    portrait = Face(save(tmp_path / "p.png", face()), {name: 15.0})
     (frame,) = frames_of(Shot(Job(None, tmp_path / "out", (portrait,), mode="animate", span=range(1, 2))))
     before, after = (find_faces(picture)[0] for picture in (face(), frame.composite))
-    assert 6 < angles_between(head_pose(before), head_pose(after))[axis] < 25
+    assert 6 < angles_between(head_pose(before), head_pose(after))[axis] < 20
     nose, eyes = (after - after[[234, 454]].mean(0) - before + before[[234, 454]].mean(0))[[4, 263]]
     assert {"pitch": -nose[1], "yaw": nose[0], "roll": -eyes[1]}[name] > 3
 
