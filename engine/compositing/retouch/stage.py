@@ -17,10 +17,11 @@ from ...face.pose import far_to_near, head_pose, ring_triangles, rings
 from ...face.topology import EYES, IRISES, LIPS, MESH_POINTS, MOUTH, OUTLINE, closed_triangles
 from ...imaging.geometry import Pose, smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import as_floats, from_floats, look_up, over, planes
+from ...imaging.pixels import look_up, over, planes
 from ...imaging.raster import box_around, interpolate_triangles
-from ...imaging.transfer import upload_each
+from ...imaging.transfer import upload_each, upload_pixels
 from ..inputs import Directed, Directing, Mattes
+from ..stages.alpha_blending import alpha_blend, store
 from ..stages.foreground import Foreground, actor_view, holdout_matte
 from .eyes import eye_cover, moved_eye
 from .mouth import mouth_inside
@@ -46,13 +47,11 @@ class Patch(NamedTuple):
     cover: np.ndarray
 
     def paste(self, output: np.ndarray, opacity: float = 1.0) -> Mattes:
-        """Where the mask is 0, no bit changes."""
-        under, mask = output[self.box][..., :3], from_floats(opacity * self.cover, np.dtype(np.uint8))
-        pixels = over(as_floats(under), self.pixels, as_floats(mask))
-        # Integers come back from the working curve bit for bit, and need no slow `where`.
-        changed = mask[..., None] > 0 if output.dtype.kind == "f" else True
-        np.copyto(under, from_floats(pixels, output.dtype), where=changed)
-        return Mattes(self.box, (mask, mask, mask))
+        """Blend it into the output. Its mask is its hull and its occlusion too."""
+        face, mask = upload_each([planes(self.pixels), opacity * self.cover[None]], CPU)
+        (under,) = upload_pixels([output[self.box]], CPU)
+        blended = alpha_blend(face, under, mask, mask.repeat(1, 2, 1, 1), output.dtype)
+        return store([blended], [output], [self.box])[0]
 
 
 class Retouched(NamedTuple):
