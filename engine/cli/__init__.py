@@ -40,7 +40,8 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     # Torch's modules hold a great many objects, and a last collection of them only delays the exit.
-    atexit.register(gc.freeze)
+    # Training loads Triton, which would list its own as leaks.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path may be in any script, unlike a console.
     try:

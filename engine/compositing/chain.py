@@ -14,7 +14,7 @@ from torch import Tensor
 from ..imaging.tensors import resize
 from ..imaging.transfer import row, upload_batch, upload_each, upload_pixels
 from ..models.interface import Generated
-from .drafts import Draft, Limits, Prepared, Window
+from .drafts import Draft, Limits, Prepared, DraftWindow
 from .inputs import Mattes
 from .placing import Placement
 from .placing.plate import draft_blend
@@ -59,7 +59,7 @@ class Compositor:
         blend = plate and draft_blend(face, warp.occlusion, lighting, plate, values)
         return [Draft(frame, row(lighting, index), row(blend, index)) for index, frame in enumerate(frames)]
 
-    def finish(self, windows: Sequence[Window], outputs: Sequence[np.ndarray]) -> list[Mattes]:
+    def finish(self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray]) -> list[Mattes]:
         """Paint each window's own frame into its output."""
         return self._placement.place(windows, outputs, partial(self._paint, windows))
 
@@ -69,7 +69,7 @@ class Compositor:
         values["color_match"] *= self._corrects_colour
         return {name: np.full((1, 1, 1), values[name]) for name in DRAFT_VALUES}
 
-    def _paint(self, windows: Sequence[Window], pictures: Sequence[np.ndarray]) -> list[Mattes]:
+    def _paint(self, windows: Sequence[DraftWindow], pictures: Sequence[np.ndarray]) -> list[Mattes]:
         boxes = [window.own.frame.site.region.box for window in windows]
         planes = upload_each([window.own.frame.finish for window in windows], self.device)
         unders = upload_pixels(
@@ -83,7 +83,7 @@ class Compositor:
 
     def _finish(
         self,
-        window: Window,
+        window: DraftWindow,
         planes: PersonPlanes[Tensor],
         limits: Limits[Tensor],
         under: Tensor,

@@ -83,7 +83,7 @@ class Draft(NamedTuple):
     blend: Blend | None
 
 
-class Window(NamedTuple):
+class DraftWindow(NamedTuple):
     """The drafts of consecutive frames, around the one that is being finished."""
 
     drafts: list[Draft]

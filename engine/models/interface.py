@@ -33,6 +33,8 @@ class MotionRequest(NamedTuple):
     """(478, 3): what directing adds to the performer's face, in the head's own frame."""
     turn: np.ndarray | None = None
     """The degrees of pitch, yaw and roll that it adds to their head."""
+    pictures: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
+    """With a `change`, it gives the plate as filmed and as directed, for a model that follows pictures."""
 
 
 class GeneratedImage(NamedTuple):

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from ..compositing.chain import Compositor
-from ..compositing.drafts import Draft, Prepared, Window
+from ..compositing.drafts import Draft, Prepared, DraftWindow
 from ..compositing.inputs import FINISHING, Directed, Mattes
 from ..compositing.retouch.stage import Patch, Retoucher
 from ..compositing.stages.deflicker import REACH
 from ..core.spec.ranges import overlap, widened
-from ..models.interface import Animator, Generated
+from ..models.interface import Animator, Generated, MotionRequest
 from .performer import Performer
 
 RECENT_DRAFTS = 8
@@ -54,9 +54,7 @@ class Layer:
         """The model's work on each frame."""
         for batch in batched(frames, self.batch_size, strict=False):
             with torch.inference_mode():
-                faces = self._new_face and self._new_face.animator.generate(
-                    [*map(self.performer.request, batch)]
-                )
+                faces = self._new_face and self._new_face.animator.generate([*map(self._request, batch)])
             yield from faces or repeat(None, len(batch))
 
     def prepare(self, directed: Directed, generated: Generated | None, is_output: bool) -> Shown[Prepared]:
@@ -141,10 +139,18 @@ class Layer:
             starts = [scene.start for scene in self.performer.analysis.scenes() if overlap(scene, shot)]
         return [*map(self._new_face.animator.reference, starts)] if self._new_face else []
 
-    def _drafts_around(self, frame: int, drafts: Mapping[int, Draft]) -> Window:
+    def _request(self, frame: int) -> MotionRequest:
+        def pictures() -> tuple[np.ndarray, np.ndarray]:
+            retouched = self._retoucher(self.performer.direct(frame, self.performer.plate(frame), None))
+            return retouched.directed.plate, retouched.pasted().directed.plate
+
+        request = self.performer.request(frame)
+        return request if request.change is None else request._replace(pictures=pictures)
+
+    def _drafts_around(self, frame: int, drafts: Mapping[int, Draft]) -> DraftWindow:
         """A frame stands alone if the face is off the picture on one of its neighbours."""
         window = self.window(frame) if drafts.keys() >= {*self.window(frame)} else range(frame, frame + 1)
-        return Window([drafts[other] for other in window], window.index(frame))
+        return DraftWindow([drafts[other] for other in window], window.index(frame))
 
 
 def _drafted(values: Mapping[str, float]) -> dict[str, float]:

@@ -21,7 +21,7 @@ from .links import source_of
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mts", ".ts", ".mxf")
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
-UNDIRECTED = "FOMM, and a network with Crop at None, cannot be directed: choose Mesh under Model and Presets"
+UNDIRECTED = "With Crop at None there is no face to direct: set Crop to Face under Motion"
 ORPHAN = "This is a Facecast result whose source strip has gone. It plays, but cannot be rendered again"
 
 
@@ -69,8 +69,7 @@ def model_of(strip: Strip) -> str:
 
 
 def takes_direction(strip: Strip) -> bool:
-    model = MODELS[model_of(strip)]
-    return model.takes_direction and not (model.is_network and strip.facecast.crop == "none")
+    return not (MODELS[model_of(strip)].is_network and strip.facecast.crop == "none")
 
 
 def applies(strip: Strip, parameter: Parameter) -> bool:

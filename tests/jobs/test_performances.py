@@ -186,9 +186,6 @@ def test_a_performance_that_cannot_serve_is_one_clear_fault(job, beep, tmp_path,
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": "fomm", "settings": {"blink": {1: 0, 2: 1}}}, "fomm model cannot take blink"),
-        ({"model": "fomm", "performance": "a.wav"}, "fomm model cannot take a performance"),
-        ({"model": "fomm", "mode": "retouch", "portrait": None}, "cannot take the mode retouch"),
         ({"model": "ria-net", "settings": {"crop": "none", "jaw": 1}}, "no face to take jaw"),
         ({"settings": {"yaw": 5}}, "yaw does nothing in face-replace"),
         ({"mode": "retouch"}, "leave out the portrait"),

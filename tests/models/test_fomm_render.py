@@ -119,11 +119,11 @@ def test_detail_gives_back_all_that_the_network_loses_at_rest(tmp_path):
 def test_a_face_is_put_on_the_actors_wherever_the_keypoints_lie(tmp_path, monkeypatch):
     """A keypoint is no landmark: it can lie on another part of another face."""
 
-    def lower_on_the_portrait(network, crops, describe=painter.describe):
-        motion = describe(network, crops)
+    def lower_on_the_portrait(*arguments, motion_in=painter.motion_in):
+        motion = motion_in(*arguments)
         return motion._replace(points=motion.points + 0.15)
 
-    monkeypatch.setattr(painter, "describe", lower_on_the_portrait)
+    monkeypatch.setattr(painter, "motion_in", lower_on_the_portrait)
     plate = stage.actor(256)
     shot = stage.shoot(tmp_path, [plate], model="fomm", checkpoint=tiny_fomm(tmp_path))
     (frame,) = stage.frames_of(shot)

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from ...models.interface import Generated
-from ..drafts import Limits, Site, Window
+from ..drafts import Limits, Site, DraftWindow
 from ..inputs import Mattes
 from ..region import Region
 from ..retouch.stage import Retouched
@@ -30,17 +30,17 @@ class Placement(Protocol):
         actor: ActorPlanes[np.ndarray] | None,
     ) -> Limits[np.ndarray]: ...
 
-    def softness(self, window: Window) -> tuple[float, complex]:
+    def softness(self, window: DraftWindow) -> tuple[float, complex]:
         """The blur and the streak that suit the face to the picture, as `grain.softness` gives them."""
 
     def suit(
-        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: Window
+        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: DraftWindow
     ) -> Tensor:
         """The face in its `light`, made to suit the pixels `under` it."""
 
-    def mask(self, window: Window, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
+    def mask(self, window: DraftWindow, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
         """The mask and its guides, at any size."""
 
     def place(
-        self, windows: Sequence[Window], outputs: Sequence[np.ndarray], paint: Paint
+        self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray], paint: Paint
     ) -> list[Mattes]: ...

@@ -16,7 +16,7 @@ from ...imaging.tensors import resize, sample
 from ...models.interface import Generated
 from ...motion.alignment import nudge
 from ...tracking.track import CROP_WIDTHS
-from ..drafts import Blend, BlendPlanes, Limits, Site, Window
+from ..drafts import Blend, BlendPlanes, Limits, Site, DraftWindow
 from ..inputs import Directed, Mattes
 from ..region import DRAFT_SIZE, Region
 from ..retouch.stage import Retouched
@@ -71,7 +71,7 @@ class InPlate:
             None if holdout is None else holdout[None],
         )
 
-    def softness(self, window: Window) -> tuple[float, complex]:
+    def softness(self, window: DraftWindow) -> tuple[float, complex]:
         frame = window.own.frame
         if not (actor := frame.directed.actor):
             return 0.0, 0j
@@ -80,7 +80,7 @@ class InPlate:
         return grain.softness(own, edges, actor.velocity, frame.directed.values["grain"])
 
     def suit(
-        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: Window
+        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: DraftWindow
     ) -> Tensor:
         """The light, then colour correction, the steadied membrane, motion blur and grain."""
         blends, values = _blends(window), window.own.frame.directed.values
@@ -96,11 +96,13 @@ class InPlate:
         grain.add_plate_grain(face, under, values["grain"])
         return face
 
-    def mask(self, window: Window, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
+    def mask(self, window: DraftWindow, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
         blend = _blends(window)[window.centre]
         return blend.mask * cover, blend.guides
 
-    def place(self, windows: Sequence[Window], outputs: Sequence[np.ndarray], paint: Paint) -> list[Mattes]:
+    def place(
+        self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray], paint: Paint
+    ) -> list[Mattes]:
         return paint(outputs)
 
 
@@ -127,7 +129,7 @@ def draft_blend(
     return Blend(mask * uncovered, torch.cat([planes.hull, visible * clear], 1), colour, membrane, unwrapped)
 
 
-def _blends(window: Window) -> list[Blend]:
+def _blends(window: DraftWindow) -> list[Blend]:
     return [draft.blend for draft in window.drafts if draft.blend]
 
 

@@ -20,7 +20,7 @@ from ...imaging.tensors import sample
 from ...imaging.transfer import upload
 from ...models.interface import Generated
 from ...tracking.portrait import Portrait
-from ..drafts import Limits, Site, Window
+from ..drafts import Limits, Site, DraftWindow
 from ..inputs import Mattes
 from ..region import Region
 from ..retouch.stage import Retouched
@@ -74,20 +74,22 @@ class InPortrait:
         face = fill_outline(convex_hull(grid.place(generated.landmarks)), grid.height, grid.width)
         return Limits(cv2.blur(cv2.dilate(face, np.ones((5, 5))), (3, 3))[None])
 
-    def softness(self, window: Window) -> tuple[float, complex]:
+    def softness(self, window: DraftWindow) -> tuple[float, complex]:
         return 0.0, 0j
 
     def suit(
-        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: Window
+        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: DraftWindow
     ) -> Tensor:
         if light:
             light.enlarged_onto(face)
         return face
 
-    def mask(self, window: Window, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
+    def mask(self, window: DraftWindow, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
         return cover, torch.zeros_like(cover) if atlas_places is None else sample(self._outline, atlas_places)
 
-    def place(self, windows: Sequence[Window], outputs: Sequence[np.ndarray], paint: Paint) -> list[Mattes]:
+    def place(
+        self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray], paint: Paint
+    ) -> list[Mattes]:
         frames = [window.own.frame for window in windows]
         warps = [frame.generated.warp(self._coarse) for frame in frames]
         figures, opacities = (

@@ -3,7 +3,7 @@
 from ..errors import FacecastError
 from . import values
 from .job import Curve, Face, Job
-from .models import MODELS, NETWORKS
+from .models import NETWORKS
 from .modes import MODES
 from .parameters import DIRECT, Parameter
 
@@ -51,11 +51,7 @@ def _check_direction(job: Job, face: Face) -> None:
         *(parameter.name for parameter in used),
         *["a performance"] * bool(face.performance),
         *["a portrait with no driving"] * (job.driving is None),
-        *[f"the mode {job.mode}"] * (not job.has_portrait),
     ]
-    if wanted and not MODELS[job.model].takes_direction:
-        models = " or ".join(name for name, model in MODELS.items() if model.takes_direction)
-        raise FacecastError(f"The {job.model} model cannot take {wanted[0]}: set the model to {models}")
     if wanted and not job.needs_face(face):
         raise FacecastError(f"With crop=none there is no face to take {wanted[0]}: set crop=face")
 

@@ -12,15 +12,15 @@ class Model:
     """Where its `load` is, as `importlib` takes it from `models/`. See `models/interface.py`."""
     is_network: bool = False
     """Whether it is a keypoint network: it takes a checkpoint, and paints at a fixed, small size."""
-    takes_direction: bool = True
-    """Whether it follows landmarks, and so controls, a voice or another take. If not, it needs pictures."""
+    poses_face: bool = True
+    """Whether it can undo the expression that the portrait was photographed with."""
 
 
 # fmt: off
 TABLE = (
     Model("mesh", "Mesh", "Built in and fast: warps the portrait at its full resolution", ".mesh"),
     Model("fomm", "FOMM", "The First Order Motion Model, which needs its downloaded weights",
-          ".keypoint.model", is_network=True, takes_direction=False),
+          ".keypoint.model", is_network=True, poses_face=False),
     Model("ria-net", "RIA-Net",
           "A transformer network, with small built-in weights or a checkpoint of your own",
           ".keypoint.model", is_network=True),

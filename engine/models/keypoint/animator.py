@@ -1,15 +1,15 @@
 """Driving a keypoint network, FOMM or RIA-Net, with a performance."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ...core.errors import FacecastError
 from ...core.spec.parameters import PARAMETERS
+from ...face.pose import head_pose
 from ...face.topology import POINTS_68
 from ...imaging.geometry import Similarity
 from ...imaging.grid import Box, Grid, to_unit, transform
@@ -20,8 +20,9 @@ from ...motion.performance import Scene
 from ...system.cache import cached, digest
 from ...tracking.track import CROP_WIDTHS
 from ..interface import Generated, MotionRequest, Subject
-from .describe import describe_performance
-from .framing import driving_square
+from ..mesh.animator import MeshAnimator
+from .describe import describe_performance, motion_in
+from .framing import cut, driving_square
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
 from .painter import Painter, Painting
@@ -66,7 +67,7 @@ class KeypointAnimator:
             rows = slice(len(self._stretches), len(self._stretches) + len(stretch))
             motion = Motion(*(torch.from_numpy(found[name][rows]) for name in Motion._fields))
             self._stretches |= dict.fromkeys(stretch, (stretch, motion))
-        self._setup = cache(self._set_up)
+        self._setup, self._mesh = cache(self._set_up), cache(partial(MeshAnimator, subject))
 
     def reference(self, frame: int) -> int:
         return self._setup(self._performance.scene_at(frame)).reference
@@ -83,17 +84,34 @@ class KeypointAnimator:
             yield Generated(painting.warp, *self._placement(request, motion, painting), image=painting.image)
 
     def _motion(self, request: MotionRequest, setup: _Setup) -> Motion:
-        """The keypoints to generate with."""
-        frame, values, change, turn = request
-        if change is not None or turn is not None:
-            raise FacecastError(
-                f"{self._network.label} follows pictures, and so takes no controls, voice or other take: "
-                "use mesh, or the built-in ria-net"
-            )
+        """The keypoints to generate with. Directing is given in full, however strong the actor is made."""
+        frame, values, _, turn, pictures = request
         motion = self._driving(frame, values["ema_alpha"])
         if self._face.option("relative"):
             motion = relative(self._source, self._driving(setup.reference), motion, setup.scale)
-        return weighted(self._source, motion, values["head"], values["expression"])
+        motion = weighted(self._source, motion, values["head"], values["expression"])
+        if pictures:
+            square = driving_square(self._performance, frame, self._network.face_height)
+            landmarks = self._performance.landmarks(frame), self._landmarks(request, 1.0)
+            filmed, directed = (
+                motion_in(self._network, cut(picture, square, self._network.size, True), square, points)
+                for picture, points in zip(pictures(), landmarks, strict=True)
+            )
+            motion = relative(motion, filmed, directed, setup.scale)
+        if turn is not None and turn.any():  # No picture of the actor shows it, so the portrait's mesh does.
+            poses = self._mesh().generate([request._replace(change=None, turn=each) for each in (None, turn)])
+            still, turned = map(self._painter.motion_of_pose, poses)
+            motion = relative(motion, still, turned, 1.0)
+        return motion
+
+    def _landmarks(self, request: MotionRequest, alpha: float) -> np.ndarray:
+        """(478, 3): the actor's, as directed."""
+        actor = self._performance.landmarks(request.frame, alpha, self._face.option("smoothing") == "causal")
+        assert actor is not None
+        if request.change is None:
+            return actor
+        pose = head_pose(actor)
+        return pose.place(pose.remove(actor) + request.change)
 
     def _placement(
         self, request: MotionRequest, motion: Motion, painting: Painting
@@ -104,9 +122,7 @@ class KeypointAnimator:
         keypoints = transform(square, self._driving(frame, alpha).points.numpy())
         if not self._performance.is_face:
             return None, keypoints, align(transform(self._square, motion.points.numpy()), keypoints, None)
-        actor = self._performance.landmarks(frame, alpha, self._face.option("smoothing") == "causal")
-        assert actor is not None
-        own = self._portrait.landmarks[POINTS_68, :2]
+        actor, own = self._landmarks(request, alpha), self._portrait.landmarks[POINTS_68, :2]
         moved = painting.carry(own)
         alignment = align(moved, actor[POINTS_68], Similarity.fit(own, actor[POINTS_68]))
         return alignment.inverse()(actor), keypoints, alignment

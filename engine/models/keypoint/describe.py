@@ -43,6 +43,13 @@ def describe(network: Network, crops: Sequence[Crop]) -> Motion:
     return Motion(*(part.cpu() for part in network.describe(images, landmarks)))
 
 
+def motion_in(
+    network: Network, pixels: np.ndarray, square: np.ndarray, landmarks: np.ndarray | None
+) -> Motion:
+    """The motion in a lone crop, with no batch axis."""
+    return Motion(*(part[0] for part in describe(network, [crop_of(pixels, square, landmarks)])))
+
+
 def describe_performance(network: Network, performance: Performance, progress: Progress) -> Motion:
     """One row for each frame of the performance's scenes, in order."""
     stretches = [stretch for scene in performance.scenes for stretch in scene.stretches]

@@ -6,24 +6,19 @@ So it takes the actor's whole expression, and any direction, and never sees thei
 from collections.abc import Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 
 from ...imaging.geometry import Similarity
 from ...imaging.grid import Grid, transform
-from ...imaging.pixels import look_up
 from ..interface import Generated, MotionRequest, Subject
 from ..mesh.animator import MeshAnimator
 from .network import Network
 from .painter import Painter
 
-GUIDE_REDUCTION = 4
-"""The estimator sees the picture at a quarter of its size, so the pose is drawn no finer."""
-
 
 class GuidedAnimator:
     def __init__(self, subject: Subject, network: Network) -> None:
-        self._portrait, self._retargeter, self._network = subject.portrait, subject.retargeter, network
+        self._portrait, self._retargeter = subject.portrait, subject.retargeter
         self._guide, self._painter = MeshAnimator(subject), Painter(subject.portrait, network, is_face=True)
         self.batch_size, self.extent, self.resolution = (
             network.batch_size,
@@ -37,7 +32,7 @@ class GuidedAnimator:
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
         guides = [self._on_portrait(guide) for guide in self._guide.generate(requests)]
         # Each is a held frame, since the poses of the frames before it are not asked for.
-        motions = [self._painter.motion(self._picture(guide), guide.landmarks) for guide in guides]
+        motions = [*map(self._painter.motion_of_pose, guides)]
         painted = self._painter.paint(motions, [request.values["detail"] for request in requests])
         return [
             guide._replace(
@@ -59,14 +54,6 @@ class GuidedAnimator:
             landmarks=alignment.inverse()(guide.landmarks),
             alignment=alignment,
         )
-
-    def _picture(self, guide: Generated) -> np.ndarray:
-        size = self._network.size
-        grid = Grid(self._painter.to_crop, size, size).reduced(GUIDE_REDUCTION)
-        offsets = (
-            cv2.resize(cv2.merge([*guide.warp(grid)[:2]]), (size, size)) @ self._painter.to_crop[:2, :2].T
-        )
-        return look_up(self._painter.pixels, offsets + np.indices((size, size)).T + 0.5)
 
 
 def _seen_from_portrait(guide: Generated, alignment: Similarity, grid: Grid) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid, to_unit, transform
-from ...imaging.pixels import as_floats, planes
+from ...imaging.pixels import as_floats, look_up, planes
 from ...imaging.transfer import download, upload_batch, upload_pixels
 from ...tracking.portrait import Portrait
 from ...tracking.track import CROP_WIDTHS
-from ..interface import DETAIL_OCCLUSION, GeneratedImage
-from .describe import crop_of, describe
+from ..interface import DETAIL_OCCLUSION, Generated, GeneratedImage
+from .describe import motion_in
 from .flow import carried, offsets_of, warped
 from .framing import cut, portrait_square
 from .network import Motion, Network
@@ -23,6 +23,8 @@ EDGE = 0.125
 """The share of a face crop's side over which the network's work fades in, so that no square shows."""
 WINDOW_EDGE = 0.06
 """The same for a window, in face widths."""
+POSE_REDUCTION = 4
+"""An estimator sees a picture at a quarter of its size, so a pose is drawn no finer."""
 
 
 class Painting(NamedTuple):
@@ -42,17 +44,20 @@ class Painter:
         self.extent = transform(self.square, np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]))
         self.resolution = 2 * float(np.sqrt(abs(np.linalg.det(self.square)))) / network.size
         self.pixels = cut(portrait.colours, self.square, network.size, is_face)
-        self.source = self.motion(self.pixels, portrait.landmarks if is_face or portrait.faces else None)
+        landmarks = portrait.landmarks if is_face or portrait.faces else None
+        self.source = motion_in(network, self.pixels, self.square, landmarks)
         self._at_rest: tuple[Box | None, np.ndarray] | None = None
         self._encoded = network.encode(
             next(upload_pixels([self.pixels], network.device)), self._batch([self.source])
         )
 
-    def motion(self, pixels: np.ndarray, landmarks: np.ndarray | None) -> Motion:
-        """Of a lone picture on the portrait's square."""
-        return Motion(
-            *(part[0] for part in describe(self._network, [crop_of(pixels, self.square, landmarks)]))
-        )
+    def motion_of_pose(self, posed: Generated) -> Motion:
+        """The motion that the network finds in the portrait, once another model has posed it."""
+        size = self._network.size
+        grid = Grid(self.to_crop, size, size).reduced(POSE_REDUCTION)
+        offsets = cv2.resize(cv2.merge([*posed.warp(grid)[:2]]), (size, size)) @ self.to_crop[:2, :2].T
+        pixels = look_up(self.pixels, offsets + np.indices((size, size)).T + 0.5)
+        return motion_in(self._network, pixels, self.square, posed.landmarks)
 
     def paint(
         self,

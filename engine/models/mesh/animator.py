@@ -1,6 +1,6 @@
 """Posing the portrait's mesh on each frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -42,11 +42,10 @@ class MeshAnimator:
         return self._scene(self._performance.scene_at(frame)).reference
 
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
-        return [self._generate(*request) for request in requests]
+        return [*map(self._generate, requests)]
 
-    def _generate(
-        self, frame: int, settings: Mapping[str, float], change: np.ndarray | None, turn: np.ndarray | None
-    ) -> Generated:
+    def _generate(self, request: MotionRequest) -> Generated:
+        frame, settings, change, turn, _ = request
         scene, alpha = self._scene(self._performance.scene_at(frame)), settings["ema_alpha"]
         causal = self._face.option("smoothing") == "causal"
         landmarks, quick = (

@@ -213,17 +213,20 @@ def check_a_bake_says_what_it_cuts_off_and_unbake_brings_that_back():
     assert values(shot, "smile") == [1, 1]
 
 
-def check_what_fomm_cannot_do_is_greyed_and_left_out():
+def check_what_a_whole_picture_cannot_take_is_greyed_and_left_out():
     shot = movie()
     shot.facecast.performance, shot.facecast_blink, shot.facecast_yaw = beep(START).name, 1, 10
     watched = ("performance", "facecast_blink", "facecast.bake", "facecast_yaw")
     assert [draw()[name] for name in watched] == [True, True, True, False]
     assert planned(shot).job.faces[0].settings == {"blink": 1}
     shot.facecast.model = "fomm"
+    assert [draw()[name] for name in watched] == [True, True, True, False]
+    assert planned(shot).job.faces[0].settings == {"blink": 1} and planned(shot).job.performances
+    shot.facecast.crop = "none"
     assert not any(draw()[name] for name in watched)
     (face,) = planned(shot).job.faces
-    assert (face.settings, face.performance) == ({}, None)
-    with raises("cannot be directed"):
+    assert (face.settings, face.performance) == ({"crop": "none"}, None)
+    with raises("no face to direct"):
         bpy.ops.facecast.bake()
     assert retouched(shot) and draw()["facecast_blink"] and planned(shot).job.model == "mesh"
 
