@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,5 +39,5 @@ def remembered(kind: str, paths: Sequence[Path], scan: Callable[[], np.ndarray])
 
 def fingerprint_files(paths: Sequence[Path]) -> str:
     """A digest of the files' content, in order."""
-    digests = remembered("files", paths, lambda: np.array([sha256(path) for path in paths]))
+    digests = remembered("files", paths, lambda: np.array([*map(cache(sha256), paths)]))
     return hashlib.sha256(bytes.fromhex("".join(digests))).hexdigest()

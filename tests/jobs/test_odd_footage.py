@@ -26,9 +26,11 @@ def test_a_gap_is_named_and_the_record_names_each_frames_file(job, tmp_path, cap
     folder = save_frames(tmp_path / "plate", plates(4), "plate.100{}.png")
     (folder / "plate.1003.png").unlink()
     assert render(replace(job, driving=folder)) == 0
-    assert "lacks frames between plate.1002.png and plate.1004.png" in caplog.text
+    assert "lacks 1 frame(s), between plate.1002.png and plate.1004.png" in caplog.text
     frames = json.loads((job.output / "shot.json").read_text())["frames"]
-    assert [frame["file"] for frame in frames.values()] == [f"plate.100{number}.png" for number in (1, 2, 4)]
+    assert [frame["file"] for frame in frames.values()] == [
+        f"plate.100{number}.png" for number in (1, 2, 2, 4)
+    ]
 
 
 @pytest.mark.parametrize("video", ["portrait.png/cut.mp4", "portrait.png/deeper/cut.mp4", "n" * 250 + ".mp4"])

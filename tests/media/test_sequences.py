@@ -20,7 +20,7 @@ def test_unpadded_numbers_with_gaps_keep_their_order_among_other_files(tmp_path)
     for name in ("._shot2_v3.1.PNG", "Thumbs.db", "notes.txt"):
         (folder / name).write_text("not a frame")
     footage = open_footage(folder)
-    assert numbers(footage.read(range(1, footage.count + 1))) == [1, 2, 3, 4, *range(6, 13)]
+    assert numbers(footage.read(range(1, footage.count + 1))) == [1, 2, 3, 4, 4, *range(6, 13)]
 
 
 def test_the_fingerprint_follows_the_content_and_not_the_names(tmp_path):
@@ -79,22 +79,36 @@ def test_pq_becomes_light_and_returns_exactly(tmp_path):
     assert np.array_equal(pq.from_light(light), codes)
 
 
-def test_a_gap_in_the_numbers_is_named(tmp_path):
+def test_a_missing_file_is_named_and_later_frames_keep_their_places(tmp_path):
     folder = save_frames(tmp_path / "plate", numbered(20), "plate.v2.10{:02}.png")
     assert open_footage(folder).notes == ()
     (folder / "plate.v2.1010.png").unlink()
     footage = open_footage(folder)
     assert "between plate.v2.1009.png and plate.v2.1011.png. " in footage.notes[0]
-    assert [footage.file_name(number) for number in (9, 10)] == ["plate.v2.1009.png", "plate.v2.1011.png"]
+    assert numbers(everything(footage)) == [*range(1, 10), 9, *range(11, 21)]
+    assert [footage.file_name(number) for number in (10, 11)] == ["plate.v2.1009.png", "plate.v2.1011.png"]
     (folder / "plate.v2.1015.png").unlink()
     assert "and in 1 more place" in open_footage(folder).notes[0]
 
 
-def test_frames_on_twos_have_no_gap(tmp_path):
-    folder = save_frames(tmp_path / "twos", numbered(9))
-    for number in (2, 4, 6, 8):
-        (folder / f"{number}.png").unlink()
-    assert open_footage(folder).notes == ()
+@pytest.mark.parametrize(
+    ("names", "shown", "note"),
+    [
+        ([1, 3, 5, 7, 8], [1, 2, 3, 4, 5], None),
+        ([0, 33, 67, 100], [1, 2, 3, 4], None),
+        ([1, 3, 5, 9], [1, 2, 3, 3, 4], "lacks 1 frame"),
+        ([0, 33, 67, 133, 167], [1, 2, 3, 3, 4, 5], "lacks 1 frame"),
+        ([1, 2, 7], [1, 2, 2, 2, 2, 2, 3], "lacks 4 frame"),
+        ([1204, 1207, 2001, 2013], [1, 2, 3, 4], "numbered unevenly"),
+    ],
+    ids=["twos", "milliseconds", "twos with a gap", "milliseconds with a gap", "long gap", "photographs"],
+)
+def test_a_gap_is_judged_by_the_usual_step(tmp_path, names, shown, note):
+    for name, frame in zip(names, numbered(len(names)), strict=True):
+        Image.fromarray(frame).save(tmp_path / f"{name}.png")
+    footage = open_footage(tmp_path)
+    assert numbers(everything(footage)) == shown
+    assert [note in each for each in footage.notes] == [True] * bool(note)
 
 
 @pytest.mark.parametrize("suffix", ["webp", "png", "avif", "gif"])

@@ -5,28 +5,31 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
 from ...core.errors import FacecastError
 from ..fingerprints import fingerprint_files
 from ..footage import Footage
+from ..limits import check_length
 from .stills import FORMATS, SUFFIXES, read_frame, read_picture
 
 NUMBER = re.compile(r"\d+")
+STEADY = 0.1
+"""The share by which a steady step may vary, as in names that count whole milliseconds."""
 
 
 class ImageSequence(Footage):
     def __init__(self, paths: list[Path]) -> None:
-        self.paths = paths
-        self.count = len(paths)
+        self.paths, self.notes = _in_their_places(paths)
+        self.count = len(self.paths)
         first = read_picture(paths[0])
         (self.height, self.width, _), self._dtype = first.pixels.shape, first.pixels.dtype
         self.profile, self.turned, self.colour = first.profile, first.turned, first.colour
         self.as_stored = not (first.profile or first.turned or first.converted)
         """Whether the frames are the files' own values, with no tag that Blender would ignore."""
         self.chromaticities = first.chromaticities if self._dtype.kind == "f" else None
-        self.notes = _gaps(paths)
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
@@ -52,18 +55,26 @@ class ImageSequence(Footage):
         return image
 
 
-def _gaps(paths: list[Path]) -> tuple[str, ...]:
-    """Numbers that rise by a steady step, as on twos, have no gap."""
+def _in_their_places(paths: list[Path]) -> tuple[list[Path], tuple[str, ...]]:
+    """The file of each frame, and a note of any gap. The file before a gap is held through it.
+
+    Numbers that rise by a steady step, as on twos, have no gap. Those that rise by none do not count frames.
+    """
     steps = [
-        max(np.subtract(_numbers(after), _numbers(before)), default=1) for before, after in pairwise(paths)
+        int(np.subtract(after, before).max(initial=1)) for before, after in pairwise(map(_numbers, paths))
     ]
-    if not (gaps := np.flatnonzero(np.greater(steps, min(steps, default=1))).tolist()):
-        return ()
-    before, after = paths[gaps[0]], paths[gaps[0] + 1]
+    usual = median_low(steps or [1])
+    lengths = [max(1, round(step / usual)) for step in steps] + [1]
+    if not (gaps := [place for place, length in enumerate(lengths) if length > 1]):
+        return paths, ()
+    folder, before, after = paths[0].parent, paths[gaps[0]].name, paths[gaps[0] + 1].name
+    if usual > 1 and 2 * sum(abs(step / usual - 1) < STEADY for step in steps) <= len(steps):
+        return paths, (f"The files in {folder} are numbered unevenly, so each is one frame, in their order",)
+    check_length(folder, sum(lengths))
     more = f", and in {len(gaps) - 1} more place(s)" if gaps[1:] else ""
-    return (
-        f"{before.parent} lacks frames between {before.name} and {after.name}{more}. "
-        f"{after.name} becomes frame {gaps[0] + 2}, and shot.json names the file of each frame",
+    return [path for path, length in zip(paths, lengths, strict=True) for _ in range(length)], (
+        f"{folder} lacks {sum(lengths) - len(paths)} frame(s), between {before} and {after}{more}. "
+        "The picture before a gap is held through it, so that the rest keep their places",
     )
 
 
