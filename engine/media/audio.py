@@ -121,11 +121,11 @@ class Audio:
 
     def _runs(self, track: AudioStream, start: float, end: float) -> Iterator[tuple[av.AudioFrame, ...]]:
         """Each frame, after the one that opens its unbroken run of one format."""
-        due, form, opening = -np.inf, None, None
+        due, known, opening = -np.inf, None, None
         for frame in takewhile(lambda frame: track.time(frame) <= end, self._frames(track, start - PRE_ROLL)):
-            before, form = form, (frame.format.name, frame.layout.name, frame.sample_rate)
-            if form != before or abs(track.time(frame) - due) > JITTER:
-                due, opening = track.time(frame), None
+            form = frame.format.name, frame.layout.name, frame.sample_rate
+            if form != known or abs(track.time(frame) - due) > JITTER:
+                due, known, opening = track.time(frame), form, None
             due += frame.samples / frame.sample_rate
             if due > start - PRE_ROLL:
                 yield (opening := opening or frame), frame

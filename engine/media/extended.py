@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import batched
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..core.spec.ranges import covering
 from .footage import Derived, Footage
@@ -21,12 +20,12 @@ class Extended(Derived):
         super().__init__(stored)
         self.count, self.extension = count, () if stored.is_still else (extension,)
 
-    def shown(self, frames: ArrayLike) -> np.ndarray:
+    def shown(self, frames: range) -> np.ndarray:
         """The stored frame that each of `frames` shows. They may lie past `count`."""
+        numbers, last = np.arange(frames.start, frames.stop, frames.step), self.stored.count
         if self.extension != ("bounce",):
-            return np.minimum(frames, self.stored.count)
-        leg = self.stored.count - 1
-        return self.stored.count - abs(np.subtract(frames, 1) % (2 * leg) - leg)
+            return numbers.clip(max=last)
+        return last - abs((numbers - 1) % (2 * (last - 1)) - (last - 1))
 
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:
         filmed, pictures = bisect_right(frames, self.stored.count), dict[int, np.ndarray]()
@@ -38,4 +37,4 @@ class Extended(Derived):
             yield from (pictures[number].copy() for number in block)
 
     def file_name(self, frame: int) -> str | None:
-        return self.stored.file_name(int(self.shown(frame)))
+        return self.stored.file_name(self.shown(range(frame, frame + 1)).item())

@@ -5,11 +5,13 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from facecast.core.errors import FacecastError
 from facecast.media import limits
 from facecast.media.colour import BT2020, HLG, PQ, Colour
 from facecast.media.opening import open_footage
+from facecast.media.video.decoder import Decoder
 from footage_kit import H264, bars, decode, encode, everything, ffmpeg, numbered, numbers, patches
 
 BARS = np.stack([bars()] * 2)
@@ -211,3 +213,39 @@ def test_two_reads_at_once_do_not_disturb_each_other(tmp_path):
     footage = open_footage(encode(tmp_path / "take.mp4", numbered(40), *H264, "-g", "12"))
     pairs = zip(footage.read(range(1, 11)), footage.read(range(31, 41)), strict=True)
     assert [numbers(pair) for pair in pairs] == [[number, number + 30] for number in range(1, 11)]
+
+
+def test_the_file_is_open_only_during_a_read_and_the_next_needs_no_seek(tmp_path, monkeypatch):
+    def is_open():
+        return any(Path(file.path).parent == tmp_path for file in psutil.Process().open_files())
+
+    noise = np.random.default_rng(0).integers(0, 256, (40, 128, 64, 3), np.uint8)
+    path = encode(tmp_path / "take.mp4", np.concatenate([numbered(40), noise], axis=1), *H264)
+    footage = open_footage(path)
+    assert not is_open()
+    unfinished = footage.read(range(1, 9))
+    assert numbers([next(unfinished)]) == [1] and is_open()
+    unfinished.close()
+    assert not is_open()
+    monkeypatch.delattr(Decoder, "_start")
+    for frame in range(2, 41):
+        path.rename(tmp_path / "renamed.mp4").rename(path)
+        assert numbers(footage.read(range(frame, frame + 1))) == [frame] and not is_open()
+
+
+@pytest.mark.parametrize(
+    ("matrix", "name"),
+    [
+        ("ycgco", "YCgCo"),
+        ("bt2020c", "constant-luminance BT.2020"),
+        ("ictcp", "ICtCp"),
+        ("smpte2085", "SMPTE ST 2085"),
+        ("chroma-derived-nc", "a chroma-derived matrix"),
+    ],
+)
+def test_a_matrix_that_cannot_be_converted_is_named(tmp_path, matrix, name):
+    path = encode(
+        tmp_path / "graded.mp4", BARS, "-vf", f"format=yuv420p,setparams=colorspace={matrix}", *H264
+    )
+    with pytest.raises(FacecastError, match=f"stores its colour as {name}.*export it with the BT.709"):
+        open_footage(path)

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from io import FileIO
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -31,7 +32,17 @@ class Decoder:
     def __init__(self, index: Index, threads: int = 1) -> None:
         self.index, self.threads, self._wanted, self._seeks = index, threads, 0, True
         self._recent: deque[Decoded] = deque(maxlen=KEPT)
+        self._file = FileIO(str(index.path))
         self._start(self._open(), -index.unusable, 0)
+
+    def close(self) -> None:
+        """Let go of the file, which Windows cannot rename while it is open, but keep the place in it."""
+        self._offset = self._file.tell()
+        self._file.close()
+
+    def reopen(self) -> None:
+        FileIO.__init__(self._file, str(self.index.path))  # In place, since the container holds this object.
+        self._file.seek(self._offset)
 
     def first(self) -> list[Decoded]:
         """The first two. A recording can begin with pictures that refer to ones before it, and never show."""
@@ -56,7 +67,8 @@ class Decoder:
             self._seek(key)
 
     def _open(self) -> Iterator[av.Packet]:
-        self._container, self._stream = open_video(self.index.path)
+        self._file.seek(0)
+        self._container, self._stream = open_video(self.index.path, self._file)
         self._codec: Any = self._stream.cctx
         if {name.lower(): value for name, value in self._stream.metadata.items()}.get("alpha_mode") == "1":
             self._codec = av.CodecContext.create(WITH_ALPHA.get(self._codec.name, self._codec.name), "r")
@@ -137,20 +149,19 @@ def _vouched(pictures: Iterator[Decoded]) -> Iterator[Decoded]:
 
 
 _idle: deque[Decoder] = deque(maxlen=2)
-"""For a shot's plate and its holdout. More would only hold files open."""
+"""For a shot's plate and its holdout. More would only hold memory."""
 
 
 @contextmanager
 def borrowed(index: Index, threads: int) -> Iterator[Decoder]:
-    """A decoder that nobody else is using. It stays open for the next read, unless this one fails."""
-    for decoder in [
-        decoder for decoder in list(_idle) if (decoder.index, decoder.threads) == (index, threads)
-    ]:
+    """A decoder that nobody else is using. It keeps its place for the next read, unless this one fails."""
+    for decoder in [each for each in list(_idle) if (each.index, each.threads) == (index, threads)]:
         with suppress(ValueError):  # Another thread has just taken it.
             _idle.remove(decoder)
+            decoder.reopen()
             break
     else:
         decoder = Decoder(index, threads)
-    with suppress(GeneratorExit):
+    with closing(decoder), suppress(GeneratorExit):
         yield decoder
     _idle.append(decoder)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import av
@@ -23,6 +23,9 @@ THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
 """Half the cores are left to the work on the frames."""
 BRIEF, SEEKING_THREADS = 16, 8
 """A read this short is mostly a seek. Skipped pictures fill threads too, so more than the cores help."""
+UNCONVERTED = dict.fromkeys((8, 16, 17), "YCgCo") | dict.fromkeys((12, 13), "a chroma-derived matrix")
+UNCONVERTED |= {10: "constant-luminance BT.2020", 11: "SMPTE ST 2085", 14: "ICtCp", 15: "IPT-C2", 3: "code 3"}
+"""The matrices that ffmpeg's scaler lacks, by their ITU-T H.273 codes."""
 
 
 class Video(Footage):
@@ -34,9 +37,15 @@ class Video(Footage):
         self.path = path
         with self._explained():
             self.index = index = Index(path)
-            opening = Decoder(index).first()
+            with closing(Decoder(index)) as decoder:
+                opening = decoder.first()
         if not opening or (first := opening[0].frame) is None:
             raise FacecastError(f"{path} holds no video that Facecast can read: export it as an MP4")
+        if (matrix := UNCONVERTED.get(first.colorspace)) and not first.format.is_rgb:
+            raise FacecastError(
+                f"{path} stores its colour as {matrix}, which Facecast cannot convert: "
+                "export it with the BT.709 or the non-constant BT.2020 matrix"
+            )
         self.layout = layout = Layout(first, index.pixel_aspect == 1)
         self.width, self.height = (first.width, first.height)[:: -1 if layout.transposed else 1]
         self.pixel_aspect = 1 / index.pixel_aspect if layout.transposed else index.pixel_aspect

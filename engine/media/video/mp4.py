@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -56,7 +56,7 @@ def write(
     target += ["-crf", "16", "-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
     target += ["-movflags", "+faststart", "-f", "mp4", "-y", url(path)]
     hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    with tempfile.TemporaryFile() as log, _mixed(timing) if timing.sounds else nullcontext([]) as sound:
+    with tempfile.TemporaryFile() as log, _mixed(timing) as sound:
         command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", *source, *sound, *target]
         encoder = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, creationflags=hidden
@@ -86,6 +86,9 @@ def write(
 @contextmanager
 def _mixed(timing: Timing) -> Iterator[list[str]]:
     """ffmpeg's options for the sounds, which are mixed in a file because an hour of them takes 1.4 GB."""
+    if not timing.sounds:
+        yield []
+        return
     with tempfile.NamedTemporaryFile(prefix="facecast-", delete_on_close=False) as file:
         # A full disk would kill the process if the mapped file had holes.
         np.zeros((count := round(timing.frames / timing.fps * SAMPLE_RATE), 2), np.float32).tofile(file)
@@ -94,7 +97,7 @@ def _mixed(timing: Timing) -> Iterator[list[str]]:
             for sound in timing.sounds:
                 first, stop = (round(min(second * SAMPLE_RATE, count)) for second in sound.during)
                 Audio(sound.path).add_to(stereo[first:stop], sound.start + first / SAMPLE_RATE, SAMPLE_RATE)
-            stereo /= max(1, stereo.max(), -stereo.min())
+            stereo /= max(1, float(stereo.max()), -float(stereo.min()))
         finally:
             del stereo  # Windows cannot delete a mapped file.
         file.close()

@@ -1,6 +1,7 @@
 """Reading a video file through, without decoding it, to list its packets and to find what it has lost."""
 
 import mmap
+from io import FileIO
 from pathlib import Path
 
 import av
@@ -29,11 +30,12 @@ def url(path: Path) -> str:
     return f"file:{path.absolute()}"
 
 
-def open_video(path: Path) -> tuple[InputContainer, av.VideoStream]:
+def open_video(path: Path, file: FileIO | None = None) -> tuple[InputContainer, av.VideoStream]:
     """The file and its default video stream. `sortdts` reads an AVI by its index, which outlasts damage."""
-    container = av.open(url(path), "r", container_options={"fflags": "+sortdts"})
+    container = av.open(file or url(path), "r", container_options={"fflags": "+sortdts"})
     streams = [s for s in container.streams.video if s.cctx and not s.disposition & Disposition.attached_pic]
     if not streams:
+        container.close()
         raise FacecastError(f"{path} holds no video that Facecast can read: export it as an MP4")
     return container, max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
 
@@ -87,6 +89,7 @@ def _before_holes(path: Path, packets: np.ndarray, zeros: bytes) -> list[int]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         gaps = np.flatnonzero(pace > 1.5 * np.median(pace)) if pace.size else ()
         holes = [
-            data.find(zeros, places[max(0, known[gap] - REORDERED)], places[known[gap + 1]]) for gap in gaps
+            data.find(zeros, places[max(0, int(known[gap]) - REORDERED)], places[known[gap + 1]])
+            for gap in gaps
         ]
     return [int(np.searchsorted(places, places[places <= hole][-1])) for hole in holes if hole >= 0]
