@@ -1,6 +1,7 @@
 """A sound strip, or a meta of them, as a file for the engine."""
 
 import os
+import wave
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ import bpy
 
 from ...engine.core.errors import FacecastError
 from ...engine.core.files import retried
-from ...engine.core.spec.job import SOUND_SUFFIXES
+from ...engine.core.spec.job import is_named_as_sound
 from .. import compat, rna
 from ..compat import Scene, Strip
 from . import footage, keyframes, picture
@@ -54,6 +55,13 @@ def as_file(strip: Strip, folder: Path) -> tuple[Path, float]:
             _solo(strip, undo)
             mix_down(strip.id_data, frames, partial)
         retried(partial.replace, path)
+    for each in (each for each in _sounds(strip) if each.sound.channels not in ("MONO", "STEREO")):
+        with wave.open(str(path)) as mixed:
+            if not mixed.readframes(mixed.getnframes()).strip(b"\0"):
+                raise FacecastError(
+                    f"{each.name} is silent in Blender, which plays no subwoofer channel and none past the "
+                    "eighth: export the voice as a WAV of its own"
+                )
     return path, frames.start
 
 
@@ -71,7 +79,7 @@ def mix_down(scene: Scene, frames: range, path: Path) -> None:
 def _plays_its_file(strip: Strip) -> bool:
     return (
         strip.type == "SOUND"
-        and _file(strip).suffix.lower() in SOUND_SUFFIXES
+        and is_named_as_sound(_file(strip))
         and not (strip.sound.packed_file or _offset(strip) or len(compat.retiming_keys(strip)))
     )
 

@@ -30,4 +30,11 @@ def add_clips(folder):
             "pcm_s16le",
             folder / name,
         )
+    for name in ("beep.webm", "beep.mp4"):
+        ffmpeg("-i", folder / "beep.wav", folder / name)
+    mixes = {"inverted.mov": "stereo|c0=c0|c1=-1*c0"}
+    for channels, layout in ((3, "2.1"), (12, "7.1.4")):
+        mixes |= {f"last-of-{channels}.{kind}": f"{layout}|c{channels - 1}=c0" for kind in ("wav", "mov")}
+    for name, mix in mixes.items():
+        ffmpeg("-i", folder / "beep.wav", "-af", f"pan={mix}", "-c:a", "pcm_s16le", folder / name)
     ffmpeg("-display_hflip", "-i", folder / "30fps.mp4", "-c", "copy", folder / "mirrored.mp4")

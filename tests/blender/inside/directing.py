@@ -1,5 +1,6 @@
 """Controls, a voice and another take, from the timeline."""
 
+import shutil
 import wave
 from unittest import mock
 
@@ -28,6 +29,7 @@ from studio import (
     scene,
     scratch,
     select,
+    sequence,
     split,
     strip,
     strips,
@@ -147,6 +149,46 @@ def check_a_muted_meta_of_sounds_is_mixed_down_alone():
     other = beep(START - 6, name="music", channel=5)
     assert assert_heard_in_step(shot, START + 8).path.name != "beep.mov"
     assert meta.mute and not other.mute
+
+
+def check_a_voice_reaches_the_engine_from_any_file_and_channel():
+    shot = still(30)
+    for file in ("beep.webm", "beep.mp4"):
+        shot.facecast.performance = beep(START + 2, file).name
+        performance = planned(shot).job.faces[0].performance
+        # Blender itself plays Opus up to 14 ms off.
+        assert abs(performance.start + onset(performance.path) * 24 - 9) < 0.5
+    shot.facecast.performance = beep(START + 2, "inverted.mov").name
+    with wave.open(str(assert_heard_in_step(shot, START + 8).path)) as file:
+        left, right = np.frombuffer(file.readframes(file.getnframes()), np.int16).reshape(-1, 2).T
+    assert np.corrcoef(left, right)[0, 1] < -0.99, "The engine turns one side round"
+    for channels in (3, 12):
+        shot.facecast.performance = beep(START, f"last-of-{channels}.wav").name
+        assert planned(shot).job.faces[0].performance.path.name == f"last-of-{channels}.wav"
+        shot.facecast.performance = beep(START, f"last-of-{channels}.mov").name
+        with raises("is silent in Blender"):
+            render(shot)
+
+
+def check_a_movie_that_is_lengthened_holds_its_last_frame_and_speaks_on():
+    shot = retouched(movie())
+    shot.facecast.performance = beep(END - 4).name
+    trim(shot, END - 2, END + 5)
+    frames = timing(shot).shown
+    plain = timeline(frames)
+    assert not changed(plain[1:-1], plain[2:]).any() and not hasattr(shot.facecast, "extend")
+    assert_heard_in_step(shot, END + 2)
+    assert len(render(shot)) == len(frames)
+    assert changed(plain, timeline(frames))[2:].any(axis=(1, 2)).all()
+
+
+def check_a_sequence_that_lacks_a_file_keeps_the_timelines_order():
+    folder = shutil.copytree(CLIPS / "frames", scratch() / "lacking")
+    (folder / "4.png").unlink()
+    shot = retouched(sequence(folder, numbers=(1, 2, 3, 5, 6, 7)))
+    plain = timeline(timing(shot).shown)
+    render(shot)
+    assert np.array_equal(timeline(timing(shot).shown), plain)
 
 
 def check_a_still_speaks_and_goes_out_of_date_when_the_voice_moves():
