@@ -3,6 +3,8 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,7 +15,12 @@ from ..core.spec.job import Job
 from ..core.spec.job_data import job_from_data
 from ..media.audio import is_voice
 
-HINTS = {"'\\t'": "indent with spaces, not tabs", "escape": "put a Windows path in single quotes"}
+HINTS = {
+    "'\\t'": "indent with spaces, not tabs",
+    "escape": "put a Windows path in single quotes",
+    "\N{NO-BREAK SPACE}": "it has a no-break space, as text from a web page may, so type its spaces again",
+    "```": "delete the lines of ``` that were copied with it",
+}
 MERGE = "tag:yaml.org,2002:merge"
 MAX_BYTES = 16_000_000
 """Ten sliders, keyed on every frame of an hour, take less."""
@@ -40,9 +47,8 @@ class _TextLoader(yaml.SafeLoader):
         event, before, outer = self.peek_event(), self._values, self._deepest
         values, depth = 1, 1
         if isinstance(event, yaml.AliasEvent) and event.anchor in self.anchors:
-            values, depth = self._extents.get(
-                self.anchors[event.anchor], (0, MAX_DEPTH)
-            )  # Or it holds itself.
+            # One whose extent is not yet known holds itself.
+            values, depth = self._extents.get(self.anchors[event.anchor], (0, MAX_DEPTH))
         self._values, self._deepest = before + values, self._depth + depth
         if self._deepest > MAX_DEPTH or self._values > MAX_VALUES:
             problem = TOO_DEEP if self._deepest > MAX_DEPTH else f"holds more than {MAX_VALUES:,} values"
@@ -50,22 +56,28 @@ class _TextLoader(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
+        if isinstance(event, yaml.MappingStartEvent):
+            _check_names(node)
         if event.anchor:
             self._extents[node] = self._values - before, self._deepest - self._depth
         self._deepest = max(outer, self._deepest)
         return node
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise yaml.MarkedYAMLError(problem="a name must be plain text", problem_mark=key.start_mark)
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
+
+def _check_names(node: yaml.Node) -> None:
+    seen = set()
+    for key, _ in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise yaml.MarkedYAMLError(problem="a name must be plain text", problem_mark=key.start_mark)
+        if key.value in seen:
+            raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+        seen.add(key.value)
 
 
+for _tag in ("int", "float", "bool", "timestamp"):
+    _TextLoader.add_constructor(
+        f"tag:yaml.org,2002:{_tag}", _TextLoader.yaml_constructors["tag:yaml.org,2002:str"]
+    )
 _TextLoader.add_implicit_resolver(MERGE, re.compile("<<$"), ["<"])
 _TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(null|~|)$"), ["n", "~", ""])
 
@@ -79,28 +91,44 @@ def load_jobs(path: Path) -> list[Job]:
             f"{path} is over the {MAX_BYTES // 10**6} MB that a job file may have: check the path"
         )
     try:
-        return [job_from_data(data, path.parent, is_voice) for data in _documents(path) or [{}]]
+        return [job_from_data(data, path.parent, is_voice) for data in _documents(path)]
     except json.JSONDecodeError as error:
-        raise FacecastError(f"{path}, line {error.lineno}: {error.msg}: correct the JSON there") from error
+        raise _fault(path, f", line {error.lineno}: {error.msg}: correct the JSON there") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         remedy = next((hint for sign, hint in HINTS.items() if sign in str(error)), "correct the YAML there")
-        raise FacecastError(f"{path}, line {line}: {error.problem}: {remedy}") from error
+        raise _fault(path, f", line {line}: {error.problem}: {remedy}") from error
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise FacecastError(f"{path} is not UTF-8 text: save it as plain text in UTF-8") from error
     except RecursionError as error:
         raise FacecastError(f"{path} {TOO_DEEP}: correct the JSON") from error
     except FacecastError as error:
-        message = str(error)  # It may quote a value of any length.
-        if len(message) > LONGEST_MESSAGE:
-            message = f"{message[: LONGEST_MESSAGE // 2]} ... {message[-LONGEST_MESSAGE // 2 :]}"
-        raise FacecastError(f"{path}: {message}") from error
+        raise _fault(path, f": {error}") from error
+
+
+def _fault(path: Path, message: str) -> FacecastError:
+    """`message` may quote a value of any length, and of many lines."""
+    if len(message := " ".join(message.splitlines())) > LONGEST_MESSAGE:
+        message = f"{message[: LONGEST_MESSAGE // 2]} ... {message[-LONGEST_MESSAGE // 2 :]}"
+    return FacecastError(f"{path}{message}")
 
 
 def _documents(path: Path) -> list[object]:
-    if path.suffix.lower() == ".json":  # YAML would refuse its tabs.
-        return [json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)]
-    return [data for data in yaml.load_all(path.read_bytes(), _TextLoader) if data is not None]
+    text = path.read_bytes()
+    if path.suffix.lower() == ".json" and text.strip():  # YAML would refuse its tabs.
+        level = documents = [json.loads(text, object_pairs_hook=_without_repeats, parse_int=str)]
+        for _ in range(MAX_DEPTH):
+            level = [*chain.from_iterable(map(_inside, level))]
+        if level:
+            raise RecursionError
+        return documents
+    if documents := [data for data in yaml.load_all(text, _TextLoader) if data is not None]:
+        return documents
+    raise FacecastError("It holds no job: write its portrait, driving and output there, and save it")
+
+
+def _inside(data: object) -> Iterable[object]:
+    return data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

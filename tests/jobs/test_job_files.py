@@ -61,7 +61,8 @@ def test_each_document_is_a_job(tmp_path):
 
 def test_spelling_is_free_where_it_is_unambiguous(tmp_path):
     (job,) = load(
-        tmp_path, LEAST + "Mode: Face Replace\nsettings:\n  Hull-Shrink: '.5'\n  relative: No\n  scale: 1e0"
+        tmp_path,
+        LEAST + "Mode: Face \uff32eplace\nsettings:\n  Hull-Shrink: '.5'\n  relative: No\n  scale: 1e0",
     )
     assert job.faces[0].settings == {"hull_shrink": 0.5, "relative": False, "scale": 1.0}
 
@@ -84,6 +85,8 @@ def test_spelling_is_free_where_it_is_unambiguous(tmp_path):
         ("settings:\n\topacity: 1", "indent with spaces"),
         (r'video: "C:\Users\a.mp4"', "single quotes"),
         (r'video: "D:\010.mp4"', "single quotes"),
+        ("mode:\N{NO-BREAK SPACE}animate\nfps: 25", "no-break space"),
+        ("```", "delete the lines of ```"),
         ("frames: 0-10", "from 1"),
         ("span: 5-10\nframes: 1-6", "choose within 5-10"),
         ("fps: 0", "give a rate"),
@@ -103,3 +106,10 @@ def test_a_fault_is_named(tmp_path, lines, message):
 def test_an_old_windows_encoding_is_named(tmp_path):
     with pytest.raises(FacecastError, match="not UTF-8"):
         load(tmp_path, STORED.read_text("utf-8"), "cp1252")
+
+
+@pytest.mark.parametrize("name", ["job.yaml", "job.json"])
+def test_an_empty_file_is_named(tmp_path, name):
+    (tmp_path / name).write_text("\n")
+    with pytest.raises(FacecastError, match="holds no job"):
+        load_jobs(tmp_path / name)

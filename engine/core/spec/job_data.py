@@ -1,6 +1,7 @@
 """A job as plain data, the same in job files, the history and worker messages. Standard library only."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from .modes import MODES
 from .parameters import DEVICES, PARAMETERS, Value
 
 FORMAT = 1
+ESCAPED = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+"""What a stray backslash can make, and no file's name holds. The other surrogates stand for its raw bytes."""
 PLACING_KEYS = ("performance_start", "performance_span")
 FACE_KEYS = ("portrait", "settings", "performance", *PLACING_KEYS)
 JOB_KEYS = (
@@ -46,8 +49,8 @@ def job_from_data(data: object, base: Path, is_voice: Callable[[Path], bool] = i
 
     `is_voice` tells a sound from footage. Reading a file's streams takes more than the standard library.
     """
-    if isinstance(data, Mapping) and values.whole("format", data.get("format", FORMAT)) > FORMAT:
-        raise FacecastError(f"The job has format {data['format']}, newer than {FORMAT}: update Facecast")
+    if isinstance(data, Mapping) and (stated := values.whole("format", data.get("format", FORMAT))) > FORMAT:
+        raise FacecastError(f"The job has format {stated}, newer than {FORMAT}: update Facecast")
     fields = _fields("A job", data, JOB_KEYS)
     if "driving" in fields and is_voice(_path(fields, "driving", base)):
         fields = _with_sound_as_performance(fields)
@@ -74,7 +77,7 @@ def _with_sound_as_performance(fields: dict[str, Any]) -> dict[str, Any]:
     mode = MODES[values.choice("mode", fields.get("mode", "animate"), MODES)]
     if mode.in_plate or "performance" in fields:
         raise FacecastError(
-            f"{fields['driving']} is a sound, which can only animate a portrait by itself: "
+            f"{str(fields['driving'])!r} is a sound, which can only animate a portrait by itself: "
             "give footage in its place, and the sound as the performance"
         )
     rest = {key: value for key, value in fields.items() if key != "driving"}
@@ -165,7 +168,9 @@ def _path(fields: Mapping[str, Any], key: str, base: Path) -> Path:
         raise FacecastError(
             f"The job needs a path for {key}: add one, in quotes if it has brackets or colons"
         )
-    if "\0" in str(text):
-        raise FacecastError(f"The path for {key} has a null character: put a Windows path in single quotes")
+    if ESCAPED.search(str(text)):
+        raise FacecastError(
+            f"The path for {key} has a control character: put a Windows path in single quotes"
+        )
     # Unlike Path.expanduser, this leaves a name such as ~draft.png as it is.
     return base.absolute() / os.path.expanduser(text)  # noqa: PTH111

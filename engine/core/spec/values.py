@@ -3,24 +3,19 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
+from configparser import ConfigParser
 from fractions import Fraction
 
 from ..errors import FacecastError
 from .job import Curve
 from .parameters import AUTO, NUMBER, PARAMETERS, Parameter, Value
 
-BOOLEANS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
-FRAME_RANGE = re.compile(r"(\d+)(?:\s*[-\N{EN DASH}]\s*(\d+))?")
+BOOLEANS = ConfigParser.BOOLEAN_STATES
+FRAME_RANGE = re.compile(r"(\d{1,99})(?:\s*[-\N{EN DASH}]\s*(\d{1,99}))?")
+RATE = re.compile(r"[\d./]{1,40}")
+"""With an exponent, a few characters could stand for a number that fills the memory."""
 
 
 def choice(what: str, given: object, valid: Collection[str]) -> str:
@@ -78,13 +73,13 @@ def range_text(frames: range) -> str:
 def frame_rate(given: object) -> Fraction:
     """A fraction or a decimal. 23.976, 29.97 and their like stand for the exact NTSC rates."""
     try:
-        rate = Fraction(str(given).replace(" ", ""))
+        rate = Fraction(text if RATE.fullmatch(text := str(given).strip().replace(" ", "")) else 0)
     except (ValueError, ZeroDivisionError):
         rate = Fraction(0)
     if not 0 < rate <= 1000:
         raise FacecastError(f"fps is {str(given)!r}: give a rate up to 1000, as in 25, 29.97 or 30000/1001")
     ntsc = Fraction(round(rate) * 1000, 1001)
-    return ntsc if rate.denominator > 1 and abs(rate - ntsc) < 0.005 else rate
+    return ntsc if ntsc and rate.denominator > 1 and abs(rate - ntsc) < 0.005 else rate
 
 
 def _value(parameter: Parameter, given: object) -> Value:
@@ -92,7 +87,7 @@ def _value(parameter: Parameter, given: object) -> Value:
         return choice(parameter.name, given, parameter.choices)
     if parameter.name == "same_faces":
         numbers = re.findall(r"[^\s,]+", " ".join(map(str, given)) if isinstance(given, list) else str(given))
-        if not all(number.isdecimal() and int(number) for number in numbers):
+        if not all(number.isdecimal() and 0 < float(number) <= NUMBER[1] for number in numbers):
             raise FacecastError(f"same_faces is {str(given)!r}: give face numbers, as in 3,5")
         return ",".join(numbers)
     if isinstance(parameter.default, str):
@@ -119,8 +114,8 @@ def _number(parameter: Parameter, given: object) -> float:
     # Blender's single-precision sliders end a hair outside some limits.
     if not math.isclose(number, nearest, rel_tol=1e-6):
         raise FacecastError(
-            f"{parameter.name} is {given}, outside {low:.10g} to {high:.10g}: the nearest valid value is "
-            f"{nearest:.10g}"
+            f"{parameter.name} is {number:.10g}, outside {low:.10g} to {high:.10g}: "
+            f"the nearest valid value is {nearest:.10g}"
         )
     return nearest
 
@@ -133,4 +128,4 @@ def _float(given: object) -> float:
 
 
 def _plain(text: object) -> str:
-    return re.sub(r"[-_\s]+", "_", str(text).strip().lower())
+    return re.sub(r"[-_\s]+", "_", unicodedata.normalize("NFKC", str(text)).strip().lower())
