@@ -4,7 +4,6 @@ import argparse
 import importlib
 import platform
 import shutil
-import subprocess
 import sys
 import tempfile
 from typing import Any
@@ -110,13 +109,11 @@ def _device() -> str:
 
 
 def _ffmpeg() -> str:
-    from imageio_ffmpeg import get_ffmpeg_exe
+    import av
 
-    command = [get_ffmpeg_exe(), "-version"]
-    text = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace").stdout
-    if "libx264" not in text:
-        raise FacecastError("this ffmpeg cannot write H.264: unset IMAGEIO_FFMPEG_EXE")
-    return text.split()[2]
+    if "libx264" not in av.codecs_available:
+        raise FacecastError("this build of av cannot write H.264: install the one from PyPI")
+    return av.ffmpeg_version_info
 
 
 def _home() -> str:

@@ -1,7 +1,9 @@
 """What we write, as other programs read it."""
 
+import errno
 import io
 from fractions import Fraction
+from pathlib import Path
 from xml.etree import ElementTree
 
 import cv2
@@ -78,3 +80,10 @@ def test_an_hdr_video_stays_hdr(tmp_path):
     mp4.write(path, iter([bars() * np.uint16(257)]), timing, Colour(BT2020, HLG), Fraction(1))
     assert "yuv420p10le(tv, bt2020nc/bt2020/arib-std-b67" in describe(path)
     assert abs(patches(decode(path, (32, 64, 3), "rgb48le")[0]) - patches(bars())).max() <= 3
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full")
+def test_a_full_disk_is_told_as_one():
+    with pytest.raises(OSError, match="could not be written") as fault:
+        mp4.write(Path("/dev/full"), iter([bars()] * 3), mp4.Timing(3, Fraction(25)), SRGB, Fraction(1))
+    assert fault.value.errno == errno.ENOSPC

@@ -1,17 +1,17 @@
 """Writing H.264 video that plays anywhere, marked as synthetic."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import av
+import cv2
 import numpy as np
-from imageio_ffmpeg import get_ffmpeg_exe
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from ...core import provenance
 from ..audio import Audio
@@ -21,6 +21,8 @@ from .packets import url
 
 SUFFIXES = (".mp4", ".m4v", ".mov")
 SAMPLE_RATE = 48_000
+FINEST_RATE = 1_001_000
+"""The largest denominator that keeps any rate's numerator within ffmpeg's 32 bits."""
 
 
 class Sound(NamedTuple):
@@ -47,61 +49,62 @@ def write(
     path: Path, images: Iterator[np.ndarray], timing: Timing, colour: Colour, pixel_aspect: Fraction
 ) -> None:
     """HDR gets 10 bits and the rest 8. Alpha goes over black, and an odd side gains a pixel."""
-    first = next(images)
-    height, width, _ = first.shape
     dtype, layout = (np.uint16, "rgb48le") if colour.is_hdr else (np.uint8, "rgb24")
-    source = ["-f", "rawvideo", "-pixel_format", layout, "-framerate", str(timing.fps)]
-    source += ["-video_size", f"{width + width % 2}x{height + height % 2}", "-i", "-"]
-    target = ["-vf", _picture_filters(colour, pixel_aspect), "-c:v", "libx264", "-preset", "veryfast"]
-    target += ["-crf", "16", "-metadata", f"comment=Digital source type: {provenance.SOURCE_TYPE}"]
-    target += ["-movflags", "+faststart", "-f", "mp4", "-y", url(path)]
-    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    with tempfile.TemporaryFile() as log, _mixed(timing) as sound:
-        command = [get_ffmpeg_exe(), "-nostdin", "-v", "error", *source, *sound, *target]
-        encoder = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=log, stderr=log, creationflags=hidden
-        )
-        assert encoder.stdin
-        try:
-            for image in chain([first], images):
-                pixels = over_black(to_integers(image, dtype))
-                if width % 2 or height % 2:
-                    pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-                try:
-                    encoder.stdin.write(pixels.tobytes())
-                except OSError:  # It has failed, and says why below. Windows does not call it a broken pipe.
-                    break
-        finally:
-            with suppress(OSError):
-                encoder.stdin.close()
-            encoder.wait()
-        if encoder.returncode:
-            log.seek(0)
-            reason = log.readline().decode(errors="replace").rpartition("] ")[2].strip()
-            raise OSError(0, f"The video could not be written ({reason or 'no reason given'})")
-    with path.open("ab") as file:
-        file.write(provenance.MP4_BOX)
+    stereo = _mixed(timing) if timing.sounds else np.zeros(0)
+    with _writing(path) as file:
+        rate = timing.fps.limit_denominator(FINEST_RATE)
+        video = file.add_stream("libx264", rate, {"preset": "veryfast", "crf": "16"})
+        audio = file.add_stream("aac", SAMPLE_RATE, {"b": "192k"}) if timing.sounds else None
+        codec, converter = video.cctx, VideoReformatter()
+        codec.pix_fmt = "yuv420p10le" if colour.is_hdr else "yuv420p"
+        codec.color_trc = colour.transfer if colour.is_hdr else BT709
+        codec.colorspace = BT2020 if colour.primaries == BT2020 else BT709
+        codec.color_primaries, codec.color_range = colour.primaries, ColorRange.MPEG
+        codec.sample_aspect_ratio, codec.thread_type = pixel_aspect, "AUTO"
+        for number, image in enumerate(images):
+            pixels, (height, width, _) = over_black(to_integers(image, dtype)), image.shape
+            pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+            if not number:
+                codec.height, codec.width, _ = pixels.shape
+            frame = converter.reformat(
+                av.VideoFrame.from_numpy_buffer(np.asarray(pixels, dtype), layout),
+                format=codec.pix_fmt,
+                dst_colorspace=codec.colorspace,
+                dst_color_range=codec.color_range,
+                interpolation=Interpolation.BICUBIC | Interpolation.ACCURATE_RND,
+            )
+            file.mux(video.encode(frame))
+            if audio:
+                first, stop = (round(each / timing.fps * SAMPLE_RATE) for each in (number, number + 1))
+                sound = av.AudioFrame.from_ndarray(stereo[first:stop].reshape(1, -1), "flt", "stereo")
+                sound.rate, sound.pts = SAMPLE_RATE, first
+                file.mux(audio.encode(sound))
+        file.mux([*video.encode(), *(audio.encode() if audio else ())])
 
 
 @contextmanager
-def _mixed(timing: Timing) -> Iterator[list[str]]:
-    """ffmpeg's options for the sounds, which are mixed in a file because an hour of them takes 1.4 GB."""
-    if not timing.sounds:
-        yield []
-        return
-    with tempfile.NamedTemporaryFile(prefix="facecast-", delete_on_close=False) as file:
-        # A full disk would kill the process if the mapped file had holes.
-        np.zeros((count := round(timing.frames / timing.fps * SAMPLE_RATE), 2), np.float32).tofile(file)
-        stereo = np.memmap(file, np.float32, "r+", shape=(count, 2))
-        try:
-            for sound in timing.sounds:
-                first, stop = (round(min(second * SAMPLE_RATE, count)) for second in sound.during)
-                Audio(sound.path).add_to(stereo[first:stop], sound.start + first / SAMPLE_RATE, SAMPLE_RATE)
-            stereo /= max(1, float(stereo.max()), -float(stereo.min()))
-        finally:
-            del stereo  # Windows cannot delete a mapped file.
-        file.close()
-        yield ["-f", "f32le", "-ar", str(SAMPLE_RATE), "-ac", "2", "-i", file.name, "-b:a", "192k"]
+def _writing(path: Path) -> Iterator[av.container.OutputContainer]:
+    try:
+        with av.open(url(path), "w", "mp4", container_options={"movflags": "+faststart"}) as file:
+            file.metadata["comment"] = f"Digital source type: {provenance.SOURCE_TYPE}"
+            yield file
+    except av.FFmpegError as error:
+        raise OSError(error.errno, f"The video could not be written ({error.strerror})") from error
+    with path.open("ab") as written:
+        written.write(provenance.MP4_BOX)
+
+
+def _mixed(timing: Timing) -> np.ndarray:
+    """(N, 2): the sounds, mixed in a file because an hour of them takes 1.4 GB."""
+    silence = np.zeros((round(timing.frames / timing.fps * SAMPLE_RATE), 2), np.float32)
+    with tempfile.TemporaryFile() as file:
+        silence.tofile(file)  # A full disk would kill the process if the mapped file had holes.
+        stereo = np.memmap(file, silence.dtype, shape=silence.shape)
+    for sound in timing.sounds:
+        first, stop = (round(min(second * SAMPLE_RATE, len(stereo))) for second in sound.during)
+        Audio(sound.path).add_to(stereo[first:stop], sound.start + first / SAMPLE_RATE, SAMPLE_RATE)
+    stereo /= max(1, float(stereo.max()), -float(stereo.min()))
+    return stereo
 
 
 def is_ours(path: Path) -> bool:
@@ -110,13 +113,3 @@ def is_ours(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(-len(provenance.MP4_BOX), os.SEEK_END)
         return file.read() == provenance.MP4_BOX
-
-
-def _picture_filters(colour: Colour, pixel_aspect: Fraction) -> str:
-    matrix = "bt2020nc" if colour.primaries == BT2020 else "bt709"
-    transfer, layout = (colour.transfer, "yuv420p10le") if colour.is_hdr else (BT709, "yuv420p")
-    return (
-        f"scale=out_color_matrix={matrix}:out_range=tv:flags=accurate_rnd,format={layout},"
-        f"setparams=colorspace={matrix}:color_primaries={colour.primaries}:color_trc={transfer}:range=tv,"
-        f"setsar=r={pixel_aspect}:max=65535"
-    )
