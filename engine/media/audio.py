@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, groupby, islice, pairwise, takewhile
 from operator import itemgetter
@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.stream import Disposition
 
 from ..core.errors import FacecastError
 from ..core.spec.job import is_named_as_sound
 from .video.index import Index
-from .video.packets import is_joinable, url
+from .video.packets import blaming, is_joinable, url
 
+UNREADABLE = "is damaged, or is not a sound: export it as a WAV"
 PRE_ROLL = 0.5
 """Seconds decoded ahead of a stretch: a codec's first frames after a seek lean on earlier ones."""
 JITTER = 0.01
@@ -54,7 +54,7 @@ class Audio:
         self.path = path
         if not path.is_file():
             raise FacecastError(f"There is no sound file at {path}: check the path")
-        with self._opened(url(path)) as container:
+        with blaming(self.path, UNREADABLE), av.open(url(path), "r") as container:
             channels = {each.index: each.cctx.channels for each in container.streams.audio if each.cctx}
             parts = _joined_parts(path) if is_joinable(container) else [(url(path), 0.0)]
         self.channels = sum(channels.values())
@@ -97,7 +97,7 @@ class Audio:
                 stereo[rows] += samples @ [["right" not in place, "left" not in place] for place in places]
 
     def _end(self, track: AudioStream) -> float:
-        with self._opened(track.address) as container:
+        with blaming(self.path, UNREADABLE), av.open(track.address, "r") as container:
             stated = ((container.start_time or 0) + (container.duration or 0)) / av.time_base + track.shift
         # The stated length may be a guess from the bit rate, or that of a longer picture.
         for origin in (stated - PRE_ROLL, -np.inf):
@@ -132,7 +132,7 @@ class Audio:
 
     def _frames(self, track: AudioStream, origin: float) -> Iterator[av.AudioFrame]:
         """A track's frames, from `origin` or earlier. A damaged packet leaves a gap."""
-        with self._opened(track.address) as container:
+        with blaming(self.path, UNREADABLE), av.open(track.address, "r") as container:
             stream = container.streams[track.stream]
             assert isinstance(stream, av.AudioStream) and stream.time_base
             if origin - track.shift > (stream.start_time or 0) * stream.time_base:
@@ -144,16 +144,6 @@ class Audio:
             for packet in container.demux(stream):
                 with suppress(av.FFmpegError):
                     yield from (frame for frame in packet.decode() if frame.pts is not None)
-
-    @contextmanager
-    def _opened(self, address: str) -> Iterator[InputContainer]:
-        try:
-            with av.open(address, "r") as container:
-                yield container
-        except av.PermissionError:
-            raise
-        except av.FFmpegError as error:
-            raise FacecastError(f"{self.path} is damaged, or is not a sound: export it as a WAV") from error
 
 
 def _joined_parts(path: Path) -> list[tuple[str, float]]:

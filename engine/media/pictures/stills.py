@@ -108,7 +108,8 @@ def decode(image: Image.Image, path: Path, head: bytes) -> StoredPicture:
         mode = "RGBA" if image.has_transparency_data else "RGB"
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
     # Pillow turns a TIFF upright as it loads, and so does OpenCV.
-    pixels = _upright(pixels, 1 if image.format == "TIFF" else orientation)
+    turn = 1 if image.format == "TIFF" else orientation
+    pixels = upright(pixels, turn in (5, 6, 7, 8), (turn in (3, 4, 7, 8), turn in (2, 3, 6, 7)))
     picture = StoredPicture(
         np.require(pixels, requirements=["C", "W"]),
         turned=orientation in range(2, 9),
@@ -162,11 +163,9 @@ def _decode_deep(image: Image.Image, path: Path, bits: int) -> np.ndarray:
     return pixels if bits == 16 else pixels << 16 - bits | pixels >> 2 * bits - 16
 
 
-def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        pixels = pixels[::-1]
+def upright(pixels: np.ndarray, transposed: bool, flips: tuple[bool, bool]) -> np.ndarray:
+    """`flips` are of the rows and of the columns, after any transposing."""
+    pixels = cv2.transpose(pixels) if transposed else pixels
+    for axis in np.flatnonzero(flips):
+        pixels = cv2.flip(pixels, int(axis))
     return pixels

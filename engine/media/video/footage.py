@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -16,8 +16,10 @@ from ..limits import check_length
 from ..timing import constant_rate
 from .decoder import Decoder, borrowed
 from .index import Index
+from .packets import blaming
 from .pixels import Layout, deinterlaced
 
+UNREADABLE = "is cut short, or is not a video: copy or export it again"
 FASTEST_INTERLACED = 30
 THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
 """Half the cores are left to the work on the frames."""
@@ -35,7 +37,7 @@ class Video(Footage):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._explained():
+        with blaming(self.path, UNREADABLE):
             self.index = index = Index(path)
             with closing(Decoder(index)) as decoder:
                 opening = decoder.first()
@@ -74,7 +76,7 @@ class Video(Footage):
         size = self.reduced_size(longest_side) if longest_side else (self.width, self.height)
         reformatters = VideoReformatter(), VideoReformatter()
         threads = SEEKING_THREADS if len(frames) <= BRIEF else THREADS
-        with self._explained(), borrowed(self.index, threads) as decoder:
+        with blaming(self.path, UNREADABLE), borrowed(self.index, threads) as decoder:
             for number in frames:
                 image = self.layout.convert(self._frame(decoder, number), size, *reformatters)
                 yield self.for_analysis(image, longest_side) if longest_side else image
@@ -96,14 +98,3 @@ class Video(Footage):
         if not frame.interlaced_frame:
             return frame
         return deinterlaced(at(number - 1) or frame, frame, at(number + 1) or frame)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except av.PermissionError, av.FileNotFoundError:
-            raise
-        except av.FFmpegError as error:
-            raise FacecastError(
-                f"{self.path} is cut short, or is not a video: copy or export it again"
-            ) from error

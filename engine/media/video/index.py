@@ -4,7 +4,6 @@ from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
-import av
 import numpy as np
 
 from ..fingerprints import remembered
@@ -16,10 +15,6 @@ LONGEST_PAUSE = 10
 """The seconds past which ffmpeg too takes a jump in a broadcast stream's clock for a join."""
 
 
-def fraction(rational: av.AVRational) -> Fraction:
-    return Fraction(rational.num, rational.den) if rational else Fraction(0)
-
-
 class Index:
     """Packets count in the file's order. A picture's `position` is its place in the order of showing."""
 
@@ -29,10 +24,10 @@ class Index:
         with container:
             check_size(path, stream.cctx.width, stream.cctx.height)
             self.joinable = is_joinable(container)
-            self.tick, self.rate = fraction(stream.time_base), fraction(stream.guessed_rate)
+            self.tick, self.rate = Fraction(str(stream.time_base)), Fraction(str(stream.guessed_rate or 0))
             self.start = stream.start_time or 0
             self.stream = container.streams.video.index(stream)
-            self.pixel_aspect = fraction(stream.sample_aspect_ratio) or Fraction(1)
+            self.pixel_aspect = Fraction(str(stream.sample_aspect_ratio or 1))
             self.has_audio = any(track.cctx for track in container.streams.audio)
             packets = remembered("packets-1", [path], lambda: scan(path, container, stream))
             is_avi = container.format.name == "avi"

@@ -1,6 +1,8 @@
 """Reading a video file through, without decoding it, to list its packets and to find what it has lost."""
 
 import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
@@ -28,6 +30,17 @@ REORDERED = 5
 def url(path: Path) -> str:
     """`path` in a form that ffmpeg cannot take for an option or a protocol."""
     return f"file:{path.absolute()}"
+
+
+@contextmanager
+def blaming(path: Path, fault: str) -> Iterator[None]:
+    """Turn ffmpeg's errors into a message about the file, unless the system has refused it."""
+    try:
+        yield
+    except av.PermissionError, av.FileNotFoundError:
+        raise
+    except av.FFmpegError as error:
+        raise FacecastError(f"{path} {fault}") from error
 
 
 def open_video(path: Path, file: FileIO | None = None) -> tuple[InputContainer, av.VideoStream]:

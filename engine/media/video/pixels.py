@@ -9,6 +9,7 @@ from av.filter import Graph
 from av.video.reformatter import ChromaLocation, Interpolation, VideoReformatter
 
 from ..colour import Colour, Depth
+from ..pictures.stills import upright
 
 BLENDER = Interpolation.POINT | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 LAYOUTS = (("gbrp", "gbrap"), ("gbrp16le", "gbrap16le"))
@@ -68,10 +69,7 @@ class Layout:
         if (width, height) != whole:
             x, y = whole[0] - width, whole[1] - height
             image = np.pad(image, [(y // 2, y - y // 2), (x // 2, x - x // 2), (0, 0)])
-        image = cv2.transpose(image) if self.transposed else image
-        for axis in np.flatnonzero(self.flips):
-            image = cv2.flip(image, int(axis))
-        return image
+        return upright(image, self.transposed, self.flips)
 
 
 def deinterlaced(before: av.VideoFrame, frame: av.VideoFrame, after: av.VideoFrame) -> av.VideoFrame:
