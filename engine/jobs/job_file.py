@@ -18,9 +18,9 @@ from ..media.audio import is_voice
 HINTS = {
     "'\\t'": "indent with spaces, not tabs",
     "escape": "put a Windows path in single quotes",
-    "\N{NO-BREAK SPACE}": "it has a no-break space, as text from a web page may, so type its spaces again",
     "```": "delete the lines of ``` that were copied with it",
 }
+PASTED = "the file has no-break spaces, as text from a web page may, so type its spaces again"
 MERGE = "tag:yaml.org,2002:merge"
 MAX_BYTES = 16_000_000
 """Ten sliders, keyed on every frame of an hour, take less."""
@@ -96,7 +96,8 @@ def load_jobs(path: Path) -> list[Job]:
         raise _fault(path, f", line {error.lineno}: {error.msg}: correct the JSON there") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        remedy = next((hint for sign, hint in HINTS.items() if sign in str(error)), "correct the YAML there")
+        usual = PASTED if "\N{NO-BREAK SPACE}".encode() in path.read_bytes() else "correct the YAML there"
+        remedy = next((hint for sign, hint in HINTS.items() if sign in str(error)), usual)
         raise _fault(path, f", line {line}: {error.problem}: {remedy}") from error
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise FacecastError(f"{path} is not UTF-8 text: save it as plain text in UTF-8") from error

@@ -103,6 +103,11 @@ def test_a_fault_is_named(tmp_path, lines, message):
     assert message in str(fault.value) and "job.yaml" in str(fault.value) and "\n" not in str(fault.value)
 
 
+def test_a_no_break_space_is_named_though_the_fault_shows_on_a_later_line(tmp_path):
+    with pytest.raises(FacecastError, match=r"line 2: .*no-break spaces"):
+        load(tmp_path, "format:\N{NO-BREAK SPACE}1\n" + LEAST)
+
+
 def test_an_old_windows_encoding_is_named(tmp_path):
     with pytest.raises(FacecastError, match="not UTF-8"):
         load(tmp_path, STORED.read_text("utf-8"), "cp1252")
