@@ -1,6 +1,9 @@
+# mypy: disable-error-code="valid-type"
 """Going back to an earlier render, and deleting those that nothing shows."""
 
 from typing import Any
+
+from bpy.props import BoolProperty
 
 from ..engine.core.folders import size_in_words
 from ..host.compat import Context
@@ -30,11 +33,15 @@ class CleanUp(TaskOperator):
 
     bl_idname = "facecast.clean_up"
     bl_label = "Clean Up"
+    everything: BoolProperty(
+        description="Also delete unfinished renders, and those of files that are missing",
+        options={"SKIP_SAVE"},
+    )
 
     def steps(self, context: Context) -> Steps[str]:
-        versions, size, painted = yield from storage.clean_up()
+        versions, size, painted, spared = yield from storage.clean_up(self.everything)
         kept = f", and kept {painted} painted frame(s)" if painted else ""
-        return f"Deleted {versions} earlier render(s), {size_in_words(size)}{kept}"
+        return ". ".join([f"Deleted {versions} earlier render(s), {size_in_words(size)}{kept}", *spared])
 
 
 CLASSES = (Restore, CleanUp)

@@ -80,3 +80,6 @@ class FACECAST_PT_storage(common.Sidebar):
         if unused := storage.unused:
             layout.label(text=f"{unused.versions} unused render(s): {size_in_words(unused.size)}")
         layout.operator("facecast.clean_up", icon="TRASH")
+        if unused and unused.spared:
+            layout.label(text=f"{len(unused.spared)} more: unfinished, or in a missing file")
+            layout.operator("facecast.clean_up", text="Delete These Too").everything = True

@@ -1,27 +1,24 @@
 """`facecast faces`"""
 
 import argparse
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import FacecastError
-from ..core.files import not_ours, replacing
+from ..core.files import not_ours
 from ..core.spec.job import Job
 from ..core.spec.values import frame_range
 from .progress import progress_bar
+
+FOLDER = Path("facecast-faces")
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("faces", help="list the faces in a shot or a portrait, with thumbnails")
     add = parser.add_argument
     add("source", type=Path, metavar="SOURCE", help="a video, a folder of frames or a portrait")
-    add(
-        *("-o", "--output"),
-        type=Path,
-        default=Path("facecast-faces"),
-        metavar="OUT",
-        help="the folder for the thumbnails; a render into it reuses the analysis (default: %(default)s)",
-    )
+    add("-o", "--output", type=Path, metavar="OUT", help="a render's folder, to keep the analysis in")
     add("--span", metavar="A-B", help="the part of the footage that is the shot")
     parser.set_defaults(run=run)
 
@@ -35,17 +32,18 @@ def run(args: argparse.Namespace) -> None:
     if is_portrait:
         setting, choices = "portrait_face", portrait_faces(args.source)
     else:
-        job = Job(args.source, args.output, (), span=args.span and frame_range("span", args.span))
+        job = Job(args.source, args.output or FOLDER, (), span=args.span and frame_range("span", args.span))
         with progress_bar() as progress:
             setting, choices = "face", shot_faces(job, progress)
     if not choices:
         raise FacecastError(f"No face found in {args.source}: choose one that shows a face clearly")
-    args.output.mkdir(parents=True, exist_ok=True)
+    # An output is handed over, and must not show the real faces.
+    folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER}-")) if args.output else FOLDER
+    folder.mkdir(exist_ok=True)
     for choice in choices:
-        path = args.output / f"{args.source.stem}.{setting}-{choice.number}.png"
+        path = folder / f"{args.source.stem}.{setting}-{choice.number}.png"
         if path.exists() and png.read_stamp(path) is None:
             raise not_ours(path)
-        with replacing(path) as partial:
-            png.write(partial, choice.thumbnail, stamp=THUMBNAIL)
+        png.write(path, choice.thumbnail, stamp=THUMBNAIL)
         seen = "" if is_portrait else f"  {choice.frames} frames"
         print(f"--set {setting}={choice.number}{seen}  {path}")

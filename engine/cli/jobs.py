@@ -77,9 +77,8 @@ def _open(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from ..jobs.export import export
+    from ..jobs.export import export_job
 
-    entry = history.record(args.number)
     with progress_bar() as progress:
-        export(replace(entry.job, overwrite=args.overwrite), args.video, progress, result=entry.result)
+        export_job(args.number, args.video, args.overwrite, progress)
     print(f"The video is {args.video}")

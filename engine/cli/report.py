@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from ..core.folders import WORKING
+from ..core.folders import is_pinned
 from ..core.spec.job import Job
 from ..core.spec.ranges import in_words, runs
 from ..core.spec.values import range_text
@@ -19,7 +19,9 @@ MOST_PEOPLE = 8
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--overwrite", action="store_true", help="let other footage take over a folder or a video"
+        "--overwrite",
+        action="store_true",
+        help="let another shot, or a shorter one, take over a folder or a video",
     )
 
 
@@ -42,8 +44,9 @@ def report(job: Job, summary: Summary) -> None:
         print(
             "The version before is kept: `facecast restore` brings it back, and `facecast clean` deletes it"
         )
-    elif WORKING in summary.folder.relative_to(job.output).parts:
-        print(f"{job.output} keeps its finished render until all of this one is made: leave out --frames")
+    elif summary.folder != job.output and not is_pinned(job.output):
+        remedy = f"leave out --frames and --span, or run `facecast restore OUT {summary.folder.name}`"
+        print(f"{job.output} keeps its finished render. To put this one there, {remedy}")
     if summary.painted:
         print(f"Painted frames are kept as they are: {_ranges(runs(summary.painted))}")
     for person in summary.people[:MOST_PEOPLE]:

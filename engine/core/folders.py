@@ -1,48 +1,53 @@
 """Where an output's versions lie. Standard library only: the add-on uses it too.
 
-A version is a folder of frames that is only ever added to. A job that would change a frame makes another
-version, and links to the frames that stay the same. The output itself is a version. On the command line it
-is the latest, and changes places with the others. Once a .blend shows an output, nothing in it ever moves.
+A version is a numbered folder of frames that is only ever added to. A job that would change a frame makes
+another, and copies the frames that stay the same. The *front* version lies in the output itself, and the
+others in `versions/`. A .blend names frames by their paths, so the front of its outputs never changes.
 """
 
-import re
 from pathlib import Path
 
 WORKING = ".facecast"
 TAKES = "takes"
 """Within `WORKING`: an output of its own, for the analyses of other takes."""
 RECORD = "shot.json"
-BLENDS = "blends.txt"
-"""Lists the .blend files that show an output."""
-_FORMAT_1_MARK = "strip.txt"
-_NAME = re.compile(r"v[0-9]+")
+VERSIONS = "versions"
+BLENDS = f"{WORKING}/blends.txt"
+"""A line for each saving of a .blend that shows an output: its path, a tab, and the versions it shows."""
+BEGUN = f"{WORKING}/begun"
+"""Marks a version that a job has added to since it was last finished."""
+FINISHED = f"{WORKING}/finished"
 
 
 def is_pinned(output: Path) -> bool:
-    """Whether a .blend may show frames from this output."""
-    return any((output / WORKING / name).exists() for name in (BLENDS, _FORMAT_1_MARK))
+    """Whether a .blend may show frames from this output. Facecast 0.1 said so in strip.txt."""
+    return (output / BLENDS).exists() or (output / WORKING / "strip.txt").exists()
 
 
 def versions(output: Path) -> list[Path]:
-    """The output, then the others, the newest last."""
-    parent = _parent(output)
-    others = [path for path in parent.iterdir() if _NAME.fullmatch(path.name)] if parent.is_dir() else []
-    return [output, *sorted(filter(Path.is_dir, others), key=_number)]
+    """The front, then the others by number. Those that Facecast 0.2 made for a .blend lie beside it."""
+    others = [path.parent for path in output.glob(f"{VERSIONS}/v*/{WORKING}")]
+    others += output.glob("v*/") if is_pinned(output) else ()
+    numbered = {int(path.name[1:]): path for path in others if path.name[1:].isdecimal()}
+    return [output, *map(numbered.__getitem__, sorted(numbered))]
 
 
-def new_version(output: Path) -> Path:
-    path = _parent(output) / f"v{max(map(_number, versions(output)[1:]), default=1) + 1}"
-    path.mkdir(parents=True)
-    return path
+def mark_finished(version: Path) -> None:
+    """Note that it is the whole of what was asked for, and has come to the front or onto a timeline."""
+    (version / WORKING).mkdir(exist_ok=True)
+    (version / FINISHED).touch()
+    (version / BEGUN).unlink(missing_ok=True)
+
+
+def blends(output: Path) -> dict[Path, list[Path]]:
+    """The versions that each .blend showed when it was last seen. Facecast 0.2 did not say which."""
+    text = (output / BLENDS).read_text("utf-8", "surrogateescape") if (output / BLENDS).is_file() else ""
+    lines = (line.replace("\\", "/").partition("\t") for line in text.splitlines())
+    return {
+        (output / blend).resolve(): [output / name for name in shown.split()] if tab else versions(output)
+        for blend, tab, shown in lines
+    }
 
 
 def size_in_words(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
-
-
-def _parent(output: Path) -> Path:
-    return output if is_pinned(output) else output / WORKING / "versions"
-
-
-def _number(version: Path) -> int:
-    return int(version.name[1:])

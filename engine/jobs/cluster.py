@@ -11,6 +11,7 @@ from ..core.errors import FacecastError
 from ..core.files import explained
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
+from ..output import videos
 from ..render.shot import Shot
 from ..system.tuning import tune_process
 from . import history
@@ -41,8 +42,14 @@ def run_on_cluster(jobs: Sequence[Job], address: str, progress: Progress = silen
                 progress("Rendering" if all_total else stage, all_done, all_total)
 
         try:
-            with history.recording(jobs[index], tally) as report, explained(), _cluster_faults(stopping):
-                return _run(client, jobs[index], report)
+            job = jobs[index]
+            with (
+                history.Attempt(job, tally) as report,
+                explained(),
+                videos.reserved(job),
+                _cluster_faults(stopping),
+            ):
+                return _run(client, job, report)
         except FacecastError as fault:
             return fault
 
@@ -83,7 +90,7 @@ def _cluster_faults(stopping: threading.Event) -> Iterator[None]:
         raise FacecastError(f"A worker lacks {error.name}: install Facecast on every machine") from error
 
 
-def _run(client: Client, job: Job, progress: history.Reporter) -> Summary:
+def _run(client: Client, job: Job, progress: history.Attempt) -> Summary:
     from distributed import as_completed
 
     progress("Analysing", 0, 0)
@@ -134,6 +141,5 @@ def _render(job: Job) -> Summary:
 
 def _finish(job: Job) -> Summary:
     summary = _render(job)
-    if job.video:
-        export(job, job.video, result=summary.result)
+    export(job, summary.result)
     return summary

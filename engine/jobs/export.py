@@ -1,15 +1,14 @@
 """A job's finished frames as a video."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from ..core.errors import FacecastError
-from ..core.files import explained, not_ours, replacing
-from ..core.folders import WORKING
+from ..core.files import explained, replacing
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
 from ..core.spec.ranges import covering
@@ -23,23 +22,9 @@ from ..render.driving import open_driving
 from ..system.assets import sha256
 from ..system.cache import digest
 from ..system.prefetch import prefetch
+from . import history
 from .history import Result
 from .soundtrack import soundtrack
-
-
-def check_video(job: Job, video: Path, fingerprint: str) -> None:
-    if video.suffix.lower() not in mp4.SUFFIXES:
-        raise FacecastError(f"The video will be an MP4, which {video.name} is not: end its name in .mp4")
-    if video.resolve() in map(Path.resolve, job.inputs):
-        raise FacecastError(f"The video would replace its own footage, {video}: choose another name")
-    if not video.exists():
-        return
-    if not mp4.is_ours(video):
-        raise not_ours(video)
-    if (is_same := videos.is_of(video, fingerprint)) is None:
-        is_same = any(record.is_of(shot, job, fingerprint) for shot in record.all_in(job.output))
-    if not (is_same or job.overwrite):
-        raise FacecastError(f"{video} was made from other footage: choose another name, or add --overwrite")
 
 
 def result_of(shot: record.Record, frames: range) -> Result:
@@ -75,16 +60,23 @@ def _frames_in(shot: record.Record, job: Job, result: Result | None) -> range | 
 
 
 @explained()
-def export(
-    job: Job,
-    video: Path,
-    progress: Progress = silent,
-    sound: mp4.Sound | None = None,
-    result: Result | None = None,
+def export_job(
+    number: int, video: Path, overwrite: bool, progress: Progress, sound: mp4.Sound | None = None
 ) -> None:
-    """`sound` takes the place of the job's own. `result` is the job's, if it is known."""
+    """Export a job of the history. `sound` takes the place of its own."""
+    entry = history.record(number)
+    with videos.reserved(job := replace(entry.job, video=video, overwrite=overwrite)):
+        export(job, entry.result, progress, sound)
+
+
+def export(
+    job: Job, result: Result | None, progress: Progress = silent, sound: mp4.Sound | None = None
+) -> None:
+    """Write the job's video, if it has one, which the caller has reserved."""
+    if not job.video:
+        return
     version, shot, frames = finished_frames(job, result)
-    check_video(job, video, shot["inputs"]["driving"])
+    videos.check(job, job.video, record.sources(shot), frames)
     timing = mp4.Timing(
         len(frames), Fraction(shot["fps"]), [sound] if sound else soundtrack(job, shot, frames)
     )
@@ -101,8 +93,6 @@ def export(
             yield image
             progress("Encoding", done, len(frames))
 
-    video.parent.mkdir(parents=True, exist_ok=True)
-    (job.output / WORKING).mkdir(exist_ok=True)
-    with FileLock(job.output / WORKING / "video.lock"), replacing(video) as partial:
+    with replacing(job.video) as partial:
         mp4.write(partial, images(), timing, Colour(**shot["colour"]), Fraction(shot["pixel_aspect"]))
-        videos.mark(partial, shot["inputs"]["driving"])
+        videos.mark(partial, record.sources(shot), frames)

@@ -8,22 +8,21 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.files import check_writable, explained
+from ..core.files import explained
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
-from ..core.spec.ranges import from_pairs, overlap
+from ..core.spec.ranges import from_pairs, in_words, overlap, runs
 from ..media.footage import Footage
-from ..media.pictures.stills import read_frame
-from ..output import frame_files, held_out
+from ..output import frame_files, held_out, videos
 from ..output.analysing import shot_frames
 from ..output.folder import Output
 from ..output.record import Record
 from ..render.coverage import Coverage
 from ..render.driving import frame_rate, open_driving
-from ..render.performances import mismatches
+from ..render.performances import fingerprint, mismatches
 from ..render.shot import Shot
 from . import describing, history
-from .export import check_video, export, result_of
+from .export import export, result_of
 
 WRITERS = 2
 
@@ -43,41 +42,34 @@ class Summary:
     """Whether a finished render was put aside for this one."""
     result: history.Result
     notes: list[str]
-    """What would make the picture better."""
+    """What would make the picture better, and where paint was left."""
 
     @property
     def folder(self) -> Path:
         """The version that holds the frames."""
         return self.first.parents[1]
 
-    @property
-    def alpha(self) -> bool:
-        return read_frame(self.first).shape[2] == 4
-
 
 def run(job: Job, progress: Progress = silent, shown: Path | None = None) -> Summary:
     """Bring `job.output` up to date, keeping every frame that already is. For `shown`, see `Output.claim`."""
-    with history.recording(job, progress) as attempt, explained():
+    with history.Attempt(job, progress) as attempt, explained(), videos.reserved(job):
         check(job)
         summary = write_frames(Shot(job, attempt), attempt, shown)
         attempt.made(summary.result)
-        if job.video:
-            export(job, job.video, attempt, result=summary.result)
+        export(job, summary.result, attempt)
     return summary
 
 
 def check(job: Job) -> None:
     """Find the faults that need no analysis, so that nobody waits for one to hear of them."""
-    output = Output(job.output)
-    output.check(job)
     footage = open_driving(job)
-    output.check_footage(job, footage.fingerprint)
-    if job.video:
-        check_video(job, job.video, footage.fingerprint)
-        check_writable(job.video)
+    Output(job.output).check(job, footage.fingerprint)
     if job.frames and not job.span:
         footage.check_frames(job.frames)
     rate, shot = frame_rate(job, footage), shot_frames(job, footage)
+    if job.video:
+        sources = [footage.fingerprint, *map(fingerprint, job.performances)]
+        videos.check(job, job.video, sources, job.frames or shot)
     for note in [*footage.notes, *mismatches(job, rate, shot)]:
         logging.getLogger("facecast").warning(note)
     if job.fps and footage.timed and job.fps != footage.fps:
@@ -93,10 +85,11 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = N
     job, described = shot.job, describing.describe(shot)
     output, frames = Output(job.output), job.frames or shot.frames
     with ExitStack() as held:
-        path = output.claim(job, frames, described, held, shown, progress)
+        path = output.claim(frames, described, shown or job.output, held, progress)
+        before = output.version(shown).painted(frames) if path != (shown or job.output) else []
         missing, painted = output.version(path).inspect(frames)
         if missing:
-            output.gather(path, missing)
+            output.gather(path, missing, painted)
             missing, _ = output.version(path).inspect(missing)
         progress("Rendering", len(frames) - len(missing), len(frames))
         if missing:
@@ -104,23 +97,13 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = N
                 for done, _ in enumerate(writes, len(frames) - len(missing) + 1):
                     progress("Rendering", done, len(frames))
             output.version(path).vouch_for(number for number in missing if number not in painted)
-        held_out.amend(job.output, path)
-        version = output.version(output.settle(job, shot.frames, described, path, held))
-        if displaced := version.path != path:
-            _, painted = version.inspect(frames)
-    first = version.file(frame_files.COMPOSITE, frames[0])
+        folder = output.settle(job, shot.frames, path, held)
+    first, notes = output.version(folder).file(frame_files.COMPOSITE, frames[0]), [*shot.renderer.notes]
+    if left := ", ".join(map(in_words, runs({int(file.stem) for file in before}.difference(painted)))):
+        notes.append(f"The paint on frames {left} stays with the version that it was painted on")
     people, result = _people(held_out.amended(job.output, described), frames), result_of(described, frames)
-    return Summary(
-        frames,
-        len(missing),
-        first,
-        shot.renderer.size,
-        people,
-        sorted(painted),
-        displaced,
-        result,
-        shot.renderer.notes,
-    )
+    size = shot.renderer.size
+    return Summary(frames, len(missing), first, size, people, sorted(painted), folder != path, result, notes)
 
 
 def _people(shot: Record, frames: range) -> list[Coverage]:

@@ -10,12 +10,11 @@ from filelock import FileLock, Timeout
 from ..core.errors import FacecastError
 from ..core.folders import WORKING
 from ..core.spec.values import frame_range, range_text
-from . import switching
+from . import front
 
 
 class Claim(NamedTuple):
     version: str
-    """Its folder's name; empty for the output itself."""
     frames: range
 
     def lock(self, output: Path) -> FileLock:
@@ -28,7 +27,7 @@ def locked(output: Path) -> Iterator[list[Claim]]:
     folder = output / WORKING / "writing"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        switching.finish(output)
+        front.mend(output)
         yield list(_living(folder))
 
 

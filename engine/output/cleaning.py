@@ -1,90 +1,106 @@
 """Deleting what an output no longer needs. Only what Facecast wrote, and nobody has changed, ever goes."""
 
 import filecmp
-from collections import Counter
-from collections.abc import Collection, Iterable
+import os
+import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core import folders
-from ..core.errors import FacecastError
 from ..core.files import retried
-from ..core.folders import TAKES, WORKING
-from . import claims, frame_files
+from ..core.folders import BEGUN, FINISHED, RECORD, TAKES, WORKING
+from . import frame_files
 from .folder import Output
-from .version import CHECKED, FINISHED, Version
+from .version import CHECKED, Version
 
 THUMBNAIL = "thumbnail"
 """The stamp of the pictures that `facecast faces` saves."""
-CACHES = ("*.npz", CHECKED, "strips/*", f"{TAKES}/{WORKING}/*.npz")
+CACHES = ("*.npz", CHECKED, f"{TAKES}/{WORKING}/*.npz")
 
 
 class Cleaned(NamedTuple):
     versions: int
     size: int
     """The bytes that it frees."""
-    painted: list[Path]
+    painted: list[str]
     """The files that stay because they are the only copy of someone's work."""
+    spared: list[str]
+    """A line for each version that would go only with `everything`."""
 
 
-def clean(output: Path, keep: Collection[Path], caches: bool, only_measure: bool = False) -> Cleaned:
-    """Delete every version but those to `keep`. If none is kept, nothing of ours is left."""
-    if not ((output / WORKING).is_dir() or (output / folders.RECORD).is_file()):
-        raise FacecastError(f"{output} is not one of Facecast's output folders: check the path")
-    with claims.locked(output) as others:
-        for claim in others:
-            raise claims.in_the_way(claim, output)
-        versions = Output(output).versions()
-        kept = [version for version in versions if version.path in keep]
-        going = [version for version in versions if version.path not in keep]
-        painted = [file for version in going for file in _only_painted_in(version, kept)]
-        files = [file for version in going for file in _files(version) if file not in painted]
-        if caches or not kept:
-            files += [file for pattern in CACHES for file in (output / WORKING).glob(pattern)]
-            files += [file for file in output.glob("*.png") if frame_files.signature(file) == THUMBNAIL]
-        cleaned = Cleaned(sum(bool(version.numbers()) for version in going), _size(files), painted)
+def clean(
+    path: Path, shown: Collection[Path] | None, everything: bool, only_measure: bool = False
+) -> Cleaned:
+    """Delete the versions that are not `shown`. If none stays, nothing of ours is left.
+
+    With None, the caches go too, and the front is what is shown; or all, if a .blend may show them.
+    """
+    with (output := Output(path)).idle() as versions:
+        keep = shown if shown is not None else folders.versions(path) if output.is_pinned else [path]
+        unused = {version: version.painted() for version in versions if version.path not in keep}
+        frames = {version: _frames(version).difference(painted) for version, painted in unused.items()}
+        spared = {
+            each: why for each in unused if frames[each] and not everything and (why := _reason(each, output))
+        }
+        kept = [version for version in versions if version in spared or version not in unused]
+        going = {
+            each: [file for file in unused[each] if not _has_twin(file, kept)]
+            for each in unused
+            if each not in spared
+        }
+        files: list[Path] = []
+        for version, painted in going.items():
+            # The marks go first, so that a version half deleted is never restored as a finished one.
+            marks = (FINISHED, BEGUN) if painted else (FINISHED, BEGUN, RECORD)
+            files += filter(Path.exists, map(version.path.joinpath, marks))
+            files += [*_frames(version).difference(painted), *version.path.glob("*/.*.partial")]
+        # Facecast 0.2 left copies of the scene, and thumbnails of the real faces.
+        files += (path / WORKING).glob("strips/*")
+        files += [file for file in path.glob("*.png") if frame_files.signature(file) == THUMBNAIL]
+        if shown is None or not kept:
+            files += [file for pattern in CACHES for file in (path / WORKING).glob(pattern)]
+        cleaned = Cleaned(
+            sum(bool(frames[version]) for version in going),
+            sum(stat.st_size // stat.st_nlink for stat in map(os.stat, files)),
+            [str(file) for each in going.values() for file in each],
+            [f"Kept v{each.number} of {path.name}, which {why}" for each, why in spared.items()],
+        )
         if only_measure:
             return cleaned
         for file in files:
             retried(file.unlink)
-        for version in going:
-            _prune(version.path, [*frame_files.SEQUENCES, WORKING, ""])
-    if not kept and not painted:
-        for file in filter(Path.is_file, list((output / WORKING).rglob("*"))):
-            retried(file.unlink)
-        _prune(output / WORKING, [f"{TAKES}/{WORKING}", TAKES, "strips", "writing"])
-        _prune(output, [WORKING, ""])
+        for version in (version for version, painted in going.items() if not painted):
+            _prune(version.path, *frame_files.SEQUENCES, WORKING, "")
+        _prune(path, folders.VERSIONS)
+    if not kept and not cleaned.painted:
+        shutil.rmtree(path / WORKING)
+        _prune(path, "")
     return cleaned
 
 
-def _files(version: Version) -> list[Path]:
-    ours = [
-        file
-        for file in version.files()
-        if int(file.stem) in version.signatures or frame_files.signature(file)
-    ]
-    marks = filter(Path.exists, (version.path / FINISHED, version.path / folders.RECORD))
-    # The marks go first, so that a version half deleted is never restored as a finished one.
-    return [*marks, *ours, *version.path.glob("*/.*.partial")]
+def _reason(version: Version, output: Output) -> str | None:
+    """Why a version that nothing shows may still be wanted."""
+    if version.is_pending:
+        return "is unfinished or a trial"
+    if not output.is_pinned and version.outranks(output.version()):
+        return "has more frames than the present one"
+    lost = (blend for blend, shown in folders.blends(output.path).items() if version.path in shown)
+    return next((f"was shown by {blend}, now missing" for blend in lost if not blend.exists()), None)
 
 
-def _only_painted_in(version: Version, kept: list[Version]) -> Iterable[Path]:
-    for file in version.painted({int(file.stem) for file in version.files()}):
-        twins = (other.path / file.parent.name / file.name for other in kept)
-        if not any(twin.exists() and filecmp.cmp(file, twin) for twin in twins):
-            yield file
+def _frames(version: Version) -> set[Path]:
+    listed = version.signatures
+    return {file for file in version.files() if int(file.stem) in listed or frame_files.signature(file)}
 
 
-def _size(files: list[Path]) -> int:
-    """A file with several names frees its room only if they all go."""
-    stats = [file.stat() for file in files]
-    names = Counter((stat.st_dev, stat.st_ino) for stat in stats)
-    freed = (stat for stat in stats if names[stat.st_dev, stat.st_ino] >= stat.st_nlink)
-    return round(sum(stat.st_size / stat.st_nlink for stat in freed))
+def _has_twin(file: Path, versions: list[Version]) -> bool:
+    twins = (version.path / file.parent.name / file.name for version in versions)
+    return any(twin.exists() and filecmp.cmp(file, twin, shallow=False) for twin in twins)
 
 
-def _prune(folder: Path, names: list[str]) -> None:
+def _prune(folder: Path, *names: str) -> None:
     for name in names:
         with suppress(OSError):
             (folder / name).rmdir()

@@ -1,8 +1,8 @@
-"""A job's output: which of its versions the job writes to, and when that takes the place of another."""
+"""A job's output: which of its versions the job writes to, and when that comes to the front."""
 
-import filecmp
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..core import folders
@@ -11,7 +11,7 @@ from ..core.files import not_ours
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
 from ..core.spec.ranges import overlap
-from . import choices, claims, frame_files, record, switching
+from . import choices, claims, frame_files, front, held_out, record
 from .claims import Claim
 from .frame_files import SEQUENCES
 from .record import Record
@@ -23,16 +23,34 @@ PATIENCE = 0.5
 
 class Output:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        """It finishes whatever a command that died was doing to the folder."""
+        self.path, self.is_pinned = path, folders.is_pinned(path)
+        if (path / folders.WORKING).is_dir():
+            with suppress(OSError), claims.locked(path):  # One that cannot be changed can still be read.
+                pass
 
     def version(self, path: Path | None = None) -> Version:
         return Version(self.path, path or self.path)
 
     def versions(self) -> list[Version]:
+        """The front comes first."""
         return list(map(self.version, folders.versions(self.path)))
 
-    def check(self, job: Job) -> None:
-        """Refuse at once a folder that `job` could not use without harm."""
+    def check_exists(self) -> None:
+        if not ((self.path / folders.WORKING).is_dir() or (self.path / folders.RECORD).is_file()):
+            raise FacecastError(f"{self.path} is not one of Facecast's output folders: check the path")
+
+    @contextmanager
+    def idle(self) -> Iterator[list[Version]]:
+        """The versions, with no job at work in them."""
+        self.check_exists()
+        with claims.locked(self.path) as others:
+            for claim in others:
+                raise claims.in_the_way(claim, self.path)
+            yield self.versions()
+
+    def check(self, job: Job, fingerprint: str) -> None:
+        """Refuse at once a folder that `job` could not use without harm. The fingerprint is its footage's."""
         if self.path.exists() and not self.path.is_dir():
             raise FacecastError(f"{self.path} is a file: name a folder for the output")
         sequences = {(self.path / sequence).resolve() for sequence in SEQUENCES}
@@ -40,6 +58,14 @@ class Output:
             if sequences & {source.resolve(), source.resolve().parent}:
                 raise FacecastError(f"The job would replace its own input, {source}: choose another output")
         own, frames = self.version(), job.frames or job.span
+        if own.record:
+            is_same = record.is_of(own.record, job, fingerprint)
+        else:
+            is_same = fingerprint in (choices.footage_in(self.path) or [fingerprint])
+        if own.numbers() and not (is_same or job.overwrite or self.is_pinned):
+            raise FacecastError(
+                f"{self.path} holds frames of other footage: choose another output, or add --overwrite"
+            )
         if own.record is None and own.signatures:
             return  # Its record is damaged, so a file that is not ours is a painted frame.
         for sequence in SEQUENCES:
@@ -48,162 +74,110 @@ class Output:
                 if (frames is None or number in frames) and frame_files.signature(file) is None:
                     raise not_ours(file)
 
-    def check_footage(self, job: Job, fingerprint: str) -> None:
-        own = self.version()
-        if job.overwrite or folders.is_pinned(self.path) or not own.numbers():
-            return
-        if not self._is_of(own, job, fingerprint):
-            raise FacecastError(
-                f"{self.path} holds frames of other footage: choose another output, or add --overwrite"
-            )
-
     def claim(
-        self,
-        job: Job,
-        frames: range,
-        shot: Record,
-        held: ExitStack,
-        shown: Path | None = None,
-        progress: Progress = silent,
+        self, frames: range, shot: Record, shown: Path, held: ExitStack, progress: Progress = silent
     ) -> Path:
         """A version that can take `frames` with no change to any other. They are ours while `held` is open.
 
-        `shown` is the version that a .blend shows now, whose painted frames go on showing.
+        `shown` is the version that the user sees. A new one gets its paint on the frames that are the same.
         """
-        while not (version := self._claimed(job, frames, shot, shown, held)):
+        while True:
+            with claims.locked(self.path) as others:
+                version = self._best(shot, shown)
+                name = f"v{version.number}"
+                rivals = [
+                    claim for claim in others if claim.version == name and overlap(claim.frames, frames)
+                ]
+                # Two strips of a .blend may need the same frames, or other settings. In a shell it is a slip.
+                for claim in () if self.is_pinned else others:
+                    if claim.version != name:
+                        raise claims.in_the_way(claim, self.path, " from other inputs or settings")
+                    if claim in rivals:
+                        raise claims.in_the_way(claim, self.path)
+                if not rivals:
+                    held.enter_context(Claim(name, frames).lock(self.path))
+                    return self._begin(version, shot, self.version(shown), alone=not others)
             progress("Waiting for another job", 0, 0)
             time.sleep(PATIENCE)
-        return version
 
-    def gather(self, path: Path, frames: list[int]) -> None:
-        """Give a version those of `frames` that another has already made."""
-        target, wanted = self.version(path), set(frames)
+    def gather(self, path: Path, frames: Sequence[int], kept: dict[int, list[str]]) -> None:
+        """Give a version those of `frames` that another has already made, but for the sequences `kept`."""
+        promised = self.version(path).signatures
+        wanted = {number: promised[number] for number in frames}
         for other in (other for other in self.versions() if other.path != path):
-            alike = sorted(
-                number for number in wanted if other.signatures.get(number) == target.signatures[number]
-            )
+            alike = other.alike(wanted)
             missing, painted = other.inspect(alike)
             for number in set(alike) - {*missing, *painted}:
-                wanted.remove(number)
-                for sequence in reversed(SEQUENCES):
-                    if not frame_files.is_painted(target.file(sequence, number)):
-                        file = other.file(sequence, number)
-                        frame_files.link(file, path / sequence / file.name)
+                del wanted[number]
+                for sequence in (each for each in reversed(SEQUENCES) if each not in kept.get(number, ())):
+                    frame_files.copy(other.file(sequence, number), path)
 
-    def settle(self, job: Job, span: range, shot: Record, path: Path, held: ExitStack) -> Path:
-        """Give up the claim. If the version now holds the whole span, it becomes the output's own."""
+    def settle(self, job: Job, span: range, path: Path, held: ExitStack) -> Path:
+        """Give up the claim. A version that now holds the whole span, and is no trial, comes to the front."""
         with claims.locked(self.path) as claimed:
             held.close()
-            version = self.version(path)
-            if len(claimed) > 1 or not version.holds(span):
-                return path  # The last job at work sees to it.
-            version.mark_finished()
-            if path == self.path or folders.is_pinned(self.path):
+            held_out.amend(self.path, path)
+            version, own = self.version(path), self.version()
+            # Of several jobs at work, the last sees to it.
+            if self.is_pinned or len(claimed) > 1 or not version.numbers().issuperset(span):
                 return path
-            self._switch_to(path, job, shot)
-            return self.path
+            if own.outranks(version) and own.numbers() & version.numbers() and not job.overwrite:
+                return path
+            folders.mark_finished(path)
+            return self._bring(version)
 
-    def restore(self) -> None:
-        """Bring back the finished version that was last put aside. The present one is put aside in turn."""
-        if folders.is_pinned(self.path):
+    def restore(self, name: str | None = None) -> int:
+        """Bring a version to the front, by default the finished one before, and return its number."""
+        if self.is_pinned:
             raise FacecastError(f"{self.path} belongs to a .blend: press Restore in Blender's Facecast tab")
-        if self.path.is_dir() and len(folders.versions(self.path)) > 1:
-            with claims.locked(self.path) as others:
-                for claim in others:
-                    raise claims.in_the_way(claim, self.path)
-                for version in (version for version in self.versions()[:0:-1] if version.is_finished()):
-                    return switching.switch(self.path, version.path)
-        raise FacecastError(f"{self.path} has no earlier version to restore: check the path")
+        with self.idle() as versions:
+            if name:
+                found = [each for each in versions if name in (str(each.number), f"v{each.number}")]
+            else:
+                finished, before = (
+                    [each for each in versions[1:] if each.is_finished],
+                    front.numbers(self.path)[1],
+                )
+                found = [each for each in finished if each.number == before]
+                found = found or [each for each in finished if not each.is_pending]
+            if not found:
+                wanted = f"version {name}" if name else "earlier finished version"
+                raise FacecastError(f"{self.path} has no {wanted}: `facecast versions` lists those it has")
+            number = found[-1].number
+            self._bring(found[-1])
+        return number
 
-    def _claimed(
-        self, job: Job, frames: range, shot: Record, shown: Path | None, held: ExitStack
-    ) -> Path | None:
-        """None while a job from Blender must wait: two strips may need the same frames."""
-        pinned = folders.is_pinned(self.path)
-        with claims.locked(self.path) as others:
-            painted = self._painted(self.version(shown), job, shot) if pinned and shown else []
-            version = self._best(shot, painted)
-            name = version and ("" if version.path == self.path else version.path.name)
-            for other in others:
-                if other.version != name and not pinned:
-                    raise claims.in_the_way(other, self.path, " from other inputs or settings")
-                if other.version == name and overlap(other.frames, frames):
-                    if pinned:
-                        return None
-                    raise claims.in_the_way(other, self.path)
-            version = version or self.version(folders.new_version(self.path))
-            self._promise(version, shot)
-            _carry(painted, version.path)
-            path = version.path
-            if path != self.path and not pinned and not others and not self.version().is_finished():
-                self._switch_to(path, job, shot)
-                path = self.path
-            held.enter_context(Claim("" if path == self.path else path.name, frames).lock(self.path))
-            return path
+    def _best(self, shot: Record, shown: Path) -> Version:
+        """The version that the shot adds to. If there is none, one whose folder is not there yet."""
+        versions, wanted = self.versions(), record.signatures(shot).keys()
+        newest = max(version.number for version in versions)
+        return max(
+            (version for version in versions if version.takes(shot)),
+            key=lambda each: (
+                bool(each.signatures) and each.path == shown,
+                len(each.signatures.keys() & wanted),
+            ),
+            default=self.version(front.folder(self.path, front.free_number(self.path, newest + 1))),
+        )
 
-    def _best(self, shot: Record, painted: list[Path]) -> Version | None:
-        fitting = [
-            version for version in self.versions() if _takes(version, shot) and _shows(version, painted)
-        ]
-        if fitting and fitting[0].path == self.path and not folders.is_pinned(self.path):
-            return fitting[0]
-        wanted = record.signatures(shot).keys()
-        return max(fitting, key=lambda version: len(version.signatures.keys() & wanted), default=None)
+    def _begin(self, version: Version, shot: Record, shown: Version, alone: bool) -> Path:
+        painted = [] if version.signatures else shown.painted(shown.alike(record.signatures(shot)))
+        gives_way = alone and not self.is_pinned and not self.version().is_finished
+        self._unshare()
+        version.begin(shot)
+        for file in painted:
+            frame_files.copy(file, version.path)
+        return self._bring(version) if gives_way else version.path
 
-    def _promise(self, version: Version, shot: Record) -> None:
-        """Add the shot's frames to the version's record."""
-        if not _describes(version, shot):
-            if version.is_finished():
-                version.mark_finished()
-            unlisted = {
-                str(number): {"faces": [], "signature": text} for number, text in version.signatures.items()
-            }
-            frames = (version.record["frames"] if version.record else unlisted) | shot["frames"]
-            record.write(
-                version.path, shot | {"frames": dict(sorted(frames.items(), key=lambda at: int(at[0])))}
-            )
-        for sequence in SEQUENCES:
-            (version.path / sequence).mkdir(exist_ok=True)
+    def _bring(self, version: Version) -> Path:
+        if version.path != self.path:
+            front.bring(self.path, version.number)
+        return self.path
 
-    def _switch_to(self, path: Path, job: Job, shot: Record) -> None:
-        _carry(self._painted(self.version(), job, shot), path)
-        switching.switch(self.path, path)
-
-    def _painted(self, version: Version, job: Job, shot: Record) -> list[Path]:
-        """The version's painted files among the shot's frames, if they are of the same footage."""
-        same = self._is_of(version, job, shot["inputs"]["driving"])
-        return version.painted(map(int, shot["frames"])) if same else []
-
-    def _is_of(self, version: Version, job: Job, fingerprint: str) -> bool:
-        if version.record:
-            return record.is_of(version.record, job, fingerprint)
-        return fingerprint in (choices.footage_in(self.path) or [fingerprint])
-
-
-def _describes(version: Version, shot: Record) -> bool:
-    return version.record is not None and version.record.get("job") == shot["job"]
-
-
-def _takes(version: Version, shot: Record) -> bool:
-    """Whether the shot's frames can be added to the version's, as part of one render."""
-    if _describes(version, shot) or not version.signatures:
-        return True
-    agreed = [
-        version.signatures[number] == signature
-        for number, signature in record.signatures(shot).items()
-        if number in version.signatures
-    ]
-    return all(agreed) and (bool(agreed) or (version.record or {}).get("key") == shot["key"])
-
-
-def _shows(version: Version, painted: list[Path]) -> bool:
-    """Whether the version could take these files without a change to what it shows."""
-    twins = ((file, version.path / file.parent.name / file.name) for file in painted)
-    return all(not twin.exists() or filecmp.cmp(file, twin) for file, twin in twins)
-
-
-def _carry(painted: list[Path], version: Path) -> None:
-    for file in painted:
-        twin = version / file.parent.name / file.name
-        if not frame_files.is_painted(twin):
-            frame_files.link(file, twin)
+    def _unshare(self) -> None:
+        """Facecast 0.2 made the frames of two versions hard links, so that paint on one showed on both."""
+        if not (done := self.path / folders.WORKING / "unshared").exists():
+            for version in self.versions():
+                for file in (file for file in version.files() if file.stat().st_nlink > 1):
+                    frame_files.copy(file, version.path)
+            done.touch()

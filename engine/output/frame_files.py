@@ -1,14 +1,13 @@
 """One frame's files. Each carries its frame's signature, which says that it is ours and what it shows."""
 
-import os
 import re
 import shutil
-import struct
 import zlib
 from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
+from PIL.PngImagePlugin import PngImageFile
 
 from ..core.errors import FacecastError
 from ..core.files import replacing
@@ -61,28 +60,18 @@ def is_painted(path: Path) -> bool:
 def is_whole(path: Path) -> bool:
     if path.suffix == ".exr":
         return _read_exr(path) is not None
-    data, offset = memoryview(path.read_bytes()), len(png.MAGIC)
-    while data[: len(png.MAGIC)] == png.MAGIC and offset + 12 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, offset)
-        end = offset + 8 + length
-        if zlib.crc32(data[offset + 4 : end]).to_bytes(4) != data[end : end + 4]:
-            return False
-        if kind == b"IEND":
-            return True
-        offset = end + 4
-    return False
+    try:
+        with PngImageFile(path) as picture:
+            picture.verify()
+    except OSError, SyntaxError, ValueError, IndexError:
+        return False
+    return True
 
 
-def link(source: Path, target: Path) -> None:
-    """A second name for the file, which takes no room; or a copy, on a disk that has no such thing."""
-    if target.exists() and target.samefile(source):
-        return
-    target.parent.mkdir(exist_ok=True)
-    with replacing(target) as partial:
-        try:
-            os.link(source, partial)
-        except OSError:
-            shutil.copy2(source, partial)
+def copy(file: Path, version: Path) -> None:
+    """A file of its own, where a link would show the paint of one version in another."""
+    with replacing(version / file.parent.name / file.name) as partial:
+        shutil.copy2(file, partial)
 
 
 def _stamp(path: Path) -> str | None:

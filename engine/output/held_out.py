@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.folders import WORKING
 from ..core.spec.ranges import from_pairs, joined, runs, to_pairs
-from . import claims, record
+from . import record
 from .record import Record
 
 STATE = "covered"
@@ -37,10 +37,9 @@ def amended(output: Path, shot: Record) -> Record:
 
 
 def amend(output: Path, version: Path) -> None:
-    if _ledger(output).exists():
-        with claims.locked(output):
-            if (shot := record.read(version)) and (changed := amended(output, shot)) != shot:
-                record.write(version, changed)
+    """The caller holds the output's lock."""
+    if (shot := record.read(version)) and (changed := amended(output, shot)) != shot:
+        record.write(version, changed)
 
 
 def _ledger(output: Path) -> Path:

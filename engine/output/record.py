@@ -47,6 +47,25 @@ def signatures(record: Record) -> dict[int, str]:
     return {int(number): frame["signature"] for number, frame in record["frames"].items()}
 
 
+def sources(record: Record) -> list[str]:
+    """The fingerprints of the footage and of each performance."""
+    inputs = record["inputs"]
+    return [inputs["driving"], *filter(None, (face.get("performance") for face in inputs["faces"]))]
+
+
+def in_words(record: Record) -> str:
+    """The inputs' names, and the settings that are not the defaults."""
+    stored = record["settings"]
+    words = [stored.get("driving"), stored["mode"], stored["model"]]
+    for face in stored["faces"]:
+        words += [face.get("portrait"), face.get("performance")]
+        changed = {
+            k: v for k, v in face["settings"].items() if k in PARAMETERS and v != PARAMETERS[k].default
+        }
+        words += [f"{k}={'keyed' if isinstance(v, dict) else v}" for k, v in changed.items()]
+    return ", ".join(filter(None, words))
+
+
 def footage_of(record: Record) -> str | None:
     """Its fingerprint. Facecast 0.1, which stored no choices, took fingerprints in another way."""
     return record["inputs"]["driving"] if "choices" in record else None

@@ -2,18 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from ..core.files import retried
-from ..core.folders import WORKING
-from . import frame_files, record
+from ..core.folders import BEGUN, FINISHED, WORKING
+from . import frame_files, front, record
 from .frame_files import COMPOSITE, SEQUENCES
 from .record import Record
 
-FINISHED = f"{WORKING}/finished"
 CHECKED = "checked"
 
 
@@ -22,6 +21,7 @@ class Version:
 
     def __init__(self, output: Path, path: Path) -> None:
         self.path = path
+        self.number = front.numbers(output)[0] if path == output else int(path.name[1:])
         self._ledger = output / WORKING / CHECKED
 
     @cached_property
@@ -48,17 +48,51 @@ class Version:
                 self.path / sequence / name for name in sorted(filter(frame_files.NAME.fullmatch, names))
             )
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether it holds every frame that it promises, by the composites' names alone."""
+        return bool(self.signatures) and self.numbers() >= self.signatures.keys()
+
+    @property
     def is_finished(self) -> bool:
         """Whether it has ever held all of a shot."""
-        return (self.path / FINISHED).exists() or bool(self.signatures and self.holds(self.signatures))
+        return (self.path / FINISHED).exists() or self.is_complete
 
-    def holds(self, frames: Iterable[int]) -> bool:
-        """By the composites' names alone."""
-        return self.numbers().issuperset(frames)
+    @property
+    def is_pending(self) -> bool:
+        """Whether its last job was stopped, or was a chunk or a trial."""
+        return (self.path / BEGUN).exists() or not self.is_finished
 
-    def mark_finished(self) -> None:
-        (self.path / WORKING).mkdir(exist_ok=True)
-        (self.path / FINISHED).touch()
+    def outranks(self, other: Version) -> bool:
+        """Whether `other` is only a part of this one's footage, and a shorter one."""
+        if not other.record or (other.is_complete and "span" not in other.record["settings"]):
+            return False
+        is_same = not self.record or record.footage_of(self.record) in (None, record.footage_of(other.record))
+        return is_same and self.is_finished and len(self.numbers()) > len(other.numbers())
+
+    def alike(self, signatures: Mapping[int, str]) -> list[int]:
+        return sorted(number for number, text in signatures.items() if self.signatures.get(number) == text)
+
+    def takes(self, shot: Record) -> bool:
+        """Whether the shot's frames can be added to these, as part of one render."""
+        if not self.signatures:
+            return not any(self.files())
+        stored, wanted = self.record or {}, record.signatures(shot)
+        shared = self.signatures.keys() & wanted.keys()
+        return len(self.alike(wanted)) == len(shared) and (bool(shared) or stored.get("key") == shot["key"])
+
+    def begin(self, shot: Record) -> None:
+        """Add the shot's frames to the record."""
+        for folder in (WORKING, *SEQUENCES):
+            (self.path / folder).mkdir(parents=True, exist_ok=True)
+        if self.is_finished:
+            (self.path / FINISHED).touch()
+        if not self.numbers().issuperset(map(int, shot["frames"])):
+            (self.path / BEGUN).touch()
+        if (self.record or {}).get("job") != shot["job"]:
+            unlisted = {str(at): {"faces": [], "signature": text} for at, text in self.signatures.items()}
+            frames = (self.record["frames"] if self.record else unlisted) | shot["frames"]
+            record.write(self.path, shot | {"frames": {at: frames[at] for at in sorted(frames, key=int)}})
 
     def inspect(self, frames: Iterable[int]) -> tuple[list[int], dict[int, list[str]]]:
         """Those of `frames` with a missing or damaged file; and each painted frame's painted sequences."""
@@ -76,8 +110,9 @@ class Version:
         self.vouch_for(sound)
         return missing, painted
 
-    def painted(self, frames: Iterable[int]) -> list[Path]:
-        files = (self.file(sequence, number) for number in self._unchecked(frames) for sequence in SEQUENCES)
+    def painted(self, frames: Iterable[int] | None = None) -> list[Path]:
+        numbers = self._unchecked({int(file.stem) for file in self.files()} if frames is None else frames)
+        files = (self.file(sequence, number) for number in numbers for sequence in SEQUENCES)
         return [file for file in files if frame_files.is_painted(file)]
 
     def vouch_for(self, frames: Iterable[int]) -> None:
@@ -95,7 +130,7 @@ class Version:
         return [number for number in frames if self._entry(number) not in checked]
 
     def _entry(self, number: int) -> str:
-        """Changes with any of the frame's files. It holds for their links in other versions too."""
+        """Changes with any of the frame's files. It holds for their copies in other versions too."""
         try:
             stats = [os.stat(self._file(sequence, number)) for sequence in SEQUENCES]  # noqa: PTH116 (speed)
         except FileNotFoundError:

@@ -6,7 +6,6 @@ Each command imports what it needs, so that the worker starts quickly and `docto
 import hashlib
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,39 +77,29 @@ class Commands:
 
         self._previewed = None
         summary = run(job_from_data(job, Path()), self._progress, Path(shown) if shown else None)
-        return {
-            name: getattr(summary, name) for name in ("rendered", "size", "alpha", "painted", "notes")
-        } | {
+        return {name: getattr(summary, name) for name in ("rendered", "size", "painted", "notes")} | {
             "folder": str(summary.folder),
             "suffix": summary.first.suffix,
             "exposed": [(each.number, each.replaced, to_pairs(each.exposed)) for each in summary.people],
         }
 
     def copy_output(self, source: str, target: str) -> None:
-        """Frames are linked where the disk allows, so they take no more room."""
-        from ..output.frame_files import NAME, link
-
         def copy(file: str, twin: str) -> object:
             self._progress("Copying the shot's frames", 0, 0)
-            return (link if NAME.fullmatch(Path(file).name) else shutil.copy2)(Path(file), Path(twin))
+            return shutil.copy2(file, twin)
 
-        partial = Path(target).with_name(f".{Path(target).name}.partial")
-        shutil.copytree(
-            source, partial, ignore=shutil.ignore_patterns(BLENDS), copy_function=copy, dirs_exist_ok=True
+        partial, ignore = (
+            Path(target).with_name(f".{Path(target).name}.partial"),
+            shutil.ignore_patterns(Path(BLENDS).name, "strips"),
         )
+        shutil.copytree(source, partial, ignore=ignore, copy_function=copy, dirs_exist_ok=True)
         retried(partial.rename, target)
 
-    def clean(self, outputs: list[str], keep: list[str], only_measure: bool) -> tuple[int, int, int]:
-        """How many versions go, their bytes, and how many painted frames stay."""
+    def clean(self, outputs: list[str], keep: list[str], everything: bool, only_measure: bool) -> list[Any]:
         from ..output.cleaning import clean
 
         self._previewed = None
-        done = [clean(Path(output), [*map(Path, keep)], False, only_measure) for output in outputs]
-        return (
-            sum(each.versions for each in done),
-            sum(each.size for each in done),
-            sum(len(each.painted) for each in done),
-        )
+        return [clean(Path(output), [*map(Path, keep)], everything, only_measure) for output in outputs]
 
     def history(self) -> list[dict[str, Any]]:
         return [
@@ -127,14 +116,11 @@ class Commands:
 
     def export(self, number: int, video: str, sound: str | None, overwrite: bool) -> str:
         """`sound` is a file to use in place of the footage's own."""
-        from ..jobs.export import export
+        from ..jobs.export import export_job
         from ..media.video.mp4 import Sound
 
         replacement = Sound(Path(sound), Fraction(0)) if sound else None
-        entry = history.record(number)
-        export(
-            replace(entry.job, overwrite=overwrite), Path(video), self._progress, replacement, entry.result
-        )
+        export_job(number, Path(video), overwrite, self._progress, replacement)
         return f"Exported {video}"
 
     def preview(self, job: dict, frame: int, overlay: str, stem: str) -> dict[str, Any]:

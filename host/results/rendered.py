@@ -85,4 +85,4 @@ def version_folder(result: Strip) -> Path:
 
 def shot_folder(composite: Strip) -> Path:
     rendered = of(composite)
-    return version_folder(composite).parent if rendered and rendered.version else version_folder(composite)
+    return shots.absolute(composite.directory).parents[len(Path(rendered.version if rendered else "").parts)]

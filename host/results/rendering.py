@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...engine.core import folders
 from ...engine.core.errors import FacecastError
 from ...engine.core.spec.ranges import covering, from_pairs, runs, to_pairs
 from .. import compat
@@ -25,6 +26,7 @@ def render(handle: Handle) -> Steps[str]:
     strip, frames = handle.get(), _as_rendered(made, reply)
     with following.undisturbed():
         result_strips.apply(strip, frames, made.job.output)
+    folders.mark_finished(made.job.output / frames.version)
     following.catch_up(strip.id_data, restyle_all=False)
     review.tag(strip)
     review.mark(strip.id_data)
@@ -84,7 +86,7 @@ def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
 
     folder = Path(reply["folder"])
     return Rendered(
-        version="" if folder == made.job.output else folder.name,
+        version="" if folder == made.job.output else folder.relative_to(made.job.output).as_posix(),
         digest=made.digest,
         first=first,
         runs=rendered.in_runs(made.numbers),

@@ -1,6 +1,8 @@
 """The folders that a .blend's shots keep their frames in, and clearing out what no .blend shows."""
 
+import operator
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,8 @@ class Unused(NamedTuple):
     size: int
     painted: int
     """The painted frames among them, which stay."""
+    spared: list[str]
+    """A line for each that stays unless everything is to go."""
 
 
 unused: Unused | None = None
@@ -54,20 +58,29 @@ def folder(handle: Handle) -> Steps[Path]:
         yield Status("Copying the shot's frames")
         yield from runtime.request("copy_output", source=str(earlier[0]), target=str(path))
     (path / folders.WORKING).mkdir(parents=True, exist_ok=True)
-    _enrol(path, bpy.data.filepath)
+    (path / folders.BLENDS).touch()
+    if bpy.data.filepath and Path(bpy.data.filepath).resolve() not in folders.blends(path):
+        _enrol(path, Path(bpy.data.filepath).resolve(), [])
     _last_at[handle.shot] = path
     return path
 
 
 def enrol_file(blend: str) -> None:
-    """Tell each folder that this file shows its frames, so that a Clean Up from another spares them."""
+    """Tell each folder which of its versions this file shows, so that a Clean Up from another spares them."""
     composites = (strip for strip in _strips(bpy.data) if strip.facecast.link.role == links.COMPOSITE)
-    for path in {*map(rendered.shot_folder, composites)}:
+    path, shown = Path(blend).resolve(), set(_shown(bpy.data, shots.absolute("//")))
+    for output in {*map(rendered.shot_folder, composites)} if blend else ():
         with suppress(OSError):  # Nothing can be deleted from a folder that cannot be written to, either.
-            _enrol(path, blend)
+            before = folders.blends(output).get(path)
+            if before and not path.exists():  # The file that had this name lives on under another.
+                _enrol(
+                    output, path.with_stem(f"{path.stem} before {time.strftime('%Y-%m-%d %H.%M.%S')}"), before
+                )
+            if before != (versions := [version for version in folders.versions(output) if version in shown]):
+                _enrol(output, path, versions)
 
 
-def clean_up(only_measure: bool = False) -> Steps[Unused]:
+def clean_up(everything: bool = False, only_measure: bool = False) -> Steps[Unused]:
     """Delete the versions and the shots' folders that neither this file nor any saved .blend shows."""
     global unused
     if not bpy.data.filepath:
@@ -80,21 +93,24 @@ def clean_up(only_measure: bool = False) -> Steps[Unused]:
         for path in sorted(parent.iterdir())
         # Any project may own a folder that lies elsewhere and names none of them.
         if folders.is_pinned(path)
-        and (here in path.parents or here in {each.parent for each in _blends(path)})
+        and (here in path.parents or here in {each.parent for each in folders.blends(path)})
     ]
     keep = set(_shown(bpy.data, here))
-    blends = {*here.glob("*.blend"), *(blend for output in outputs for blend in _blends(output))}
+    blends = {*here.glob("*.blend"), *(blend for output in outputs for blend in folders.blends(output))}
     for blend in sorted(filter(Path.is_file, blends)) if outputs else ():
         yield Status(f"Reading {blend.name}")
         keep.update(_shown_by(blend))
-    # A shot that has no result yet may be half rendered.
-    for source in (strip for scene in bpy.data.scenes for strip in shots.shots_in(scene)):
-        if not links.results_of(source, links.COMPOSITE):
-            begun = (output for output in outputs if output.name == source.facecast.link.shot)
-            keep.update(version for output in begun for version in folders.versions(output))
-    arguments = {"outputs": [*map(str, outputs)], "keep": [*map(str, keep)], "only_measure": only_measure}
-    found = Unused(*(yield from runtime.request("clean", **arguments)))
-    unused = found if only_measure else Unused(0, 0, found.painted)
+    # A shot that has no result yet keeps its analysis, and so its people's numbers.
+    sources = (strip for scene in bpy.data.scenes for strip in shots.shots_in(scene))
+    begun = {strip.facecast.link.shot for strip in sources if not links.results_of(strip, links.COMPOSITE)}
+    keep.update(output for output in outputs if output.name in begun)
+    paths = {"outputs": [*map(str, outputs)], "keep": [*map(str, keep)]}
+    found = Unused(0, 0, 0, [])
+    for versions, size, painted, spared in (
+        yield from runtime.request("clean", **paths, everything=everything, only_measure=only_measure)
+    ):
+        found = Unused(*map(operator.add, found, (versions, size, len(painted), spared)))
+    unused = found if only_measure else found._replace(versions=0, size=0)
     return found
 
 
@@ -118,19 +134,11 @@ def keep_paths_good(blend: str) -> None:
                 setattr(owner, name, str(shots.absolute(path)))
 
 
-def _enrol(output: Path, blend: str) -> None:
-    with (output / folders.WORKING / folders.BLENDS).open(
-        "a", encoding="utf-8", errors="surrogateescape"
-    ) as file:
-        if blend and (path := Path(blend).resolve()) not in _blends(output):
-            # Relative, so that it holds when the project's folder moves.
-            print(os.path.relpath(path, output) if path.drive == output.drive else path, file=file)
-
-
-def _blends(output: Path) -> list[Path]:
-    path = output / folders.WORKING / folders.BLENDS
-    lines = path.read_text("utf-8", "surrogateescape").splitlines() if path.is_file() else []
-    return [(output / line.replace("\\", "/")).resolve() for line in lines]
+def _enrol(output: Path, blend: Path, versions: list[Path]) -> None:
+    """The paths are relative, so that they hold when the project's folder moves."""
+    name = os.path.relpath(blend, output) if blend.drive == output.drive else blend
+    with (output / folders.BLENDS).open("a", encoding="utf-8", errors="surrogateescape") as file:
+        print(f"{name}\t", *(version.relative_to(output) for version in versions), file=file)
 
 
 def _strips(data: Any) -> Iterable[compat.Strip]:

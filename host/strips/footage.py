@@ -24,7 +24,7 @@ from . import colour, keyframes, picture
 from .shots import Handle, absolute
 
 SCRATCH_LIFE = 24 * 3600
-"""The seconds for which a scratch file outlasts its last use, since another machine may be reading it."""
+"""The seconds for which a scratch file outlasts its last use, since another Blender may be reading it."""
 FASTEST = 6
 """Past this speed, rendering the frames that a strip passes over costs more than a background Blender."""
 
@@ -208,7 +208,7 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
     } | recipe
     path = scratch_file(folder, f"{rna.digest(recipe)}.blend")
     if not path.exists():
-        # Another machine may be writing the same pair. The .blend comes last, so that it marks a whole one.
+        # Another Blender may be writing the same pair. The .blend comes last, so that it marks a whole one.
         partial = path.with_suffix(f".{os.urandom(4).hex()}")
         partial.write_text(json.dumps(recipe))
         retried(partial.replace, path.with_suffix(".json"))
@@ -220,13 +220,13 @@ def _write(scene: Scene, subject: Any, recipe: dict[str, Any], content: list, fo
 
 
 def scratch_file(folder: Path, name: str) -> Path:
-    """A place in the shot's folder for a .blend or a .wav. Those long unused are deleted."""
-    path = folder / ".facecast" / "strips" / name
+    """A place for a shot's .blend or .wav, outside its `folder`, which may be handed over. Old ones go."""
+    path = runtime.user_folder("scratch") / rna.digest([str(folder)]) / name
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileNotFoundError):
         os.utime(path)
     for old in path.parent.glob(f"*{path.suffix}"):
-        with suppress(OSError):  # It is in use, or another machine has just deleted it.
+        with suppress(OSError):  # It is in use, or another Blender has just deleted it.
             if old.stat().st_mtime < time.time() - SCRATCH_LIFE:
                 old.unlink()
                 old.with_suffix(".json").unlink()

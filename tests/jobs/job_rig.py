@@ -8,7 +8,7 @@ from facecast.core.spec.job import Face, Job
 from facecast.media.opening import open_footage
 from facecast.system import assets
 from footage_kit import encode
-from PIL import Image
+from PIL import Image, ImageOps
 
 COUNT = 12
 SEQUENCES = ("composite", "mask", "hull", "occlusion")
@@ -34,13 +34,20 @@ def facecast(*arguments):
 
 
 def contents(output):
-    """Every file of the result, hidden ones too, but for the engine's working files."""
-    files = (path for path in output.rglob("*") if path.is_file() and ".facecast" not in path.parts)
-    return {path.relative_to(output).as_posix(): path.read_bytes() for path in files}
+    """Every file of the result, hidden ones too, but for the engine's working files and other versions."""
+    files = {path.relative_to(output): path for path in output.rglob("*") if path.is_file()}
+    result = (name for name in files if not {".facecast", "versions"} & {*name.parts})
+    return {name.as_posix(): files[name].read_bytes() for name in result}
 
 
 def picture(output, sequence, number):
     return np.asarray(Image.open(output / sequence / f"{number:06}.png")).astype(int)
+
+
+def paint(file):
+    """In place, as most paint programs save."""
+    ImageOps.invert(Image.open(file)).save(file)
+    return file.read_bytes()
 
 
 def stop_at(frames):

@@ -137,7 +137,7 @@ def test_a_job_is_listed_resumed_and_exported(job, unbroken, tmp_path, capsys):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="stands in for xdg-open")
 def test_open_hands_the_folder_to_the_desktop(job, tmp_path, monkeypatch):
-    with history.recording(job, print):
+    with history.Attempt(job, print):
         job.output.mkdir()
     (tmp_path / "xdg-open").write_text('#!/bin/sh\nprintf %s "$1" > "$0.asked"')
     (tmp_path / "xdg-open").chmod(0o755)
@@ -148,20 +148,16 @@ def test_open_hands_the_folder_to_the_desktop(job, tmp_path, monkeypatch):
 
 def test_another_process_tells_running_from_interrupted(job, own_home):
     script = """
-import os, sys
-from pathlib import Path
+import os
 from engine.jobs import history
-home = Path(sys.argv[1])
-(entry,) = history.records(folder=home)
-history._Attempt(home, entry.job)
+(entry,) = history.records()
+attempt = history.Attempt(entry.job, print)
 print(entry.state, flush=True)
 os._exit(0)
 """
-    with history.recording(job, print):
+    with history.Attempt(job, print):
         root = Path(__file__).parents[2]
-        assert (
-            subprocess.check_output([sys.executable, "-c", script, own_home], cwd=root).strip() == b"running"
-        )
+        assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"running"
     assert [entry.state for entry in history.records()] == ["interrupted", "done"]
 
 
@@ -172,16 +168,14 @@ def test_a_damaged_history_does_not_stop_a_render(job, own_home, capsys):
     assert "move it aside" in capsys.readouterr().err
 
 
-def test_faces_lists_a_shots_people_and_a_portraits(job, tmp_path, capsys):
+def test_faces_lists_a_shots_people_and_a_portraits(job, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     pair = [np.hstack([frame, frame[:, ::-1]]) for frame in plates(8)]
     assert facecast("faces", save_frames(tmp_path / "pair", pair), "-o", job.output) == 0
     assert facecast("faces", job.faces[0].portrait, "-o", job.output) == 0
-    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == [
-        "face=1",
-        "face=2",
-        "portrait_face=1",
-    ]
-    assert [Image.open(path).mode for path in job.output.glob("*.png")] == ["RGB"] * 3
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert [words[1] for words in lines] == ["face=1", "face=2", "portrait_face=1"]
+    assert [Image.open(words[-1]).mode for words in lines] == ["RGB"] * 3
 
 
 def test_doctor_passes_here_and_names_what_is_broken(monkeypatch, capsys):

@@ -126,7 +126,7 @@ def test_chunks_in_any_order_make_the_whole(job, finished_job):
 
 def test_only_other_frames_of_the_same_shot_can_be_written_at_once(job, finished_job):
     with ExitStack() as held:
-        Output(job.output).claim(job, range(1, 7), record.read(finished_job.output), held)
+        Output(job.output).claim(range(1, 7), record.read(finished_job.output), job.output, held)
         assert run(replace(job, frames=range(7, 9))).rendered == 2
         with pytest.raises(FacecastError, match="Another job is writing frames 1-6"):
             run(replace(job, frames=range(6, 8)))

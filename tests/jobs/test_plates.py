@@ -68,7 +68,7 @@ def test_alpha_and_odd_sizes_are_kept_even_if_some_frames_have_none(job, frames,
     cut[:, :30, 3] = 0
     folder = save_frames(tmp_path / "keyed", [cut[1:, 1:], frames[1, 1:, 1:]])
     job = replace(job, driving=folder, video=tmp_path / "out.mp4", fps=Fraction(30000, 1001))
-    assert assert_only_the_face_changes(job).alpha
+    assert read_frame(assert_only_the_face_changes(job).first).shape[2] == 4
     assert "320x180" in describe(job.video) and "29.97 fps" in describe(job.video)
 
 

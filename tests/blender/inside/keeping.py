@@ -14,6 +14,8 @@ from studio import (
     changed,
     finish,
     folder_of,
+    key,
+    meta_around,
     movie,
     new_file,
     pixels,
@@ -28,6 +30,7 @@ from studio import (
     timeline,
     timing,
     trim,
+    with_portrait,
 )
 
 FRAMES = range(1, 4)
@@ -99,16 +102,88 @@ def check_a_cancel_keeps_the_result_and_restore_brings_back_the_one_before():
     assert render(shot) == [] and np.array_equal(timeline(FRAMES), first)
 
 
-def check_a_painted_frame_is_kept_and_listed():
+def check_a_painted_frame_is_kept_and_listed_and_stays_with_its_render():
     shot = cut(1, 3, at=1)
     render(shot)
     paint(file_at(strip("shot.facecast"), 2))
-    painted = pixels(file_at(strip("shot.facecast"), 2))
+    painted = timeline(FRAMES)
     assert render(shot) == []
-    shot.facecast_opacity = 0.5
-    assert render(shot) == ["000001.png", "000003.png"]
-    assert not changed(timeline(range(2, 3))[0], painted).any()
     assert addon("host.results.review").of(shot).painted == [range(2, 3)] and "Painted" in draw()
+    key(shot, "facecast_opacity", {2: 1, 3: 0.5})
+    assert render(shot) == ["000003.png"]
+    assert np.array_equal(timeline(FRAMES)[1], painted[1])
+    shot.facecast.portrait = str(CLIPS / "group.png")
+    assert len(render(shot)) == 3
+    assert changed(timeline(FRAMES), painted, 4)[1].sum() > 30
+    assert "stays with the version" in " ".join(filter(None, draw()))
+    bpy.ops.facecast.restore()
+    assert np.array_equal(timeline(FRAMES)[1], painted[1])
+
+
+def check_paint_on_a_frame_that_two_renders_share_changes_only_one():
+    shot = cut(1, 3, at=1)
+    render(shot)
+    first = timeline(FRAMES)
+    key(shot, "facecast_opacity", {2: 1, 3: 0.5})
+    assert render(shot) == ["000003.png"]
+    paint(file_at(strip("shot.facecast"), 1))
+    bpy.ops.facecast.restore()
+    assert np.array_equal(timeline(FRAMES), first)
+
+
+def check_clean_up_keeps_a_farms_chunks():
+    shot = cut(1, 3, at=1)
+    for opacity, chunk, left in ((1, "1-2", ["000003.png"]), (0.5, "1-2", ["000003.png"]), (0.7, "1-3", [])):
+        shot.facecast_opacity = opacity
+        bpy.ops.wm.save_mainfile()
+        assert addon("operators.command").main(["--frames", chunk]) == 0
+        bpy.ops.wm.revert_mainfile()
+        bpy.ops.facecast.clean_up()
+        shot = strip("shot")
+        assert render(shot) == left
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.facecast.clean_up()
+    assert len([*project().glob("**/composite/*")]) == 3
+
+
+def check_clean_up_keeps_the_frames_of_a_file_that_has_been_renamed():
+    render(cut(1, 3, at=1))
+    bpy.ops.wm.save_mainfile()
+    first, approved, frames = bpy.data.filepath, project() / "approved/cut.blend", []
+    approved.parent.mkdir()
+    for turn, opacity in enumerate((0.5, 0.7)):  # The second takes the name that the first had.
+        frames.append(timeline(FRAMES))
+        bpy.ops.wm.save_as_mainfile(filepath=str(approved))
+        approved.rename(approved.with_stem(f"final {turn}"))
+        bpy.ops.wm.open_mainfile(filepath=first)
+        strip("shot").facecast_opacity = opacity
+        render(strip("shot"))
+        bpy.ops.wm.save_mainfile()
+        bpy.ops.facecast.clean_up()
+    spared = addon("host.results.storage").unused.spared
+    assert len(spared) == 2 and "cut.blend, now missing" in spared[1] and "Delete These Too" in draw()
+
+    latest = timeline(FRAMES)
+    bpy.ops.wm.open_mainfile(filepath=str(approved.with_stem("final 0")))
+    assert np.array_equal(timeline(FRAMES), frames[0])
+    bpy.ops.wm.open_mainfile(filepath=first)
+    assert len([*project().glob("**/composite/*")]) == 9
+    bpy.ops.facecast.clean_up(everything=True)
+    assert len([*project().glob("**/composite/*")]) == 6, "The file that was opened is accounted for"
+    assert np.array_equal(timeline(FRAMES), latest)
+
+
+def check_a_metas_folder_holds_no_copy_of_the_scene():
+    meta = with_portrait(meta_around(cut(1, 3, at=1, name="inner")))
+    strip("inner").facecast.portrait = ""
+    assert len(render(meta)) == 3
+    files = [file for file in (project() / "facecast").rglob("*") if file.is_file()]
+    assert not [file for file in files if file.suffix == ".blend" or str(CLIPS).encode() in file.read_bytes()]
+
+    (left := folder_of(meta) / ".facecast/strips").mkdir()  # Where Facecast 0.2 put it.
+    (left / "scene.blend").touch()
+    bpy.ops.facecast.clean_up()
+    assert not [*(project() / "facecast").rglob("*.blend")] and render(meta) == []
 
 
 def check_clean_up_deletes_what_no_file_shows():

@@ -285,6 +285,39 @@ def check_a_project_of_0_1_0_shows_its_frames_and_renders_again():
     assert difference[:, :84].any() and not difference[:, 84:].any(), "Face 2 is on the left"
 
 
+def check_a_project_of_0_2_0_shows_its_frames_restores_and_renders_again():
+    project = runpy.run_path(str(HERE.parents[1] / "stored_project.py"))["unpack"](scratch(), "0.2.0")
+    (folder,), frame = project.glob("facecast/*"), range(START + 1, START + 2)
+    first, second, third = (pixels(folder / name / "composite/000002.png") for name in ("", "v2", "v3"))
+
+    def shows(picture):
+        return not changed(timeline(frame)[0], picture).any()
+
+    bpy.ops.wm.open_mainfile(filepath=str(project / "edit.blend"))
+    assert shows(third) and not shows(second)
+    for expected in (second, third):
+        bpy.ops.facecast.restore()
+        assert shows(expected)
+    shot = strip("shot")
+    assert (shot.facecast.face, shot.facecast_opacity) == (2, 1)
+    shot.facecast_opacity = 0.1
+    assert len(render(shot)) == 3 and (folder / "versions/v4/composite").is_dir()
+    assert names() == ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
+    difference = changed(timeline(frame)[0], third)
+    assert difference[:, :84].any() and not difference[:, 84:].any(), "Face 2 is on the left"
+    bpy.ops.facecast.restore()
+    assert shows(third)
+
+    moved = (project / "first.blend").rename(scratch() / "first.blend")
+    bpy.ops.facecast.clean_up()
+    assert (folder / "v2").is_dir(), "Facecast 0.2 did not note which renders the missing file shows"
+    moved.rename(project / "first.blend")
+    bpy.ops.facecast.clean_up()
+    assert not (folder / "v2").exists() and shows(third)
+    bpy.ops.wm.open_mainfile(filepath=str(project / "first.blend"))
+    assert shows(first)
+
+
 def check_blenders_python_is_left_alone():
     shot = movie()
     trim(shot, START, START + 2)

@@ -214,7 +214,7 @@ def mask_on_screen(name, frames):
 
 
 def render(each):
-    """Run the operator, and return the names of the composites that it wrote anew. A link is not new."""
+    """Run the operator, and return the names of the composites that it wrote anew. A copy keeps its date."""
 
     return written_by(lambda: bpy.ops.facecast.render(strip=each.name))
 
@@ -222,11 +222,11 @@ def render(each):
 def written_by(operator):
     def files():
         found = Path(bpy.data.filepath).parent.glob("**/composite/*")
-        return {(path.stat().st_ino, path.stat().st_mtime_ns): path.name for path in found}
+        return {(path.name, path.stat().st_mtime_ns) for path in found}
 
     before = files()
     assert operator() == {"FINISHED"}
-    return sorted(name for file, name in files().items() if file not in before)
+    return sorted(name for name, _ in files() - before)
 
 
 def assert_only_the_face_changes(each, frames=None, *, direct=None, tolerance=0):
@@ -245,7 +245,7 @@ def assert_only_the_face_changes(each, frames=None, *, direct=None, tolerance=0)
     assert counts.min() >= 30, f"The face did not change on every frame: {counts}"
     assert face.mean(axis=(1, 2)).max() < 0.35
     if direct is not None and addon("host.compat").DECODES_LIKE_THE_ENGINE:
-        assert direct != any(folder_of(each).glob(".facecast/strips/*.blend"))
+        assert direct == addon("host.results.rendered").of(strip(f"{each.name}.facecast")).direct
 
 
 def folder_of(each):
