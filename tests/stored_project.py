@@ -1,4 +1,4 @@
-"""Projects as earlier releases left them at /project. The pictures are cartoons, drawn with OpenCV's ellipses.
+"""Projects as two releases left them at /project. The pictures are cartoons, drawn with OpenCV's ellipses.
 
 take.mp4 has three frames of two faces, the smaller on the left. job.yaml and the strip in edit.blend each
 put portrait.png on face 2, and home/ holds the history of both. Standard library only: Blender uses this too.

@@ -67,4 +67,4 @@ def test_the_command_line_never_moves_frames_that_a_blend_shows(project):
     stored = contents(folder)
     assert facecast("jobs", "resume", 2) == facecast("clean", folder) == 0
     assert facecast("restore", folder) == 1
-    assert contents(folder).items() > stored.items()
+    assert contents(folder) == stored and len([*folder.glob("versions/v2/composite/*")]) == 3

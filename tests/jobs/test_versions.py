@@ -295,7 +295,7 @@ def test_a_job_exports_its_own_frames_whatever_has_been_rendered_since(job, tmp_
     assert not np.array_equal(*videos)
     assert facecast("jobs", "export", 1, tmp_path / "again.mp4") == 0
     assert np.array_equal([*open_footage(tmp_path / "again.mp4").read(range(1, 4))], videos[0])
-    assert facecast("clean", job.output) == 0
+    assert facecast("clean", job.output, "--all") == 0
     assert facecast("jobs", "export", 1, tmp_path / "again.mp4") == 1
     assert history.record(1).result != history.record(2).result
 
