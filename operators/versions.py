@@ -5,7 +5,6 @@ from typing import Any
 
 from bpy.props import BoolProperty
 
-from ..engine.core.folders import size_in_words
 from ..host.compat import Context
 from ..host.process.tasks import Steps
 from ..host.results import following, result_strips, review, storage
@@ -39,9 +38,9 @@ class CleanUp(TaskOperator):
     )
 
     def steps(self, context: Context) -> Steps[str]:
-        versions, size, painted, spared = yield from storage.clean_up(self.everything)
-        kept = f", and kept {painted} painted frame(s)" if painted else ""
-        return ". ".join([f"Deleted {versions} earlier render(s), {size_in_words(size)}{kept}", *spared])
+        done = yield from storage.clean_up(self.everything)
+        kept = f", and kept {len(done.painted)} painted frame(s)" if done.painted else ""
+        return ". ".join([f"Deleted {done.versions} earlier render(s), {done.room}{kept}", *done.spared])
 
 
 CLASSES = (Restore, CleanUp)

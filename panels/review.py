@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 
-from ..engine.core.folders import size_in_words
 from ..engine.core.spec.ranges import in_words
 from ..host import compat
 from ..host.compat import Context
@@ -78,7 +77,7 @@ class FACECAST_PT_storage(common.Sidebar):
         layout: Any = self.layout
         tasks.request_refresh(storage.measure)
         if unused := storage.unused:
-            layout.label(text=f"{unused.versions} unused render(s): {size_in_words(unused.size)}")
+            layout.label(text=f"{unused.versions} unused render(s): {unused.room}")
         layout.operator("facecast.clean_up", icon="TRASH")
         if unused and unused.spared:
             layout.label(text=f"{len(unused.spared)} more: unfinished, or in a missing file")

@@ -46,11 +46,13 @@ def _restore(args: argparse.Namespace) -> None:
 def _clean(args: argparse.Namespace) -> None:
     from ..output.cleaning import clean
 
-    versions, size, painted, spared = clean(args.output, None, args.all)
-    print(f"Deleted {versions} earlier version(s) and the caches: {folders.size_in_words(size)}")
-    if folders.is_pinned(args.output):
+    pinned = folders.is_pinned(args.output)
+    shown = folders.versions(args.output) if pinned else [args.output]
+    cleaned = clean([args.output], shown, caches=True, everything=args.all)
+    print(f"Deleted {cleaned.versions} earlier version(s) and the caches: {cleaned.room}")
+    if pinned:
         print("A .blend may show this folder's versions, so only Clean Up in Blender deletes them")
-    for line in spared:
+    for line in cleaned.spared:
         print(f"{line}: --all deletes it")
-    for file in painted:
+    for file in cleaned.painted:
         print(f"Kept {file}, which has been painted on")

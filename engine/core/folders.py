@@ -5,6 +5,7 @@ another, and copies the frames that stay the same. The *front* version lies in t
 others in `versions/`. A .blend names frames by their paths, so the front of its outputs never changes.
 """
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKING = ".facecast"
@@ -17,6 +18,21 @@ BLENDS = f"{WORKING}/blends.txt"
 BEGUN = f"{WORKING}/begun"
 """Marks a version that a job has added to since it was last finished."""
 FINISHED = f"{WORKING}/finished"
+
+
+@dataclass
+class Cleaned:
+    """What a clean deletes, and what it leaves of the versions that nothing shows."""
+
+    versions: int = 0
+    size: int = 0
+    painted: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
+    """A line for each version that may still be wanted."""
+
+    @property
+    def room(self) -> str:
+        return f"{self.size / 1e9:.1f} GB" if self.size >= 1e9 else f"{self.size / 1e6:.1f} MB"
 
 
 def is_pinned(output: Path) -> bool:
@@ -47,7 +63,3 @@ def blends(output: Path) -> dict[Path, list[Path]]:
         (output / blend).resolve(): [output / name for name in shown.split()] if tab else versions(output)
         for blend, tab, shown in lines
     }
-
-
-def size_in_words(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

@@ -50,8 +50,11 @@ class Summary:
         return self.first.parents[1]
 
 
-def run(job: Job, progress: Progress = silent, shown: Path | None = None) -> Summary:
-    """Bring `job.output` up to date, keeping every frame that already is. For `shown`, see `Output.claim`."""
+def run(job: Job, progress: Progress = silent, shown: str = "") -> Summary:
+    """Bring `job.output` up to date, keeping every frame that already is.
+
+    `shown` is the version that a .blend shows, as a path within the output.
+    """
     with history.Attempt(job, progress) as attempt, explained(), videos.reserved(job):
         check(job)
         summary = write_frames(Shot(job, attempt), attempt, shown)
@@ -81,12 +84,12 @@ def rate_is_its_own(job: Job, footage: Footage) -> str:
     return f"{name} has a rate of its own, {rate:g}: fps is only for a folder of frames"
 
 
-def write_frames(shot: Shot, progress: Progress = silent, shown: Path | None = None) -> Summary:
+def write_frames(shot: Shot, progress: Progress = silent, shown: str = "") -> Summary:
     job, described = shot.job, describing.describe(shot)
     output, frames = Output(job.output), job.frames or shot.frames
     with ExitStack() as held:
-        path = output.claim(frames, described, shown or job.output, held, progress)
-        before = output.version(shown).painted(frames) if path != (shown or job.output) else []
+        path = output.claim(frames, described, job.output / shown, held, progress)
+        before = output.version(job.output / shown).painted(frames) if path != job.output / shown else []
         missing, painted = output.version(path).inspect(frames)
         if missing:
             output.gather(path, missing, painted)

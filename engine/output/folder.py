@@ -85,15 +85,13 @@ class Output:
             with claims.locked(self.path) as others:
                 version = self._best(shot, shown)
                 name = f"v{version.number}"
-                rivals = [
-                    claim for claim in others if claim.version == name and overlap(claim.frames, frames)
-                ]
+                alike = [claim for claim in others if claim.version == name]
+                rivals = [claim for claim in alike if overlap(claim.frames, frames)]
                 # Two strips of a .blend may need the same frames, or other settings. In a shell it is a slip.
                 for claim in () if self.is_pinned else others:
-                    if claim.version != name:
-                        raise claims.in_the_way(claim, self.path, " from other inputs or settings")
-                    if claim in rivals:
-                        raise claims.in_the_way(claim, self.path)
+                    if claim in rivals or claim not in alike:
+                        why = "" if claim in alike else " from other inputs or settings"
+                        raise claims.in_the_way(claim, self.path, why)
                 if not rivals:
                     held.enter_context(Claim(name, frames).lock(self.path))
                     return self._begin(version, shot, self.version(shown), alone=not others)
@@ -123,8 +121,8 @@ class Output:
                 return path
             if own.outranks(version) and own.numbers() & version.numbers() and not job.overwrite:
                 return path
-            folders.mark_finished(path)
-            return self._bring(version)
+            folders.mark_finished(self._bring(version))
+            return self.path
 
     def restore(self, name: str | None = None) -> int:
         """Bring a version to the front, by default the finished one before, and return its number."""
@@ -134,31 +132,25 @@ class Output:
             if name:
                 found = [each for each in versions if name in (str(each.number), f"v{each.number}")]
             else:
-                finished, before = (
-                    [each for each in versions[1:] if each.is_finished],
-                    front.numbers(self.path)[1],
-                )
-                found = [each for each in finished if each.number == before]
+                finished = [each for each in versions[1:] if each.is_finished]
+                found = [each for each in finished if each.number == front.numbers(self.path)[1]]
                 found = found or [each for each in finished if not each.is_pending]
             if not found:
                 wanted = f"version {name}" if name else "earlier finished version"
                 raise FacecastError(f"{self.path} has no {wanted}: `facecast versions` lists those it has")
-            number = found[-1].number
             self._bring(found[-1])
-        return number
+        return found[-1].number
 
     def _best(self, shot: Record, shown: Path) -> Version:
         """The version that the shot adds to. If there is none, one whose folder is not there yet."""
         versions, wanted = self.versions(), record.signatures(shot).keys()
-        newest = max(version.number for version in versions)
-        return max(
-            (version for version in versions if version.takes(shot)),
-            key=lambda each: (
-                bool(each.signatures) and each.path == shown,
-                len(each.signatures.keys() & wanted),
-            ),
-            default=self.version(front.folder(self.path, front.free_number(self.path, newest + 1))),
-        )
+
+        def fit(version: Version) -> tuple[bool, int]:
+            return version.path == shown and bool(version.signatures), len(version.signatures.keys() & wanted)
+
+        number = front.free_number(self.path, max(version.number for version in versions) + 1)
+        fitting = (version for version in versions if version.takes(shot))
+        return max(fitting, key=fit, default=self.version(front.folder(self.path, number)))
 
     def _begin(self, version: Version, shot: Record, shown: Version, alone: bool) -> Path:
         painted = [] if version.signatures else shown.painted(shown.alike(record.signatures(shot)))

@@ -71,14 +71,13 @@ class Commands:
 
         return probe(Path(path), indices or [])
 
-    def render(self, job: dict, shown: str | None = None) -> dict[str, Any]:
-        """`shown` is the folder whose frames the timeline shows now."""
+    def render(self, job: dict, shown: str = "") -> dict[str, Any]:
         from ..jobs.run import run
 
         self._previewed = None
-        summary = run(job_from_data(job, Path()), self._progress, Path(shown) if shown else None)
+        summary = run(job_from_data(job, Path()), self._progress, shown)
         return {name: getattr(summary, name) for name in ("rendered", "size", "painted", "notes")} | {
-            "folder": str(summary.folder),
+            "version": "/".join(summary.folder.relative_to(job["output"]).parts),
             "suffix": summary.first.suffix,
             "exposed": [(each.number, each.replaced, to_pairs(each.exposed)) for each in summary.people],
         }
@@ -95,11 +94,11 @@ class Commands:
         shutil.copytree(source, partial, ignore=ignore, copy_function=copy, dirs_exist_ok=True)
         retried(partial.rename, target)
 
-    def clean(self, outputs: list[str], keep: list[str], everything: bool, only_measure: bool) -> list[Any]:
+    def clean(self, outputs: list[str], keep: list[str], everything: bool, only_measure: bool) -> dict:
         from ..output.cleaning import clean
 
         self._previewed = None
-        return [clean(Path(output), [*map(Path, keep)], everything, only_measure) for output in outputs]
+        return vars(clean(map(Path, outputs), {*map(Path, keep)}, False, everything, only_measure))
 
     def history(self) -> list[dict[str, Any]]:
         return [

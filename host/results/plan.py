@@ -65,18 +65,17 @@ def frames_playing(strip: Strip) -> range:
     composites = [each for each in links.results_of(strip, links.COMPOSITE) if "at" in links.memory(each)]
     users = [strip, *(each for each in composites if links.media_start(each) == time.media_start)]
     users += [effect for user in list(users) for effect, _ in shots.effects_on(user)]
-    return covering(edge for user in users for edge in _ends(compat.timing(user).shown))
+    return _spanning(*(compat.timing(user).shown for user in users))
 
 
 def frames_needed(strip: Strip) -> range:
     """Those that play and the handles, as far as the strip has pictures for them."""
     time = compat.timing(strip)
-    wanted = covering([*_ends(frames_playing(strip)), *_ends(widened(time.shown, strip.facecast.handles))])
-    return overlap(wanted, time.reach)
+    return overlap(_spanning(frames_playing(strip), widened(time.shown, strip.facecast.handles)), time.reach)
 
 
-def _ends(frames: range) -> list[int]:
-    return [*frames[:1], *frames[-1:]]
+def _spanning(*ranges: range) -> range:
+    return covering(end for frames in ranges if frames for end in (frames[0], frames[-1]))
 
 
 def digest(strip: Strip) -> str:
@@ -113,16 +112,14 @@ def make(handle: Handle, animated: bool = True, frames: range | None = None) -> 
     strip = handle.get()
     state, time = digest(strip), compat.timing(strip)
     needed = overlap(frames, time.reach) if frames else frames_needed(strip)
-    offsets, reference = (
-        range(needed.start - time.origin, needed.stop - time.origin),
-        strip.facecast.reference,
-    )
+    offsets = range(needed.start - time.origin, needed.stop - time.origin)
+    reference = strip.facecast.reference
     # The reference frame may lie outside the cut.
-    span = covering([*_ends(offsets), *([] if reference == AUTO else [reference - 1])])
+    span = offsets if reference == AUTO else _spanning(offsets, range(reference - 1, reference))
     is_keyed = animated and bool(_keyed_names(strip))
     context = widened(offsets, CONTEXT * is_keyed)
     sampled, analysed = (
-        covering([*_ends(frames), *_ends(overlap(context, range(time.length)))]) for frames in (offsets, span)
+        _spanning(frames, overlap(context, range(time.length))) for frames in (offsets, span)
     )
     keyed = (yield from _keyed(handle, context)) if is_keyed else {}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ...engine.core import folders
@@ -71,7 +70,8 @@ def _plan(handle: Handle) -> Steps[Plan]:
 
 def _request(handle: Handle, made: Plan) -> Steps[dict[str, Any]]:
     composites = links.results_of(handle.get(), links.COMPOSITE)
-    return made.request("render", shown=str(rendered.version_folder(composites[0])) if composites else None)
+    shown = rendered.of(composites[0]) if composites else None
+    return made.request("render", shown=shown.version if shown else "")
 
 
 def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
@@ -84,9 +84,8 @@ def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
         people = (pairs for _, has_portrait, pairs in reply["exposed"] if has_portrait == replaced)
         return frames_of({number for pairs in people for frames in from_pairs(pairs) for number in frames})
 
-    folder = Path(reply["folder"])
     return Rendered(
-        version="" if folder == made.job.output else folder.relative_to(made.job.output).as_posix(),
+        version=reply["version"],
         digest=made.digest,
         first=first,
         runs=rendered.in_runs(made.numbers),

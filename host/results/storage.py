@@ -1,12 +1,11 @@
 """The folders that a .blend's shots keep their frames in, and clearing out what no .blend shows."""
 
-import operator
 import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 
@@ -21,17 +20,7 @@ from . import rendered
 
 DEFAULT_OUTPUT = "//facecast/"
 
-
-class Unused(NamedTuple):
-    versions: int
-    size: int
-    painted: int
-    """The painted frames among them, which stay."""
-    spared: list[str]
-    """A line for each that stays unless everything is to go."""
-
-
-unused: Unused | None = None
+unused: folders.Cleaned | None = None
 """As last measured."""
 _last_at: dict[str, Path] = {}
 """Each shot's folder. An undo past a Save As leaves the strips with relative paths that lead nowhere."""
@@ -73,14 +62,13 @@ def enrol_file(blend: str) -> None:
         with suppress(OSError):  # Nothing can be deleted from a folder that cannot be written to, either.
             before = folders.blends(output).get(path)
             if before and not path.exists():  # The file that had this name lives on under another.
-                _enrol(
-                    output, path.with_stem(f"{path.stem} before {time.strftime('%Y-%m-%d %H.%M.%S')}"), before
-                )
+                former = path.with_stem(f"{path.stem} before {time.strftime('%Y-%m-%d %H.%M.%S')}")
+                _enrol(output, former, before)
             if before != (versions := [version for version in folders.versions(output) if version in shown]):
                 _enrol(output, path, versions)
 
 
-def clean_up(everything: bool = False, only_measure: bool = False) -> Steps[Unused]:
+def clean_up(everything: bool = False, only_measure: bool = False) -> Steps[folders.Cleaned]:
     """Delete the versions and the shots' folders that neither this file nor any saved .blend shows."""
     global unused
     if not bpy.data.filepath:
@@ -105,12 +93,9 @@ def clean_up(everything: bool = False, only_measure: bool = False) -> Steps[Unus
     begun = {strip.facecast.link.shot for strip in sources if not links.results_of(strip, links.COMPOSITE)}
     keep.update(output for output in outputs if output.name in begun)
     paths = {"outputs": [*map(str, outputs)], "keep": [*map(str, keep)]}
-    found = Unused(0, 0, 0, [])
-    for versions, size, painted, spared in (
-        yield from runtime.request("clean", **paths, everything=everything, only_measure=only_measure)
-    ):
-        found = Unused(*map(operator.add, found, (versions, size, len(painted), spared)))
-    unused = found if only_measure else found._replace(versions=0, size=0)
+    reply = yield from runtime.request("clean", **paths, everything=everything, only_measure=only_measure)
+    found = folders.Cleaned(**reply)
+    unused = found if only_measure else folders.Cleaned(spared=found.spared)
     return found
 
 

@@ -25,7 +25,7 @@ class FlatShot:
 
     size, tags, rate = (2, 2), png.PLAIN, 24
     notes = cuts = performances = ()
-    analysis = SimpleNamespace(picture=None, people=[], spans=[], scans=[])
+    analysis = SimpleNamespace(filmed=None, people=[], spans=[], scans=[])
 
     def __init__(self, job, progress=None):
         self.job, self.footage = job, open_footage(job.driving)

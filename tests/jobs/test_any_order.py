@@ -160,7 +160,7 @@ class Folder(RuleBasedStateMachine):
     def clean(self, everything, kill):
         front, had_whole = self.front(), self.has_whole()
         with suppress(Killed, FacecastError), dying(kill):
-            clean(self.out, None, everything)
+            clean([self.out], [self.out], caches=True, everything=everything)
         painted = {picture for picture in self.owed if picture[1]}
         self.unfinished = set() if everything else self.unfinished
         assert self.front() == front and self.pictures() >= painted | self.unfinished

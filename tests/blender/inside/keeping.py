@@ -161,7 +161,8 @@ def check_clean_up_keeps_the_frames_of_a_file_that_has_been_renamed():
         bpy.ops.wm.save_mainfile()
         bpy.ops.facecast.clean_up()
     spared = addon("host.results.storage").unused.spared
-    assert len(spared) == 2 and "cut.blend, now missing" in spared[1] and "Delete These Too" in draw()
+    assert len(spared) == 2 and "cut.blend, now missing" in spared[1]
+    assert "2 more: unfinished, or in a missing file" in draw()
 
     latest = timeline(FRAMES)
     bpy.ops.wm.open_mainfile(filepath=str(approved.with_stem("final 0")))
