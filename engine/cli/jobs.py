@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import FacecastError
-from ..core.spec.job import Job
 from ..core.spec.job_data import job_to_data
 from ..jobs import history
+from ..output import record
 from .progress import progress_bar
 from .report import add_overwrite, run_and_report
 
@@ -38,21 +38,14 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    records = history.records(args.limit)
-    for record in reversed(records):
-        job = record.job
-        print(f"{record.number:>4}  {record.summary}")
-        print(f"      {_inputs(job)} ({job.model}, {job.mode}) to {job.output}")
-        if record.error:
-            print(f"      {record.error}")
-    if not records:
+    entries = history.records(args.limit)
+    for entry in reversed(entries):
+        print(f"{entry.number:>4}  {entry.summary}")
+        print(f"      {record.in_words(record.settings(entry.job))} to {entry.job.output}")
+        if entry.error:
+            print(f"      {entry.error}")
+    if not entries:
         print("No jobs yet.")
-
-
-def _inputs(job: Job) -> str:
-    portraits = ", ".join(face.portrait.name for face in job.faces if face.portrait)
-    subject = " on ".join(filter(None, (portraits, job.driving.name if job.driving else "")))
-    return " with ".join([subject, *dict.fromkeys(each.path.name for each in job.performances)])
 
 
 def _show(args: argparse.Namespace) -> None:

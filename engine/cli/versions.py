@@ -33,7 +33,10 @@ def _list(args: argparse.Namespace) -> None:
             painted = len({file.stem for file in version.painted()})
             frames = ", ".join(map(in_words, runs(numbers))) + (f" ({painted} painted)" if painted else "")
             print(f"v{version.number:<4}{state}, frames {frames}, in {version.path}")
-            print("    ", record.in_words(version.record) if version.record else "shot.json is damaged")
+            print(
+                "    ",
+                record.in_words(version.record["settings"]) if version.record else "shot.json is damaged",
+            )
 
 
 def _restore(args: argparse.Namespace) -> None:

@@ -16,7 +16,6 @@ from ..core.spec.parameters import PARAMETERS
 
 FORMAT = 1
 Record = dict[str, Any]
-_OPENING = b'{\n "format": 1,\n "facecast": '
 
 
 def settings(job: Job) -> dict[str, Any]:
@@ -53,17 +52,19 @@ def sources(record: Record) -> list[str]:
     return [inputs["driving"], *filter(None, (face.get("performance") for face in inputs["faces"]))]
 
 
-def in_words(record: Record) -> str:
-    """The inputs' names, and the settings that are not the defaults."""
-    stored = record["settings"]
-    words = [stored.get("driving"), stored["mode"], stored["model"]]
-    for face in stored["faces"]:
-        words += [face.get("portrait"), face.get("performance")]
-        changed = {
-            k: v for k, v in face["settings"].items() if k in PARAMETERS and v != PARAMETERS[k].default
-        }
-        words += [f"{k}={'keyed' if isinstance(v, dict) else v}" for k, v in changed.items()]
-    return ", ".join(filter(None, words))
+def in_words(stored: dict[str, Any]) -> str:
+    """A line for some `settings`: the inputs' names, and what is not at its default."""
+    faces = stored["faces"]
+    portraits = ", ".join(face["portrait"] for face in faces if "portrait" in face)
+    subject = " on ".join(filter(None, (portraits, stored.get("driving"))))
+    inputs = dict.fromkeys([subject, *(face["performance"] for face in faces if "performance" in face)])
+    changed = [
+        f"{name}={'keyed' if isinstance(value, dict) else value}"
+        for face in faces
+        for name, value in face["settings"].items()
+        if name in PARAMETERS and value != PARAMETERS[name].default
+    ]
+    return f"{' with '.join(inputs)} ({', '.join([stored['model'], stored['mode'], *changed])})"
 
 
 def footage_of(record: Record) -> str | None:
@@ -98,12 +99,10 @@ def write(folder: Path, record: Record) -> None:
 
 @lru_cache(2)
 def _parse(path: Path, *state: int) -> Record | None:
-    text = path.read_bytes()
     try:
-        record = json.loads(text)
+        record = json.loads(path.read_bytes())
     except ValueError:
-        opening = text.replace(b"\r", b"")[: len(_OPENING)].rstrip(b"\0")
-        if _OPENING.startswith(opening) or (path.parent / folders.WORKING).exists():
+        if (path.parent / folders.WORKING).exists():
             return None
         raise not_ours(path) from None
     if not isinstance(record, dict) or not {"facecast", "format", "frames"} <= record.keys():

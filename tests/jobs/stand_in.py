@@ -24,10 +24,11 @@ class FlatShot:
     """What a job asks of a `Shot`. Each frame is of one `colour`."""
 
     size, tags, rate = (2, 2), png.PLAIN, 24
-    notes = cuts = performances = ()
-    analysis = SimpleNamespace(filmed=None, people=[], spans=[], scans=[])
+    notes = performances = ()
+    analysis = SimpleNamespace(filmed=None, people=[], spans=[], scans=[], cuts_in=lambda frames: [])
 
     def __init__(self, job, progress=None):
+        self.inputs = self.renderer = self.signatures = self
         self.job, self.footage = job, open_footage(job.driving)
         self.frames, self.key = job.span or range(1, self.footage.count + 1), self.footage.fingerprint
 

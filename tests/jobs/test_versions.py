@@ -211,7 +211,9 @@ def test_trials_never_outrank_the_whole_and_each_can_be_listed_and_restored(job,
         f"v2 trial, frames 10-12, in {job.output / 'versions/v2'}",
         f"v3 trial, frames 10-12, in {job.output / 'versions/v3'}",
     ]
-    assert lines[1].endswith("portrait.png") and lines[5].endswith("portrait.png, feather=8.0")
+    assert lines[1::4] == [
+        f"portrait.png on clip.mp4 (mesh, face-replace{more})" for more in ("", ", feather=8.0")
+    ]
 
     kept = {name: contents(job.output / "versions" / name) for name in ("v2", "v3")} | {"1": unbroken}
     for name in ("v2", "v3", "1", "v2"):
