@@ -1,7 +1,7 @@
 """What the editor is told of how well a shot's people are replaced."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from ..output.frame import RenderedFrame
 from ..tracking.analysis import Analysis
 from ..tracking.portrait import Portrait
 from ..tracking.track import Track
-from .performer import Performer
+
+if TYPE_CHECKING:  # It needs torch, which a job that only reports must not wait for.
+    from .performer import Performer
 
 LEAST_COVER = 0.25
 """Of its hull. A smaller mask leaves the actor to be recognised, unless something does hide them."""
