@@ -37,11 +37,15 @@ def build_parser() -> Parser:
     return parser
 
 
+def _skip_last_collection() -> None:
+    """Torch's many objects only delay the exit. But Triton, which training loads, would list its as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    # Torch's modules hold a great many objects, and a last collection of them only delays the exit.
-    # Training loads Triton, which would list its own as leaks.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A path may be in any script, unlike a console.
     try:

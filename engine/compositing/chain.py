@@ -14,7 +14,7 @@ from torch import Tensor
 from ..imaging.tensors import resize
 from ..imaging.transfer import row, upload_batch, upload_each, upload_pixels
 from ..models.interface import Generated
-from .drafts import Draft, Limits, Prepared, DraftWindow
+from .drafts import Draft, DraftWindow, Limits, Prepared
 from .inputs import Mattes
 from .placing import Placement
 from .placing.plate import draft_blend

@@ -29,7 +29,8 @@ def clean(
     cleaned = Cleaned()
     for path in outputs:
         with (output := Output(path)).idle() as versions:
-            files, emptied = _working_files(path, caches), []
+            files: list[Path] = []
+            emptied = []
             for version in (version for version in versions if version.path not in shown):
                 if frames := _frames(version).difference(painted := version.painted()):
                     if not everything and (why := _reason(version, output)):
@@ -42,6 +43,7 @@ def clean(
                 files += [*frames, *version.path.glob("*/.*.partial")]
                 cleaned.painted += map(str, painted)
                 emptied += [] if painted else [version.path]
+            files += _working_files(path, caches or len(emptied) == len(versions))
             cleaned.size += sum(stat.st_size // stat.st_nlink for stat in map(os.stat, files))
             if only_measure:
                 continue

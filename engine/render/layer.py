@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..compositing.chain import Compositor
-from ..compositing.drafts import Draft, Prepared, DraftWindow
+from ..compositing.drafts import Draft, DraftWindow, Prepared
 from ..compositing.inputs import FINISHING, Directed, Mattes
 from ..compositing.retouch.stage import Patch, Retoucher
 from ..compositing.stages.deflicker import REACH

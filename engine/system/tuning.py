@@ -17,6 +17,8 @@ def tune_process() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # NumPy's matrices are small, and OpenBLAS's threads spin too.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # From RTX 30 on, cuDNN would round float32 to ten bits, which moves keypoints.
+    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     import cv2
     from PIL import Image
 

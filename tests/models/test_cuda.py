@@ -43,6 +43,12 @@ def test_both_precisions_agree_with_the_cpu(load):
     assert decibels(rounded, single) > 45
 
 
+def test_keypoints_keep_all_of_float32(load):
+    crops = torch.stack([torch.from_numpy(seeded.image(index)) for index in range(4)])
+    exact, found = (load(device).describe(crops.to(device), None) for device in ("cpu", "cuda"))
+    assert max((own.cpu() - wanted).abs().max() for own, wanted in zip(found, exact, strict=True)) < 1e-4
+
+
 def test_a_replayed_graph_follows_its_inputs_and_leaves_earlier_results_alone(load):
     network = load("cuda")
     first = animate(network, "cuda")

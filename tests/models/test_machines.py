@@ -1,5 +1,6 @@
 """Machines that are not at hand, by what `nvidia-smi` and the system would say on them."""
 
+import os
 import platform
 import re
 import struct
@@ -126,3 +127,9 @@ def test_windows_gets_a_switch_interval_that_it_does_not_round_to_nothing(monkey
     monkeypatch.setattr(sys, "setswitchinterval", intervals.append)
     tuning.tune_process.__wrapped__()
     assert int(intervals[0] * 1e6) // 1000 == 1
+
+
+def test_a_card_is_told_to_keep_all_of_float32(monkeypatch):
+    monkeypatch.delenv("NVIDIA_TF32_OVERRIDE")
+    tuning.tune_process.__wrapped__()
+    assert os.environ["NVIDIA_TF32_OVERRIDE"] == "0"

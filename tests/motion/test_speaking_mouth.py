@@ -10,7 +10,7 @@ from facecast.face.topology import LIPS
 from facecast.jobs.run import run
 from facecast.media.opening import open_footage
 from facecast.motion import controls
-from facecast.render import layer
+from facecast.render import performer
 from facecast.tracking.detectors.faces import find_faces
 from footage_kit import ffmpeg
 
@@ -29,8 +29,8 @@ def test_a_pucker_narrows_the_mouth_and_seals_its_sides(sample_portrait):
 
 
 def test_a_dub_says_the_new_line_with_one_set_of_the_actors_teeth(media, speech_model, tmp_path, monkeypatch):
-    source, borrowed, borrow = media / "clips/grid_bbaf2n.mpg", set(), layer._borrowed
-    monkeypatch.setattr(layer, "_borrowed", lambda *which: borrowed.add(which[-1]) or borrow(*which))
+    source, borrowed, borrow = media / "clips/grid_bbaf2n.mpg", set(), performer._borrowed
+    monkeypatch.setattr(performer, "_borrowed", lambda *which: borrowed.add(which[-1]) or borrow(*which))
     ffmpeg("-i", source, "-vn", tmp_path / "line.wav")
     face = Face(None, {}, PerformanceFile(tmp_path / "line.wav"))
     video = tmp_path / "dub.mp4"

@@ -66,7 +66,7 @@ def test_a_shot_that_grows_keeps_its_reference_and_its_frames(tmp_path, monkeypa
     grown = Shot(whole)
     assert scanned == [range(1, 13), range(43, 61)]
     assert statuses(grown) == ["tracked"] * 60 and len(grown.inputs.analysis.people) == 1
-    assert grown.describe() == first.describe()
+    assert grown.signatures.describe() == first.signatures.describe()
     for (signature, before), frame in zip(made, grown.render(range(25, 31)), strict=True):
         assert grown.signature(frame.number) == signature
         assert change(before, frame.composite).max() <= 1
@@ -83,7 +83,7 @@ def test_the_analysis_follows_the_tracker_and_not_the_version(tmp_path, monkeypa
 
 def test_stored_landmarks_are_those_that_were_found(tmp_path):
     plates = [plate[::2, ::2] for plate in clip_frames(SMILING, 4)]
-    (found,), (stored,) = analyse(plates).tracklets, shoot(tmp_path, plates).analysis.tracklets
+    (found,), (stored,) = analyse(plates).tracklets, shoot(tmp_path, plates).inputs.analysis.tracklets
     assert np.abs([stored.landmarks[index] for index in range(4)] - found.landmarks).max() <= 1 / 127
 
 
@@ -159,8 +159,8 @@ def test_the_editor_can_say_that_two_are_one(tmp_path):
 def test_force_keeps_the_face_on_in_profile(tmp_path, media):
     plates = clip(media, "lrs3_profile_to_front.mp4", range(1, 21))
     usual, forced = (shoot(tmp_path, plates, force=force) for force in (0.0, 1.0))
-    assert usual.status(1) == ["faded"] and usual.people()[0].exposed[0].start == 1
-    assert statuses(forced) == ["tracked"] * 20 and not forced.people()[0].exposed
+    assert usual.status(1) == ["faded"] and usual.renderer.people()[0].exposed[0].start == 1
+    assert statuses(forced) == ["tracked"] * 20 and not forced.renderer.people()[0].exposed
     assert matte(next(forced.render([1]))).max() == 255
 
 

@@ -98,7 +98,7 @@ def test_a_face_is_followed_through_a_crossing(tmp_path, in_front):
     lead, other = actor(150)[:, 30:120], astronaut(140)[:, 28:112]
     places = [[(other, 290 - 10 * step, 30), (lead, 20 + 10 * step, 20)] for step in range(28)]
     shot = shoot(tmp_path, [scene(*placed[:: 1 if in_front else -1]) for placed in places])
-    (start,), (end,) = shot.landmarks(1), shot.landmarks(28)
+    start, end = map(shot.renderer.layers[0].landmarks, (1, 28))
     assert abs(end[:, 0].mean() - start[:, 0].mean()) == pytest.approx(270, abs=6)
     assert len(shot_faces(shot.job)) == 2
 
@@ -170,7 +170,7 @@ AWKWARD = {
 def test_an_awkward_face_is_found(tmp_path, kind):
     plate, place = AWKWARD[kind]()
     shot = shoot(tmp_path, [plate] * 3)
-    (landmarks,) = shot.landmarks(1)
+    landmarks = shot.renderer.layers[0].landmarks(1)
     assert (landmarks.min(0) + landmarks.max(0)) / 2 == pytest.approx(place, abs=10)
     assert matte(frames_of(shot)[0])[place[::-1]] == 255
 

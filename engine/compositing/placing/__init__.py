@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from ...models.interface import Generated
-from ..drafts import Limits, Site, DraftWindow
+from ..drafts import DraftWindow, Limits, Site
 from ..inputs import Mattes
 from ..region import Region
 from ..retouch.stage import Retouched

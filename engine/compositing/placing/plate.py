@@ -16,7 +16,7 @@ from ...imaging.tensors import resize, sample
 from ...models.interface import Generated
 from ...motion.alignment import nudge
 from ...tracking.track import CROP_WIDTHS
-from ..drafts import Blend, BlendPlanes, Limits, Site, DraftWindow
+from ..drafts import Blend, BlendPlanes, DraftWindow, Limits, Site
 from ..inputs import Directed, Mattes
 from ..region import DRAFT_SIZE, Region
 from ..retouch.stage import Retouched

@@ -20,7 +20,7 @@ from ...imaging.tensors import sample
 from ...imaging.transfer import upload
 from ...models.interface import Generated
 from ...tracking.portrait import Portrait
-from ..drafts import Limits, Site, DraftWindow
+from ..drafts import DraftWindow, Limits, Site
 from ..inputs import Mattes
 from ..region import Region
 from ..retouch.stage import Retouched
