@@ -20,7 +20,7 @@ def train(
     steps: int,
 ) -> None:
     """`sample` gives (H, W, C) arrays, and `loss` takes a batch of each as (B, C, H, W)."""
-    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(net.parameters(), betas=(0.9, 0.99), weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=steps, pct_start=0.08)
     recent = 0.0

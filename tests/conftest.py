@@ -9,18 +9,35 @@ from facecast.system.tuning import tune_process
 
 tune_process()
 USERS_HOME = assets.home()
+QUICK = """
+    test_any_order test_audio test_checkpoints test_devices test_files test_installer test_job_file_limits
+    test_job_files test_job_properties test_layout test_lock test_machines test_manual test_rianet
+    test_sequences test_stills test_store test_video test_writers
+"""
+"""The modules of the quick tier, which needs no network, no download and no Blender."""
+DOWNLOADED = {"sample_clip", "sample_portrait", "speech_model"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem in QUICK.split() and DOWNLOADED.isdisjoint(item.fixturenames):
+            item.add_marker("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def facecast_home(tmp_path_factory):
+def facecast_home(tmp_path_factory, request):
     """Keep the tests' job history out of the user's, while sharing the downloads."""
     downloads = assets.home() / "assets"
-    for asset in assets.ASSETS:
+    is_quick = all(item.get_closest_marker("quick") for item in request.session.items)
+    for asset in () if is_quick else assets.ASSETS:
         assets.fetch(asset)
     home = tmp_path_factory.mktemp("home")
-    (home / "assets").symlink_to(downloads, target_is_directory=True)
+    (home / "assets").symlink_to(tmp_path_factory.mktemp("none") if is_quick else downloads, True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FACECAST_HOME", str(home))
+        if is_quick:
+            patch.setenv("FACECAST_OFFLINE", "1")
         yield home
 
 

@@ -36,7 +36,7 @@ class Signatures:
         self.key = digest(
             footage_key(inputs.footage.fingerprint),
             job.model,
-            [model and model.revision, model and model.sha256, chain.REVISION, _shipped_weights()],
+            [model and model.revision, model and model.sha256, chain.REVISION, shipped_weights()],
             job.mode,
             self._files,
             [
@@ -84,7 +84,7 @@ class Signatures:
 
 
 @cache
-def _shipped_weights() -> list[str]:
+def shipped_weights() -> list[str]:
     folders = (Path(__file__).parents[1] / name for name in ("face", "compositing"))
     files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in WEIGHT_SUFFIXES)
     return list(map(sha256, files))

@@ -77,7 +77,9 @@ class Sampler(Draws):
         if self._chance(0.7):
             creases = self._pick(self._creases) * self._uniform(0.4, 1.4) * (1 - self._brows) * self.scored
             expression = expression + creases * (1 + SHADOW_TINT * self._uniform(0, 1.6))
-        light = self._pick(self._lights).astype(np.float32) * self._uniform(0, 1.2) * self._chance(0.8)
+        light: np.ndarray = (
+            self._pick(self._lights).astype(np.float32) * self._uniform(0, 1.2) * self._chance(0.8)
+        )
         light = light * (1 + SHADOW_TINT * self._uniform(-0.3, 1.6)) * random.normal(1, 0.06, 3)
         return self._filmed(face, expression, light)
 
@@ -154,4 +156,4 @@ class Sampler(Draws):
             grey = layer @ np.full((3, 1), 1 / 3, np.float32)
             layer = grey + saturation * (layer - grey)
             filmed.append(_blurred(layer, softness) if softness else layer)
-        return (0.6 * np.exp(sum(filmed)) - BLACK).clip(0), filmed[1], filmed[2]
+        return np.maximum(0.6 * np.exp(sum(filmed)) - BLACK, 0), filmed[1], filmed[2]
