@@ -1,11 +1,13 @@
 """Set Up installs only wheels, and only the locked versions."""
 
+import platform
 import tomllib
 from importlib import metadata
 
 from facecast.core.setup import lock, machine
 from packaging import tags
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 OLDEST_SYSTEMS = {
@@ -35,6 +37,9 @@ def test_all_that_set_up_installs_is_pinned_to_what_the_tests_run_on():
     assert len(needed) > 25
     for name in needed:
         assert metadata.version(name) in pinned[name], name
+        assert platform.python_version() in SpecifierSet(
+            metadata.metadata(name).get("Requires-Python", "")
+        ), name
 
 
 def test_a_new_tool_or_extra_leaves_the_engine_ready():
