@@ -1,1 +1,1 @@
-"""Putting an animated face into the plate."""
+"""Showing a person and placing them in a picture: the `Compositor` in chain.py, and the `Retoucher`."""

@@ -1,4 +1,4 @@
-"""Where an output's versions lie. Standard library only: the add-on uses it too.
+"""Where an output's versions lie.
 
 A version is a numbered folder of frames that is only ever added to. A job that would change a frame makes
 another, and copies the frames that stay the same. The *front* version lies in the output itself, and the

@@ -11,7 +11,7 @@ from ..system.cache import digest
 
 
 def describe(shot: Shot) -> Record:
-    """It covers the whole shot, so every chunk of a job arrives at the same one, and only the first need."""
+    """The record of the whole shot. Every chunk of a job would make the same, so only the first does."""
     job, footage = shot.job, shot.inputs.footage
     fps = str(shot.inputs.rate)
     choices = Choices.of(shot.inputs.analysis.filmed or shot.inputs.analysis).to_data()

@@ -163,7 +163,7 @@ def _lock_file(number: int) -> Path:
 
 
 def _lock(number: int, timeout: float) -> AbstractContextManager:
-    """It ends with its process."""
+    """The lock of a running job, which ends with its process."""
     from filelock import FileLock  # The worker imports this module before anything is installed.
 
     return FileLock(_lock_file(number), timeout)

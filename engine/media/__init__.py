@@ -1,1 +1,1 @@
-"""Video, stills and sequences, in and out."""
+"""Pictures and sound, in and out: `open_footage` for any footage, `Audio`, and the writers."""

@@ -1,1 +1,1 @@
-"""The models that animate a portrait."""
+"""The models that animate a portrait, each an `Animator` as interface.py describes."""

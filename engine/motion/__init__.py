@@ -1,1 +1,1 @@
-"""Performances: how a face moves, whatever that was taken from."""
+"""How a face moves: a filmed `Performance`, the `Director` who changes it, and its `Retargeter`."""

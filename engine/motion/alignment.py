@@ -11,7 +11,7 @@ PLAUSIBLE_SCALE = (0.6, 1.6)
 
 
 def align(generated: np.ndarray, driving: np.ndarray, by_landmarks: Similarity | None) -> Similarity:
-    """From (N, 2) points of a generated face to the same points of the actor.
+    """The similarity from (N, 2) points of a generated face to the same points of the actor.
 
     The paper starts from the source's keypoints. But the generated face has already moved, and a keypoint
     lies on different parts of different faces, so landmarks serve wherever there are any.

@@ -176,7 +176,7 @@ class OnActorsHead(Retargeter):
         return as_filmed(actor, reference, strength)
 
     def _identity_change(self) -> np.ndarray:
-        """From the actor at rest to the portrait at rest, as far as the actor's head allows."""
+        """The change from the actor at rest to the portrait at rest, as far as the actor's head allows."""
         # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
         change = _pinned(symmetric(self._rest - self._actor_rest))
         change[:, 1] *= 1 - np.interp(frown(self._actor_rest), (0, 1), ACTORS_BROWS) * influence(

@@ -17,7 +17,7 @@ BLOCK = 8
 
 
 def nearest_frame(sync: Sync, frame: int, rate: Fraction, count: int) -> int:
-    """Of a take of this `rate` and `count`. Beyond its ends, they are held."""
+    """The nearest frame of a take of this `rate` and `count`. Beyond its ends, they are held."""
     return min(max(math.floor(sync.seconds(frame) * rate + 0.5), 0), count - 1) + 1
 
 

@@ -79,7 +79,7 @@ def is_of(record: Record, job: Job, fingerprint: str) -> bool:
 
 
 def read(folder: Path) -> Record | None:
-    """None if there is none, or if ours has been damaged. The result is shared, so leave it as it is."""
+    """A version's record, or None if it is missing or damaged. It is shared, so leave it as it is."""
     path = folder / folders.RECORD
     if not path.exists():
         return None

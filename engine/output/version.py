@@ -30,7 +30,7 @@ class Version:
 
     @cached_property
     def signatures(self) -> dict[int, str]:
-        """Of all the frames that belong here. Without a record, the files are asked."""
+        """The signatures of all the frames that belong here. Without a record, the files are asked."""
         if self.record:
             return record.signatures(self.record)
         found = {number: frame_files.signature(self.file(COMPOSITE, number)) for number in self.numbers()}
@@ -95,7 +95,7 @@ class Version:
             record.write(self.path, shot | {"frames": {at: frames[at] for at in sorted(frames, key=int)}})
 
     def inspect(self, frames: Iterable[int]) -> tuple[list[int], dict[int, list[str]]]:
-        """Those of `frames` with a missing or damaged file; and each painted frame's painted sequences."""
+        """The `frames` with a missing or damaged file; and each painted frame's painted sequences."""
         missing, painted, sound = [], {}, []
         for number in self._unchecked(frames):
             files = {sequence: self.file(sequence, number) for sequence in SEQUENCES}

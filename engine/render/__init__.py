@@ -1,1 +1,1 @@
-"""From a job to frames in memory: a shot, its layers and their scheduling."""
+"""From a job to frames in memory: a `Shot`, with a `Layer` for each face."""

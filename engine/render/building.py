@@ -1,8 +1,9 @@
 """What each mode gives the three steps: who is directed, which person is shown, and in which picture."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import numpy as np
+import torch
 
 from ..compositing.chain import Compositor
 from ..compositing.placing import Placement
@@ -19,7 +20,6 @@ from ..core.spec.models import MODELS
 from ..core.spec.modes import MODES
 from ..core.spec.parameters import AUTO
 from ..imaging.raster import box_around
-from ..media import pq
 from ..media.anamorphic import as_seen
 from ..models.interface import Animator, LoadedModel, Subject
 from ..motion.direction import Director, HeadDirector
@@ -37,101 +37,75 @@ from .performer import Performer
 
 
 def build_layers(job: Job, inputs: Inputs, progress: Progress) -> list[Layer]:
-    builder, layers = _Builder(job, inputs, progress), []
+    layers = []
     cast = job.faces, _tracks(job, inputs.analysis), inputs.performances, inputs.portraits
     for face, track, other, portrait in zip(*cast, strict=True):
-        if not (portrait and inputs.model):
-            layers.append(builder.own_face(face, track, other))
+        role = _Role(job, inputs, progress, face, track, other, pick_device(job.device))
+        if portrait and inputs.model:
+            layers.append((role.on_plate if job.in_plate else role.on_portrait)(portrait, inputs.model))
         else:
-            build = builder.in_plate if job.in_plate else builder.in_portrait
-            layers.append(build(face, track, other, portrait, inputs.model))
+            layers.append(role.own_face())
     return layers
 
 
-class _Builder:
-    def __init__(self, job: Job, inputs: Inputs, progress: Progress) -> None:
-        self._job, self._inputs, self._analysis, self._progress = job, inputs, inputs.analysis, progress
-        self._device = pick_device(job.device)
+class _Role(NamedTuple):
+    """One face of a job, with its actor and whatever performs in their place."""
 
-    def own_face(self, face: Face, track: Track | None, other: Dub | Take | None) -> Layer:
+    job: Job
+    inputs: Inputs
+    progress: Progress
+    face: Face
+    track: Track | None
+    other: Dub | Take | None
+    device: torch.device
+
+    def own_face(self) -> Layer:
         """The take's own frames, in the plate."""
-        performer = Performer(face, self._analysis, Director(track, other) if track else None, self._plate)
-        return Layer(performer, None, in_plate=True, is_own_actor=True)
+        director = Director(self.track, self.other) if self.track else None
+        return Layer(Performer(self.face, self.inputs, director), None, is_own_actor=True)
 
-    def in_plate(
-        self,
-        face: Face,
-        track: Track | None,
-        other: Dub | Take | None,
-        portrait: Portrait,
-        model: LoadedModel,
-    ) -> Layer:
+    def on_plate(self, portrait: Portrait, model: LoadedModel) -> Layer:
         """The portrait's face, brought to rest, over the actor's."""
-        shading = portrait_shading(portrait) if track else None
+        shading, edges = portrait_shading(portrait) if self.track else None, 0.0
         portrait = at_rest(portrait, shading) if shading else portrait
-        animator = self._animator(face, track, portrait, model, OnActorsHead)
+        animator = self._animator(portrait, model, OnActorsHead)
         if shading:
-            view = bare_view(portrait, shading, animator.resolution, self._device)
+            view = bare_view(portrait, shading, animator.resolution, self.device)
             edges = (
                 grain.edge_width(portrait.rgb, portrait.landmarks, 3 * grain.MAX_SIDE) / portrait.face_width
             )
         else:
-            view, edges = (
-                photographed_view(portrait, None, portrait.whole, animator.resolution, self._device),
-                0,
-            )
-        performer = Performer(
-            face, self._analysis, Director(track, other) if track else None, self._plate, ["opacity"]
-        )
-        new_face = self._new_face(face, animator, view, InPlate(face.option("hull") == "landmarks", edges))
-        return Layer(performer, new_face, in_plate=True, is_own_actor=False)
+            view = photographed_view(portrait, None, portrait.whole, animator.resolution, self.device)
+        new_face = self._new_face(animator, view, InPlate(self.face.option("hull") == "landmarks", edges))
+        director = Director(self.track, self.other) if self.track else None
+        return Layer(Performer(self.face, self.inputs, director, ["opacity"]), new_face, is_own_actor=False)
 
-    def in_portrait(
-        self,
-        face: Face,
-        track: Track | None,
-        other: Dub | Take | None,
-        portrait: Portrait,
-        model: LoadedModel,
-    ) -> Layer:
+    def on_portrait(self, portrait: Portrait, model: LoadedModel) -> Layer:
         """The portrait's whole figure, as it was photographed, in its own picture."""
-        animator = self._animator(face, track, portrait, model, OnOwnHead)
+        shading = portrait_shading(portrait) if self.track else None
+        animator = self._animator(portrait, model, OnOwnHead)
         box = box_around(animator.extent, 0, *portrait.size) or portrait.whole
-        shading = portrait_shading(portrait) if track else None
-        view = photographed_view(portrait, shading, box, animator.resolution, self._device)
-        is_own_actor = self._analysis.is_still and self._job.subject.samefile(portrait.path)
-        performer = Performer(
-            face,
-            self._analysis,
-            HeadDirector(track, other, animator.reference) if track else None,
-            self._plate,
-            # A head that fades into its own still would show twice, so it comes to rest instead.
-            fading=["head", "expression"],
-            # Its own light and teeth suit it already, and all that covers it is in it.
-            fixed={"relight": 0.0, "keep_occluders": 0.0} if is_own_actor else {},
+        view = photographed_view(portrait, shading, box, animator.resolution, self.device)
+        new_face = self._new_face(animator, view, InPortrait(portrait, box, bool(shading), self.device))
+        director = HeadDirector(self.track, self.other, animator.reference) if self.track else None
+        is_own_actor = self.inputs.analysis.is_still and self.job.subject.samefile(portrait.path)
+        # Its own light and teeth suit it already, and all that covers it is in it.
+        fixed = {"relight": 0.0, "keep_occluders": 0.0} if is_own_actor else {}
+        # A head that fades into its own still would show twice, so it comes to rest instead.
+        performer = Performer(self.face, self.inputs, director, ["head", "expression"], fixed)
+        return Layer(performer, new_face, is_own_actor, in_plate=False)
+
+    def _animator(self, portrait: Portrait, model: LoadedModel, retargeter: type[Retargeter]) -> Animator:
+        inputs, face = self.inputs, self.face
+        footage, reference = as_seen(inputs.footage), face.option("reference")
+        performance = VideoPerformance(footage, inputs.analysis, self.track, inputs.frames, reference)
+        return model.animator(
+            Subject(face, portrait, performance, retargeter, self.job.output, self.progress)
         )
-        new_face = self._new_face(face, animator, view, InPortrait(portrait, box, bool(track), self._device))
-        return Layer(performer, new_face, in_plate=False, is_own_actor=is_own_actor)
 
-    def _plate(self, frame: int) -> np.ndarray:
-        return next(as_seen(pq.as_light(self._inputs.footage)).read(range(frame, frame + 1)))
-
-    def _animator(
-        self,
-        face: Face,
-        track: Track | None,
-        portrait: Portrait,
-        model: LoadedModel,
-        retargeter: type[Retargeter],
-    ) -> Animator:
-        footage, frames, output = as_seen(self._inputs.footage), self._inputs.frames, self._job.output
-        performance = VideoPerformance(footage, self._analysis, track, frames, face.option("reference"))
-        return model.animator(Subject(face, portrait, performance, retargeter, output, self._progress))
-
-    def _new_face(self, face: Face, animator: Animator, view: View, placement: Placement) -> NewFace:
-        job = self._job
-        person = Person(view, face.option("refiner") and MODELS[job.model].is_network, self._device)
-        return NewFace(animator, Compositor(person, placement, MODES[job.mode].corrects_colour))
+    def _new_face(self, animator: Animator, view: View, placement: Placement) -> NewFace:
+        person = Person(view, self.face.option("refiner") and MODELS[self.job.model].is_network, self.device)
+        return NewFace(animator, Compositor(person, placement, MODES[self.job.mode].corrects_colour))
 
 
 def _tracks(job: Job, analysis: Analysis) -> Iterator[Track | None]:

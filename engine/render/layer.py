@@ -40,7 +40,7 @@ class Layer:
     """The scheduler calls `performer.direct`, `generate`, `prepare`, `draft` and `finish`."""
 
     def __init__(
-        self, performer: Performer, new_face: NewFace | None, in_plate: bool, is_own_actor: bool
+        self, performer: Performer, new_face: NewFace | None, is_own_actor: bool, in_plate: bool = True
     ) -> None:
         """A person who `is_own_actor` stays as they are until they are directed."""
         self.performer, self._new_face = performer, new_face

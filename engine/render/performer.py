@@ -9,30 +9,29 @@ from ..compositing.inputs import Actor, ActorAtlas, Borrowed, Directed, Directin
 from ..core.spec.job import Face
 from ..models.interface import MotionRequest
 from ..motion.direction import Direction, Director
-from ..tracking.analysis import Analysis
 from ..tracking.track import Track
+from .inputs import Inputs
 
 WHOLLY = 0.99
 """A strength from which none of the actor's face can be made out."""
 
 
 class Performer:
+    """One face's actor. Without a director the subject is the whole picture, which is on every frame."""
+
     def __init__(
         self,
         face: Face,
-        analysis: Analysis,
+        inputs: Inputs,
         director: Director | None,
-        plate: Callable[[int], np.ndarray],
         fading: Sequence[str] = (),
         fixed: Mapping[str, float] | None = None,
     ) -> None:
-        """Without a `director` the subject is the whole picture, which is there on every frame.
-
-        The `fading` parameters weaken with the tracking, and the `fixed` ones take no notice of the job.
-        """
-        self.face, self.analysis, self.track = face, analysis, director.track if director else None
+        """The `fading` parameters weaken with the tracking, and the `fixed` ones ignore the job."""
+        self.face, self.analysis, self.track = face, inputs.analysis, director.track if director else None
         self._director, self._fading, self._fixed = director, fading, dict(fixed or {})
-        self.plate = lru_cache(2)(plate)  # Eyes and teeth are borrowed from one frame for many.
+        # Eyes and teeth are borrowed from one frame for many.
+        self.plate = lru_cache(2)(lambda frame: next(inputs.plates.footage.read(range(frame, frame + 1))))
         self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas(), appearance.shapes))
 
     def strength(self, frame: int) -> float:

@@ -42,7 +42,7 @@ class Shot:
         return self.signatures.of(frame, self.renderer.blurs(frame))
 
     def status(self, frame: int) -> list[str]:
-        """For each face: "tracked", "bridged", "faded" or "no-face"."""
+        """Each face's state: "tracked", "bridged", "faded" or "no-face"."""
         return [layer.performer.status(frame) for layer in self.renderer.layers]
 
     def _open(self, job: Job, earlier: Inputs | None) -> tuple[Inputs, Renderer, Signatures]:

@@ -38,7 +38,7 @@ class Trial(NamedTuple):
     """For a frame, once all is loaded."""
 
     def differs_by(self, other: Trial) -> float:
-        """In the worst channel of the worst frame, where either has a face."""
+        """The mean difference in the worst channel of the worst frame, where either has a face."""
         inside = np.maximum(self.pixels[..., 3:], other.pixels[..., 3:]) > 0
         sums = (cv2.absdiff(self.pixels, other.pixels) * inside).sum(axis=(1, 2))
         return float((sums / inside.sum(axis=(1, 2)).clip(1)).max())

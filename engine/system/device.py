@@ -39,7 +39,7 @@ def works(name: str) -> bool:
 
 @cache
 def why_no_cuda() -> str | None:
-    """None unless the machine has an NVIDIA card that goes unused."""
+    """Why the machine's NVIDIA card goes unused, if it has one that does."""
     if works("cuda") or (card := machine.nvidia_card()) is None:
         return None
     return machine.why_unused(card, bool(torch.version.cuda))

@@ -51,11 +51,14 @@ def default_checkpoint(model: str) -> Path:
     )
 
 
+def speech_models() -> list[Path]:
+    """The copies of Whisper's weights: downloaded, or from the offline build."""
+    return [path for path in (location(SPEECH), BUNDLED / SPEECH.filename) if path.is_file()]
+
+
 def speech_model() -> Path:
-    """Whisper's weights, downloaded or from the offline build."""
-    for path in (location(SPEECH), BUNDLED / SPEECH.filename):
-        if path.is_file():
-            return path
+    for path in speech_models():
+        return path
     raise FacecastError(f"A voice needs the speech model ({SPEECH.megabytes} MB): {GET_SPEECH_MODEL}")
 
 
@@ -87,7 +90,7 @@ def install(path: Path, model: str, config: Path | None = None) -> Path:
 
 
 def unverified_folder(model: str) -> Path:
-    """For downloads with an unknown hash, which are never used until the user accepts them."""
+    """The folder for downloads with an unknown hash, which are not used until they are accepted."""
     return folder(model) / ".unverified"
 
 

@@ -5,19 +5,18 @@ Each command imports what it needs, so that the worker starts quickly and `docto
 
 import hashlib
 import shutil
-from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import FacecastError
+from ..core.catalogue import CATALOGUE
 from ..core.files import retried
 from ..core.folders import BLENDS
 from ..core.progress import Progress
 from ..core.spec.job_data import job_from_data, job_to_data
 from ..core.spec.ranges import to_pairs
 from ..jobs import history
-from ..system import assets
+from ..system import assets, store
 
 if TYPE_CHECKING:
     from ..render.faces import FaceChoice
@@ -38,33 +37,21 @@ class Commands:
         return report()
 
     def download(self, name: str) -> None:
-        from ..core.catalogue import CATALOGUE
         from ..models.checkpoints.fetching import download
 
         download(next(entry for entry in CATALOGUE if entry.name == name), self._progress)
 
-    def unverified_downloads(self) -> list[str]:
-        from ..system import store
-
-        return [path.name for path in store.unverified()]
-
     def accept_downloads(self) -> None:
-        from ..system import store
-
         for path in store.unverified():
             store.accept(path)
 
-    def is_installed(self, model: str) -> bool:
-        from ..system import store
-
-        return bool(store.installed(model))
-
-    def has_speech_model(self) -> bool:
-        from ..system import store
-
-        with suppress(FacecastError):
-            return bool(store.speech_model())
-        return False
+    def models(self) -> tuple[bool, bool, list[str]]:
+        """Whether FOMM is lacking, whether the speech model is, and the downloads that await acceptance."""
+        return (
+            not store.installed("fomm"),
+            not store.speech_models(),
+            [path.name for path in store.unverified()],
+        )
 
     def probe(self, path: str, indices: list[int] | None = None) -> dict[str, Any]:
         from ..media.direct import probe
@@ -134,14 +121,9 @@ class Commands:
 
     def performed(self, job: dict, frames: list[int]) -> list[dict[str, float]]:
         """The first face's performance on each frame, as values of the controls."""
-        shot, rows = self._shot(job), []
+        performer, rows = self._shot(job).renderer.layers[0].performer, []
         for done, frame in enumerate(frames, 1):
-            rows.append(
-                {
-                    name: float(value)
-                    for name, value in shot.renderer.layers[0].performer.performed(frame).items()
-                }
-            )
+            rows.append({name: float(value) for name, value in performer.performed(frame).items()})
             self._progress("Baking", done, len(frames))
         return rows
 

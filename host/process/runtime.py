@@ -128,9 +128,7 @@ def refresh() -> Steps[None]:
 
 def check_models() -> Steps[None]:
     global lacks_fomm, lacks_speech_model
-    lacks_speech_model = not (yield from request("has_speech_model"))
-    lacks_fomm = not (yield from request("is_installed", model=FOMM.model))
-    unverified[:] = yield from request("unverified_downloads")
+    lacks_fomm, lacks_speech_model, unverified[:] = yield from request("models")
 
 
 def stop() -> None:

@@ -156,4 +156,4 @@ class Sampler(Draws):
             grey = layer @ np.full((3, 1), 1 / 3, np.float32)
             layer = grey + saturation * (layer - grey)
             filmed.append(_blurred(layer, softness) if softness else layer)
-        return np.maximum(0.6 * np.exp(sum(filmed)) - BLACK, 0), filmed[1], filmed[2]
+        return (0.6 * np.exp(np.sum(filmed, 0)) - BLACK).clip(0), filmed[1], filmed[2]

@@ -20,7 +20,7 @@ Paint = Callable[[Sequence[np.ndarray]], list[Mattes]]
 
 class Placement(Protocol):
     def site(self, retouched: Retouched, generated: Generated) -> Site | None:
-        """None if the face is off the picture."""
+        """Where the face goes, or None if it is off the picture."""
 
     def limits(
         self,

@@ -22,7 +22,7 @@ ROUNDNESS = (1.22, 0.5, 0.2)
 
 class Eyeball:
     def __init__(self, pixels: np.ndarray, landmarks: np.ndarray, side: int) -> None:
-        """From a float32 RGB picture, and the landmarks in it."""
+        """One eye of a float32 RGB picture, and the landmarks in it."""
         self._side, lids, iris = side, Aperture.of_eye(landmarks, side), Iris.of(landmarks, side)
         self._white = _white(pixels, lids, iris)
         self._iris = _whole_iris(pixels, lids, iris)

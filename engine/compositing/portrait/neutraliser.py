@@ -69,7 +69,7 @@ def _load() -> Neutraliser:
 
 @torch.inference_mode()
 def find_shading(colours: np.ndarray) -> Shading:
-    """From a fine RGB atlas in 0..1. It runs once for a face, so it stays on the CPU."""
+    """The shading in a fine RGB atlas of 0..1. It runs once for a face, so it stays on the CPU."""
     window = torch.from_numpy(colours[WINDOW].astype(np.float32)).permute(2, 0, 1)
     faces = exposed(torch.stack([window, window.flip(2)]))
     margins = [(side.start, FINE_SIZE - side.stop) for side in WINDOW]

@@ -66,7 +66,7 @@ class Retouched(NamedTuple):
     """None if the actor is left as they are, or all that changes is off the picture."""
 
     def pasted(self) -> Retouched:
-        """With a plate that shows the patch, so that later stages see the actor as directed."""
+        """The frame with the patch in its plate, so that later stages see the actor as directed."""
         if not self.patch:
             return self
         self.patch.paste(plate := self.directed.plate.copy())

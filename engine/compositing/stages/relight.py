@@ -140,7 +140,7 @@ class Relighter:
         return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
 
     def measure(self, actor: Tensor, seen: Tensor, creases: Tensor, taken: Tensor, strength: Tensor) -> Light:
-        """From the actor's atlas, where it shows the face, and its `creases`. The face gets those `taken`."""
+        """The light in the actor's atlas, where it is `seen`, less its `creases`. Those `taken` go on."""
         weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
         level = weighted_mean(change, weight)
         share, local = self._taken(change, weight, level, creases, strength)

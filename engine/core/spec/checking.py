@@ -1,4 +1,4 @@
-"""Refusing, by name, what a job's mode or model cannot do. Standard library only."""
+"""Refusing, by name, what a job's mode or model cannot do."""
 
 from ..errors import FacecastError
 from . import values

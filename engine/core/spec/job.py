@@ -1,4 +1,4 @@
-"""The one description of work. Standard library only: the add-on builds it too.
+"""The one description of work.
 
 Frames count from 1 in the driving footage's own order, and output frame n shows driving frame n.
 """

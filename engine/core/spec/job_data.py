@@ -1,4 +1,4 @@
-"""A job as plain data, the same in job files, the history and worker messages. Standard library only."""
+"""A job as plain data, the same in job files, the history and worker messages."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The one table of parameters. Standard library only: the add-on imports it too."""
+"""The one table of parameters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

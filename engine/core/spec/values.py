@@ -1,4 +1,4 @@
-"""Checking single values, whether typed or written as text. Standard library only."""
+"""Checking single values, whether typed or written as text."""
 
 import difflib
 import math

@@ -45,7 +45,7 @@ class GuidedAnimator:
         ]
 
     def _on_portrait(self, guide: Generated) -> Generated:
-        """In a shot the mesh is posed in the plate, and a network paints where the portrait's face is."""
+        """The guide on the portrait's own pixels, where a network paints. In a shot it comes in the plate."""
         if self._retargeter.whole_head or guide.landmarks is None:
             return guide
         alignment = Similarity.fit(self._portrait.landmarks, guide.landmarks)

@@ -101,7 +101,7 @@ class Runtime:
         return Prediction(torch.cat(images), field.flow, field.occlusion)
 
     def _generate_at_once(self, *tensors: Tensor) -> Prediction:
-        """Without a window, so that the shapes stay those of a recorded graph."""
+        """The whole prediction, with no window, so that the shapes stay those of a recorded graph."""
         driving, motion, (image, small, *features) = Motion(*tensors[:2]), Motion(*tensors[2:4]), tensors[4:]
         image, field = self._generator(EncodedSource(image, small, features, motion), driving)
         return Prediction(image, field.flow, field.occlusion)
