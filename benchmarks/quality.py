@@ -6,6 +6,7 @@ MEDIA is the tests' folder of `clips`, `portraits` and `london`. See readings.py
 """
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +24,7 @@ from facecast.system.tuning import tune_process
 from facecast.tracking.track import Track
 from readings import HAPPY, Reading
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from recipes.london import sitter_files
 
 FRAMES = 60

@@ -18,6 +18,7 @@ from facecast.motion.speech.voice import FRAME, Voice
 from facecast.system.store import speech_model
 from imageio_ffmpeg import get_ffmpeg_exe
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from recipes.speech.fitting import fit_articulation
 from recipes.speech.speakers import Speaker, track_speaker
 

@@ -23,6 +23,7 @@ from facecast.motion.speech.voice import FRAME, MEETING, Voice
 from facecast.motion.speech.whisper import RATE
 from piper.phonemize_espeak import EspeakPhonemizer
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from recipes.speech.backgrounds import unit
 from recipes.speech.corpus import align, aligner
 from recipes.speech.phonetics import Phone

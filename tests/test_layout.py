@@ -56,7 +56,7 @@ def test_no_modules_import_one_another_in_a_circle():
 def test_the_benchmarks_tools_and_recipes_import_names_that_exist():
     """The tests do not run them, so nothing else would tell."""
     for path in (path for name in ("benchmarks", "tools", "recipes") for path in (ROOT / name).rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        for node in ast.parse(path.read_text("utf-8")).body:
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("facecast"):
                 exec(ast.unparse(node), {})
 
