@@ -93,8 +93,10 @@ def main() -> None:
     files |= speech_files(options.speech) if options.speech else {}
     with tempfile.TemporaryDirectory() as scratch:
         if options.offline:
-            build = machine.CUDA_BUILD if options.cuda else "cpu"
-            files |= offline_files(build, Path(scratch))
+            files |= offline_files(machine.CUDA_BUILD if options.cuda else "cpu", Path(scratch))
+            # The name says which build was had, since PyPI's stands in for one that cannot be reached.
+            local = re.search(r"torch-[\d.]+\+(\w+)", " ".join(files))
+            build = local[1] if local else installer.PYPI_BUILDS[sys.platform]
             name += f"-offline-{re.sub(r'\W', '_', sysconfig.get_platform())}-{build}"
         write_zip(target := options.output / f"{name}.zip", files)
     print(target)

@@ -73,9 +73,9 @@ def request(command: str, **arguments: Any) -> Steps[Any]:
 def install() -> Steps[str]:
     if not can_install():
         raise FacecastError(OFFLINE)
-    why_no_gpu = yield from _set_up("install")
+    yield from _set_up("install")
     yield from check()
-    return "Facecast is ready" + (f". It will render on the CPU, as {why_no_gpu}" if why_no_gpu else "")
+    return f"Facecast is ready, on {facts['Device']}"  # That also says why a card goes unused.
 
 
 def remove() -> Steps[None]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -52,10 +53,15 @@ def test_set_up_gives_the_engine_a_python_of_its_own(tmp_path, served, sample_po
     subprocess.run([sys.executable, ROOT / "tools/build.py", "--output", tmp_path], check=True)
     environment = os.environ | variables | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}
     environment.pop("FACECAST_PYTHON", None)
+    (smi := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho GTX 1080, 581.15, 6.1\n")
+    smi.chmod(0o755)
+    environment |= {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
     asked.clear()
     example = ROOT / "examples/animate_portrait.py", sample_portrait, tmp_path / "out", "2"
-    subprocess.run([python, "-c", SCRIPT, *tmp_path.glob("*.zip"), *example], env=environment, check=True)
+    command = [python, "-u", "-c", SCRIPT, *tmp_path.glob("*.zip"), *example]
+    printed = subprocess.check_output(command, env=environment, text=True)
 
+    assert re.search("Facecast is ready, on cpu.*no build for the GTX 1080", printed)
     assert "/1/python.tar.gz" in asked
     base = subprocess.check_output([installer.interpreter(runtime), "-c", "import os; print(os.__file__)"])
     assert Path(os.fsdecode(base)).is_relative_to(runtime / "python")

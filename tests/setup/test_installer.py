@@ -96,7 +96,7 @@ def failing_on(monkeypatch, *words):
 
 def test_set_up_installs_the_pins_and_is_ready_only_after_a_render(tmp_path, steps, monkeypatch):
     assert not installer.is_ready(tmp_path)
-    assert installer.install(tmp_path, silent) is None
+    installer.install(tmp_path, silent)
     assert installer.is_ready(tmp_path)
     assert [f"numpy=={metadata.version('numpy')}" in step for step in steps if "--no-compile" in step] == [
         True
@@ -124,20 +124,13 @@ def test_new_pins_keep_what_is_installed_and_a_new_python_does_not(tmp_path, ste
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the builds are those of Linux")
 @pytest.mark.parametrize(
-    ("card", "local", "why"),
-    [
-        (("RTX 4070", 581, 8.9), "", None),
-        (("GTX 1080", 581, 6.1), "+cpu", "no build for the GTX 1080"),
-        (("RTX 3060", 560, 8.6), "+cpu", "update it to 580"),
-    ],
+    ("card", "local"),
+    [(("RTX 4070", 581, 8.9), ""), (("GTX 1080", 581, 6.1), "+cpu"), (("RTX 3060", 560, 8.6), "+cpu")],
 )
-def test_a_card_that_torch_has_dropped_gets_the_cpu_and_a_reason(
-    tmp_path, steps, monkeypatch, card, local, why
-):
+def test_a_card_or_driver_that_torch_has_dropped_gets_the_cpu(tmp_path, steps, monkeypatch, card, local):
     monkeypatch.setattr(machine, "nvidia_card", lambda: machine.Card(*card))
-    told = installer.install(tmp_path, silent)
-    assert why in told if why else told is None
-    assert [step for step in steps if "torch===" in step and f"{TORCH}{local} " not in step] == []
+    installer.install(tmp_path, silent)
+    assert [f"{TORCH}{local} " in step for step in steps if "torch===" in step] == [True]
     assert installer.is_ready(tmp_path)
 
 

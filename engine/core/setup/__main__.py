@@ -11,8 +11,8 @@ class SetUpCommands:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
-    def install(self, environment: str) -> str | None:
-        return installer.install(Path(environment), self._progress)
+    def install(self, environment: str) -> None:
+        installer.install(Path(environment), self._progress)
 
     def remove(self, environment: str) -> None:
         installer.remove(Path(environment), self._progress)

@@ -41,8 +41,8 @@ def is_ready(environment: Path) -> bool:
     return _receipt(environment) == {"python": lock.python_version(), "libraries": lock.pins()}
 
 
-def install(environment: Path, progress: Progress) -> str | None:
-    """Build the environment, or bring it up to date. If it leaves a card unused, the result says why."""
+def install(environment: Path, progress: Progress) -> None:
+    """Build the environment, or bring it up to date. It is ready only once it has rendered."""
     machine.check_supported()
     # After a failure there is no receipt, since the cause may be in what is there.
     if _receipt(environment).get("python") != lock.python_version():
@@ -52,13 +52,13 @@ def install(environment: Path, progress: Progress) -> str | None:
         )
     (environment / RECEIPT).unlink(missing_ok=True)
 
-    python, card = interpreter(environment), machine.nvidia_card()
+    python = interpreter(environment)
     action = ["install", "--no-compile", "--progress-bar=raw"]
     if has_wheels():
         action += ["--no-index", "--find-links", str(WHEELS)]
         pip("PyTorch", python, [*action, *WHEELS.glob("torch-*.whl")], progress)
     else:
-        pip_torch(python, action, machine.torch_build(card), progress)
+        pip_torch(python, action, machine.torch_build(machine.nvidia_card()), progress)
     pip("the libraries", python, [*action, *lock.project()["dependencies"]], progress)
 
     prelude = "import sys; sys.path.insert(0, sys.argv[1]); "
@@ -68,7 +68,6 @@ def install(environment: Path, progress: Progress) -> str | None:
     run_step("the engine", [python, "-I", "-c", prelude + render, ROOT], progress, "Trying")
     with replacing(environment / RECEIPT) as partial:
         partial.write_text(json.dumps({"python": lock.python_version(), "libraries": lock.pins()}))
-    return card and machine.why_unsupported(card)
 
 
 def remove(environment: Path, progress: Progress) -> None:
