@@ -127,17 +127,19 @@ def check_downloading_fomm_makes_it_the_model_for_new_shots():
     def engine(command, **arguments):
         asked.append((command, arguments))
         yield
-        return {}
+        return {"models": (False, True, [])}.get(command, {})
 
     bpy.context.preferences.system.use_online_access = True
     try:
         with mock.patch.object(runtime, "request", engine):
             bpy.ops.facecast.download_model()
         assert asked[0] == ("download", {"name": "vox"})
+        assert not runtime.lacks_fomm
         assert (old.facecast.model, movie(name="new", start=30).facecast.model) == ("mesh", "fomm")
     finally:
         bpy.context.preferences.system.use_online_access = False
         runtime.preferences().model = "mesh"
+        addon("host.process.tasks").finish(runtime.check_models())
 
 
 def check_a_broken_engine_is_never_called_ready():
