@@ -38,7 +38,7 @@ def build_parser() -> Parser:
 
 
 def _skip_last_collection() -> None:
-    """Torch's many objects only delay the exit. But Triton, which training loads, would list its as leaks."""
+    """Collecting torch's objects delays the exit. If Triton is loaded, it reports leaks without that."""
     if "triton" not in sys.modules:
         gc.freeze()
 

@@ -83,10 +83,8 @@ class Attempt:
             query = "SELECT number, seconds FROM jobs WHERE job = ? AND state != 'done' ORDER BY number DESC"
             rows = database.execute(query, [text]).fetchall()
             row = next((row for row in rows if not _is_running(row[0])), None)
-            row = (
-                row
-                or database.execute("INSERT INTO jobs DEFAULT VALUES RETURNING number, seconds").fetchall()[0]
-            )
+            if row is None:
+                (row,) = database.execute("INSERT INTO jobs DEFAULT VALUES RETURNING number, seconds")
             self._held.enter_context(_lock(row[0], timeout=5))
             database.execute(
                 "UPDATE jobs SET job = ?, state = 'running', started = ?, error = '' WHERE number = ?",

@@ -87,9 +87,10 @@ def rate_is_its_own(job: Job, footage: Footage) -> str:
 def write_frames(shot: Shot, progress: Progress = silent, shown: str = "") -> Summary:
     job, described = shot.job, describing.describe(shot)
     output, frames = Output(job.output), job.frames or shot.frames
+    shown_path = job.output / shown
     with ExitStack() as held:
-        path = output.claim(frames, described, job.output / shown, held, progress)
-        before = output.version(job.output / shown).painted(frames) if path != job.output / shown else []
+        path = output.claim(frames, described, shown_path, held, progress)
+        before = output.version(shown_path).painted(frames) if path != shown_path else []
         missing, painted = output.version(path).inspect(frames)
         if missing:
             output.gather(path, missing, painted)
@@ -102,8 +103,9 @@ def write_frames(shot: Shot, progress: Progress = silent, shown: str = "") -> Su
             output.version(path).vouch_for(number for number in missing if number not in painted)
         folder = output.settle(job, shot.frames, path, held)
     first, notes = output.version(folder).file(frame_files.COMPOSITE, frames[0]), [*shot.renderer.notes]
-    if left := ", ".join(map(in_words, runs({int(file.stem) for file in before}.difference(painted)))):
-        notes.append(f"The paint on frames {left} stays with the version that it was painted on")
+    if left_behind := {int(file.stem) for file in before}.difference(painted):
+        listed = ", ".join(map(in_words, runs(left_behind)))
+        notes.append(f"The paint on frames {listed} stays with the version that it was painted on")
     people, result = _people(held_out.amended(job.output, described), frames), result_of(described, frames)
     size = shot.renderer.size
     return Summary(frames, len(missing), first, size, people, sorted(painted), folder != path, result, notes)

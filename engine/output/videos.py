@@ -34,8 +34,9 @@ def reserved(job: Job) -> Iterator[None]:
     if video.resolve() in map(Path.resolve, job.inputs):
         raise FacecastError(f"The video would replace its own footage, {video}: choose another name")
     check_writable(video)
+    lock = video.with_name(f".{video.name}.lock")
     try:
-        held = FileLock(lock := video.with_name(f".{video.name}.lock"), blocking=False).acquire()
+        held = FileLock(lock, blocking=False).acquire()
     except Timeout:
         raise FacecastError(f"Another job is writing {video}: wait for it, or choose another name") from None
     with held:
@@ -48,9 +49,11 @@ def reserved(job: Job) -> Iterator[None]:
 
 def check(job: Job, video: Path, sources: list[str], frames: range) -> None:
     """Refuse to replace a video with less than it shows. For `sources`, see `record.sources`."""
-    if video.exists() and not mp4.is_ours(video):
+    if not video.exists():
+        return
+    if not mp4.is_ours(video):
         raise not_ours(video)
-    if video.exists() and not (job.overwrite or _is_within(video, job, sources, frames)):
+    if not (job.overwrite or _is_within(video, job, sources, frames)):
         raise FacecastError(
             f"{video} shows other footage, another performance or frames that this job lacks: "
             "choose another name, or add --overwrite"

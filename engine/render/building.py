@@ -37,10 +37,10 @@ from .performer import Performer
 
 
 def build_layers(job: Job, inputs: Inputs, progress: Progress) -> list[Layer]:
-    layers = []
+    device, layers = pick_device(job.device), []
     cast = job.faces, _tracks(job, inputs.analysis), inputs.performances, inputs.portraits
     for face, track, other, portrait in zip(*cast, strict=True):
-        role = _Role(job, inputs, progress, face, track, other, pick_device(job.device))
+        role = _Role(job, inputs, progress, face, track, other, device)
         if portrait and inputs.model:
             layers.append((role.on_plate if job.in_plate else role.on_portrait)(portrait, inputs.model))
         else:
@@ -61,12 +61,11 @@ class _Role(NamedTuple):
 
     def own_face(self) -> Layer:
         """The take's own frames, in the plate."""
-        director = Director(self.track, self.other) if self.track else None
-        return Layer(Performer(self.face, self.inputs, director), None, is_own_actor=True)
+        return Layer(Performer(self.face, self.inputs, self._director()), None, is_own_actor=True)
 
     def on_plate(self, portrait: Portrait, model: LoadedModel) -> Layer:
         """The portrait's face, brought to rest, over the actor's."""
-        shading, edges = portrait_shading(portrait) if self.track else None, 0.0
+        shading = portrait_shading(portrait) if self.track else None
         portrait = at_rest(portrait, shading) if shading else portrait
         animator = self._animator(portrait, model, OnActorsHead)
         if shading:
@@ -76,9 +75,10 @@ class _Role(NamedTuple):
             )
         else:
             view = photographed_view(portrait, None, portrait.whole, animator.resolution, self.device)
+            edges = 0.0
         new_face = self._new_face(animator, view, InPlate(self.face.option("hull") == "landmarks", edges))
-        director = Director(self.track, self.other) if self.track else None
-        return Layer(Performer(self.face, self.inputs, director, ["opacity"]), new_face, is_own_actor=False)
+        performer = Performer(self.face, self.inputs, self._director(), ["opacity"])
+        return Layer(performer, new_face, is_own_actor=False)
 
     def on_portrait(self, portrait: Portrait, model: LoadedModel) -> Layer:
         """The portrait's whole figure, as it was photographed, in its own picture."""
@@ -86,7 +86,7 @@ class _Role(NamedTuple):
         animator = self._animator(portrait, model, OnOwnHead)
         box = box_around(animator.extent, 0, *portrait.size) or portrait.whole
         view = photographed_view(portrait, shading, box, animator.resolution, self.device)
-        new_face = self._new_face(animator, view, InPortrait(portrait, box, bool(shading), self.device))
+        new_face = self._new_face(animator, view, InPortrait(portrait, box, bool(self.track), self.device))
         director = HeadDirector(self.track, self.other, animator.reference) if self.track else None
         is_own_actor = self.inputs.analysis.is_still and self.job.subject.samefile(portrait.path)
         # Its own light and teeth suit it already, and all that covers it is in it.
@@ -94,6 +94,9 @@ class _Role(NamedTuple):
         # A head that fades into its own still would show twice, so it comes to rest instead.
         performer = Performer(self.face, self.inputs, director, ["head", "expression"], fixed)
         return Layer(performer, new_face, is_own_actor, in_plate=False)
+
+    def _director(self) -> Director | None:
+        return Director(self.track, self.other) if self.track else None
 
     def _animator(self, portrait: Portrait, model: LoadedModel, retargeter: type[Retargeter]) -> Animator:
         inputs, face = self.inputs, self.face

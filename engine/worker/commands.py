@@ -74,10 +74,8 @@ class Commands:
             self._progress("Copying the shot's frames", 0, 0)
             return shutil.copy2(file, twin)
 
-        partial, ignore = (
-            Path(target).with_name(f".{Path(target).name}.partial"),
-            shutil.ignore_patterns(Path(BLENDS).name, "strips"),
-        )
+        partial = Path(target).with_name(f".{Path(target).name}.partial")
+        ignore = shutil.ignore_patterns(Path(BLENDS).name, "strips")
         shutil.copytree(source, partial, ignore=ignore, copy_function=copy, dirs_exist_ok=True)
         retried(partial.rename, target)
 

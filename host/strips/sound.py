@@ -55,13 +55,12 @@ def as_file(strip: Strip, folder: Path) -> tuple[Path, float]:
             _solo(strip, undo)
             mix_down(strip.id_data, frames, partial)
         retried(partial.replace, path)
-    for each in (each for each in _sounds(strip) if each.sound.channels not in ("MONO", "STEREO")):
-        with wave.open(str(path)) as mixed:
-            if not mixed.readframes(mixed.getnframes()).strip(b"\0"):
-                raise FacecastError(
-                    f"{each.name} is silent in Blender, which plays no subwoofer channel and none past the "
-                    "eighth: export the voice as a WAV of its own"
-                )
+    surround = [each for each in _sounds(strip) if each.sound.channels not in ("MONO", "STEREO")]
+    if surround and _is_silent(path):
+        raise FacecastError(
+            f"{surround[0].name} is silent in Blender, which plays no subwoofer channel and none past the "
+            "eighth: export the voice as a WAV of its own"
+        )
     return path, frames.start
 
 
@@ -74,6 +73,11 @@ def mix_down(scene: Scene, frames: range, path: Path) -> None:
             bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM")
     finally:
         scene.frame_start, scene.frame_end = kept
+
+
+def _is_silent(path: Path) -> bool:
+    with wave.open(str(path)) as mixed:
+        return not mixed.readframes(mixed.getnframes()).strip(b"\0")
 
 
 def _plays_its_file(strip: Strip) -> bool:
