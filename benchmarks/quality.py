@@ -2,10 +2,11 @@
 
 python benchmarks/quality.py MEDIA TABLE [--model MODEL] [--mode MODE]
 
-MEDIA is the tests' folder of `clips`, `portraits` and `london`. See readings.py for what to install.
+MEDIA is the tests' folder of `clips`, `portraits`, `london` and `london_turned`. See readings.py for what to install.
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ from facecast.tracking.track import Track
 from readings import HAPPY, Reading
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from recipes.head.sitters import view_files
 from recipes.london import sitter_files
 
 FRAMES = 60
@@ -48,10 +50,14 @@ UNSEEN_CLIPS = (
     "ls_1080x1920_beard.mp4",
     "lp_crop_extreme_faces.mp4",
     "lp_phone_portrait_glasses.mp4",
+    *(f"grid_{name}.mpg" for name in ("lbax4n", "swiz3n", "lbbc2a", "lrwp9a", "pwij3p")),
 )
 """No constant was set by their scores."""
 TURNING, TURNS = "intel_headturn_woman.gif", (15, 25)
 SITTERS = 10
+UNSEEN_AT_REST = ("016", "039", "101", "112", "134")
+SWAPS = (("001", "032"), ("091", "120"), ("126", "062"), ("008", "070"), ("070", "141"), ("141", "024"))
+"""Sitters who were kept out of all fitting: the person, and the actor."""
 Rows = Iterator[tuple[str, dict[str, float]]]
 
 
@@ -83,11 +89,30 @@ def pairs(chosen: tuple[tuple[str, str], ...], media: Path, job: Job) -> Rows:
 
 
 def unseen(media: Path, job: Job) -> Rows:
-    """Smiling sitters who were kept out of all fitting."""
-    for (_, smile), clip in zip(
-        sitter_files(media / "london", held_out=True)[SITTERS:], UNSEEN_CLIPS, strict=True
-    ):
-        yield f"{smile.name} on {clip}", pair_scores(_job(job, smile, media / "clips" / clip))
+    """Sitters who were kept out of all fitting: five smiling, and five at rest."""
+    portraits = [smile for _, smile in sitter_files(media / "london", held_out=True)[SITTERS:]]
+    portraits += [media / "london" / f"{who}_rest.jpg" for who in UNSEEN_AT_REST]
+    for portrait, clip in zip(portraits, UNSEEN_CLIPS, strict=True):
+        yield f"{portrait.name} on {clip}", pair_scores(_job(job, portrait, media / "clips" / clip))
+
+
+def angles(media: Path, job: Job) -> Rows:
+    """Each result's distance from a photograph of the person at the actor's angle, which it was not given."""
+    for index, names in enumerate(SWAPS):
+        person, actor = (view_files(media / "london" / f"{who}_rest.jpg")[0] for who in names)
+        side, folder = 1 + index % 2, Path(tempfile.mkdtemp(dir=job.output))
+        for path in {*person} - {person[side]}:
+            shutil.copy(path, folder)
+        cases = {"one": (person[0], side), "several": (folder, side), "half turned": (person[side], 0)}
+        yield (
+            " on ".join(names),
+            {
+                name: _reading(Shot(_job(job, portrait, actor[view])), 1).distance(
+                    Reading.of(read_still(person[view]))
+                )
+                for name, (portrait, view) in cases.items()
+            },
+        )
 
 
 def sitters(media: Path, job: Job) -> Rows:
@@ -146,7 +171,7 @@ def _reading(shot: Shot, frame: int) -> Reading:
 
 
 TABLES = {"speech": partial(pairs, SPEECH), "acting": partial(pairs, ACTING)} | {
-    table.__name__: table for table in (unseen, sitters, turns, controls)
+    table.__name__: table for table in (unseen, sitters, angles, turns, controls)
 }
 
 if __name__ == "__main__":

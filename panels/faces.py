@@ -9,7 +9,7 @@ from ..engine.core.spec.modes import MODES
 from ..engine.core.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
-from ..host.process import runtime
+from ..host.process import runtime, tasks
 from ..host.settings import faces
 from ..host.strips import shots
 from . import common
@@ -71,7 +71,24 @@ class FACECAST_PT_faces(common.ShotSection):
                 _choices(box, entry, index, "face", faces.tracks.get(settings.link.shot, []))
             if path := shots.portrait_of(strip, entry):
                 _choices(box, entry, index, "portrait_face", faces.sitters.get(path, []))
+                _angles(box, context, path, entry.portrait_face)
         layout.operator("facecast.cast_on_same_file", icon="COPYDOWN")
+
+
+def _angles(layout: Layout, context: Context, path: Path, face: int) -> None:
+    if not (path.exists() and runtime.is_ready()):
+        return
+    tasks.request_refresh(faces.angles_refresh(path, face, path.stat().st_mtime_ns))
+    shown, notes = faces.angles.get((path, face), ({}, []))
+    grid = layout.grid_flow(columns=2, even_columns=True, row_major=True, align=True)
+    for index, (label, is_shown) in enumerate(shown.items()):
+        cell = grid.row()
+        cell.active = is_shown
+        cell.label(text=label, icon="CHECKMARK" if is_shown else "DOT")
+        if index == 0:  # The front stands alone, and the rest come in pairs.
+            grid.label(text="")
+    for note in notes:
+        common.paragraph(layout, context, note)
 
 
 def _choices(layout: Layout, entry: Any, index: int, name: str, choices: list[faces.Choice]) -> None:

@@ -1,4 +1,4 @@
-"""The loop that trains the compositor's small networks, on one core of a CPU."""
+"""The loop that trains the engine's small networks, on one core of a CPU."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,10 +26,11 @@ def train(
     recent = 0.0
     for _ in (bar := trange(steps, mininterval=30)):
         parts = zip(*(sample() for _ in range(batch)), strict=True)
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             error = loss(
                 *(torch.from_numpy(np.array(part, np.float32)).permute(0, 3, 1, 2) for part in parts)
             )
+        assert error.isfinite(), "a sample is damaged"
         optimiser.zero_grad()
         error.backward()
         nn.utils.clip_grad_norm_(net.parameters(), 0.5)

@@ -18,7 +18,7 @@ from .report import add_overwrite, run_and_report
 def add_parser(subparsers: Any) -> None:
     render = subparsers.add_parser("render", help="make a portrait's face perform, in a shot or by itself")
     add = render.add_argument
-    add("portrait", metavar="PORTRAIT", help="a picture of the new face")
+    add("portrait", metavar="PORTRAIT", help="a photograph of the new face, a folder of them, or a clip")
     # With nargs="?", argparse would refuse a DRIVING that comes after an option.
     add(
         "driving",

@@ -19,12 +19,12 @@ from .inputs import Mattes
 from .placing import Placement
 from .placing.plate import draft_blend
 from .retouch.stage import Retouched
-from .showing import Person, PersonPlanes
+from .showing import Person, PersonPlanes, occlusion_of
 from .stages.alpha_blending import Blended, alpha_blend, store
 from .stages.features import show_cutout
 from .stages.palette import for_blending
 
-REVISION = 6
+REVISION = 7
 """Raise it with any change to the picture, so that finished frames are made again."""
 DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 
@@ -42,21 +42,25 @@ class Compositor:
         if (site := self._placement.site(retouched, generated)) is None:
             return None
         directed, finish = retouched.directed, None
-        warp, actor = self._person.draft_planes(directed, generated, site.region)
+        drawing, actor = self._person.draft_planes(directed, site.generated, site.region)
         if is_output:
             finish = (
-                self._person.finish_planes(directed, generated, site.region),
-                self._placement.limits(retouched, generated, site.region, actor),
+                self._person.finish_planes(directed, site.generated, site.region),
+                self._placement.limits(retouched, site, actor),
             )
-        return Prepared(directed._replace(plate=np.empty(0)), generated, site, warp, actor, finish)
+        return Prepared(directed._replace(plate=np.empty(0)), site, drawing, actor, finish)
 
     def draft(self, frames: Sequence[Prepared]) -> list[Draft]:
         """The drafts of frames from one scene."""
-        planes = [(self._draft_values(frame), frame.warp, frame.actor, frame.site.blend) for frame in frames]
+        planes = [
+            (self._draft_values(frame), frame.drawing, frame.actor, frame.site.blend) for frame in frames
+        ]
         # Torch convolves a lone image in another way, whose rounding would set a chunk apart from the whole.
-        values, warp, actor, plate = upload_batch(planes * (2 if len(frames) == 1 else 1), self.device)
-        face, lighting = self._person.draft(warp, actor, values, [frame.directed for frame in frames])
-        blend = plate and draft_blend(face, warp.occlusion, lighting, plate, values)
+        values, drawing, actor, plate = upload_batch(planes * (2 if len(frames) == 1 else 1), self.device)
+        viewpoints = np.flatnonzero(sum(frame.drawing.head.weights for frame in frames if frame.drawing.head))
+        directed = [frame.directed for frame in frames]
+        face, lighting = self._person.draft(drawing, viewpoints.tolist(), actor, values, directed)
+        blend = plate and draft_blend(face, occlusion_of(drawing), lighting, plate, values)
         return [Draft(frame, row(lighting, index), row(blend, index)) for index, frame in enumerate(frames)]
 
     def finish(self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray]) -> list[Mattes]:
@@ -65,7 +69,6 @@ class Compositor:
 
     def _draft_values(self, frame: Prepared) -> dict[str, np.ndarray]:
         values = dict(frame.directed.values)
-        values["keep_occluders"] *= frame.directed.holdout is None
         values["color_match"] *= self._corrects_colour
         return {name: np.full((1, 1, 1), values[name]) for name in DRAFT_VALUES}
 
@@ -93,20 +96,23 @@ class Compositor:
         values, light, atlas_places = frame.directed.values, None, None
 
         blur, streak = self._placement.softness(window)
-        spacing = frame.generated.spacing / frame.site.region.view.scale
+        spacing = frame.site.generated.spacing / frame.site.region.view.scale
         face = self._person.draw(planes, size, spacing, values["detail"], blur)
+        face = self._placement.base(face, under, window)
+        for box, eyeball in planes.eyeballs:
+            face[..., *box].lerp_(*eyeball.split(3, 1))
         if lightings := [draft.lighting for draft in window.drafts if draft.lighting]:
-            atlas_places = self._person.atlas_places(planes.warp)
+            atlas_places = self._person.atlas_places(planes.drawing)
             light = self._person.steady_light(lightings, window.centre, values["deflicker"], atlas_places)
 
-        face = self._placement.suit(face, under, light, streak, window)
+        face = self._placement.suit(face, under, light, streak, window, limits)
         if lighting:  # The actor's own features have the plate's grain already.
             for cutout in planes.cutouts:
                 show_cutout(
                     face, cutout, lighting.relighter, lighting.light, None if blend else lighting.in_front
                 )
 
-        mask, guides = self._placement.mask(window, limits.cover, atlas_places)
+        mask, guides = self._placement.mask(window, under, limits, atlas_places)
         mask = resize(mask, *size)
         if limits.holdout is not None:
             mask *= 1 - limits.holdout

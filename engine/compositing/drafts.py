@@ -7,9 +7,9 @@ from torch import Tensor
 
 from ..models.interface import Generated
 from .inputs import Directed
-from .portrait.source import Warp
 from .region import Region
-from .showing import ActorPlanes, Lighting, PersonPlanes
+from .showing import ActorPlanes, Drawing, Lighting, PersonPlanes
+from .stages.reshaping import Reshaping
 from .tone import Tone
 
 
@@ -18,10 +18,11 @@ class BlendPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
 
     plate: Array
     hull: Array
+    """(2, h, w), as `Hull.masks` gives them."""
     clear: Array
     """What the editor's holdout leaves."""
-    actor_places: Array | None
-    """(2, h, w): the actor's atlas coordinates."""
+    actor: tuple[Array, Array] | None
+    """(2, h, w) each: where the samples are in the actor's atlas, and in the parser's crop."""
     occlusion_sigma: Array
     mask_sigma: Array
     """(2,): in samples, across and down."""
@@ -37,16 +38,21 @@ class Limits[Array: (np.ndarray, Tensor)](NamedTuple):
     palette: Array | None = None
     holdout: Array | None = None
     """At the plate's resolution, where its edges are sharp."""
+    in_crop: Array | None = None
+    """(2, h, w): where the samples are in the parser's crop."""
 
 
 class Site(NamedTuple):
     """Where a face goes in the picture."""
 
+    generated: Generated
+    """As it is fitted to the place."""
     region: Region
     blend: BlendPlanes[np.ndarray] | None = None
     """None if it meets nothing but its own portrait."""
     edge_width: float = 0.0
     """The plate's, as `grain.edge_width` gives it."""
+    reshaping: Reshaping | None = None
 
 
 class Prepared(NamedTuple):
@@ -54,9 +60,8 @@ class Prepared(NamedTuple):
 
     directed: Directed
     """Without the plate, which need not wait in memory while this frame serves its neighbours."""
-    generated: Generated
     site: Site
-    warp: Warp[np.ndarray]
+    drawing: Drawing[np.ndarray]
     actor: ActorPlanes[np.ndarray] | None
     finish: tuple[PersonPlanes[np.ndarray], Limits[np.ndarray]] | None
     """None on a frame that is only a neighbour."""
@@ -66,6 +71,8 @@ class Blend(NamedTuple):
     """How a face meets the plate, on the draft's grid."""
 
     mask: Tensor
+    on_face: Tensor
+    """What is taken for face without the matte."""
     guides: Tensor
     """The hull and the occlusion."""
     colour: Tone

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..imaging.grid import Box
+from ..imaging.raster import within
 
 
 @dataclass(eq=False)
@@ -16,7 +17,7 @@ class ActorAtlas:
     usual: np.ndarray
     """Their usual face, as a fine float32 RGB atlas."""
     shapes: np.ndarray
-    """(T, 478, 3): some of those that they take."""
+    """(T, 468, 3): some of those that they take, as from the front."""
 
 
 class Actor(NamedTuple):
@@ -28,6 +29,8 @@ class Actor(NamedTuple):
     hands: np.ndarray
     """(N, 21, 2)"""
     is_bridged: bool
+    frontality: float
+    """1, fading as the head turns into profile."""
     atlas: ActorAtlas
 
 
@@ -69,6 +72,23 @@ class Mattes(NamedTuple):
     box: Box
     planes: Sequence[np.ndarray]
     """Each (h, w) uint8: mask, hull and occlusion."""
+
+    @classmethod
+    def united(cls, parts: Sequence[Mattes]) -> Mattes:
+        if len(parts) == 1:
+            return parts[0]
+        rows, columns = (
+            slice(
+                min((part.box[axis].start for part in parts), default=0),
+                max((part.box[axis].stop for part in parts), default=0),
+            )
+            for axis in (0, 1)
+        )
+        planes = np.zeros((3, rows.stop - rows.start, columns.stop - columns.start), np.uint8)
+        for box, own in parts:
+            shared = planes[:, *within(box, (rows, columns))]
+            np.maximum(shared, own, out=shared)
+        return cls((rows, columns), [*planes])
 
 
 FINISHING = frozenset({"opacity", "keep_eyes", "keep_mouth", "grain", "deflicker"})

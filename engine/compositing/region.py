@@ -10,6 +10,8 @@ DRAFT_SIZE = (128, 96)
 
 Even halved four times, each image of a batch starts on a 64-byte boundary, and so is rounded alike.
 """
+WARP_WIDTH = 224
+"""Samples across the face at which the finish works out its motion and tone, before they are enlarged."""
 
 
 class Region(NamedTuple):
@@ -28,3 +30,12 @@ class Region(NamedTuple):
     def view(self) -> Grid:
         """The same pixels, for points on the canvas."""
         return self.grid.seen_from(self.placement)
+
+    @property
+    def coarse_grid(self) -> Grid:
+        """`grid`, with no more than `WARP_WIDTH` samples across the face."""
+        return self.grid.reduced(max(self.width / WARP_WIDTH, 1))
+
+    @property
+    def coarse_view(self) -> Grid:
+        return self.coarse_grid.seen_from(self.placement)

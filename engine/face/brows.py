@@ -5,22 +5,29 @@ from functools import cache
 import numpy as np
 
 from ..imaging.geometry import Pose, smoothstep
+from .head import HANDING_OVER, unbent
 from .influence import influence
-from .pose import mean_face
+from .pose import mean_face, turn_away
+from .rig import face_rig
 from .topology import EYES, MESH_POINTS
 
 INNER_BROWS, INNER_CORNERS = [55, 285], [133, 362]
 HEIGHTS = (0.099, 0.079)
 """The height of the brows' inner ends above the eyes': in a low-browed face at rest, and a hard frown."""
+LOWEST_AT_REST = (0.078, 0.068)
+"""No London sitter's are lower than the first."""
 MISSED = (0.008, 0.04)
 """How much further in and down than its landmark the end of a frowning brow lies."""
 REACH = (0.12, 0.1)
 """Sigmas of the skin that goes with it, across and down. All are in face widths."""
 
 
-def frown(shape: np.ndarray) -> float:
-    """The strength of a frown, from 0 to 1, for a shape in the head's own frame."""
-    return float(smoothstep((shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean(), *HEIGHTS))
+def frown(landmarks: np.ndarray) -> float:
+    """The strength of a frown, from 0 to 1. Low brows are one only if the rest of the face is acting too."""
+    shape = unbent(landmarks)
+    height = (shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean()
+    lowered, beyond_doubt = (float(smoothstep(height, *limits)) for limits in (HEIGHTS, LOWEST_AT_REST))
+    return lowered and lowered * max(float(face_rig().acting(shape[None])[0]), beyond_doubt)
 
 
 @cache
@@ -38,5 +45,5 @@ def knitting() -> np.ndarray:
 
 
 def with_whole_frown(landmarks: np.ndarray, pose: Pose) -> np.ndarray:
-    shape = pose.remove(landmarks)
-    return pose.place(shape + strength * knitting()) if (strength := frown(shape)) else landmarks
+    strength = frown(landmarks) * smoothstep(turn_away(pose), *HANDING_OVER[::-1])
+    return pose.place(pose.remove(landmarks) + strength * knitting()) if strength else landmarks

@@ -23,7 +23,8 @@ def mean_face() -> np.ndarray:
 
 
 @cache
-def _opposites() -> np.ndarray:
+def opposites() -> np.ndarray:
+    """(468,): the landmark that each becomes in a mirror."""
     face, triangles = mean_face(), skin_triangles()
     # The two lips lie together, so each landmark is known by its neighbours' place too.
     around = np.zeros_like(face)
@@ -35,7 +36,7 @@ def _opposites() -> np.ndarray:
 
 def mirrored(shape: np.ndarray) -> np.ndarray:
     """A shape's mirror image: (468, 3)."""
-    return shape[_opposites()] * (-1, 1, 1)
+    return shape[opposites()] * (-1, 1, 1)
 
 
 def symmetric(shape: np.ndarray) -> np.ndarray:
@@ -59,7 +60,8 @@ def turn_away(pose: Pose) -> float:
 def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:
     """A square of so many face widths that follows the skull and ignores the expression."""
     pose = head_pose(landmarks)
-    turn = np.exp(1j * np.angle(as_complex(pose.rotation[:, 0])))
+    across, down = as_complex(pose.rotation.T[:2])
+    turn = np.exp(1j * np.angle(across - 1j * down))  # In profile, only the second shows.
     return Similarity(complex(turn * pose.scale * widths / 2), complex(as_complex(pose.shift)))
 
 

@@ -40,6 +40,10 @@ class Similarity(NamedTuple):
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return as_points(self.spin * as_complex(points) + self.shift)
 
+    def in_space(self, points: np.ndarray) -> np.ndarray:
+        """The same for (N, 3) points, whose depth is scaled with the rest."""
+        return np.column_stack([self(points), points[:, 2] * self.scale])
+
     def __matmul__(self, first: Similarity) -> Similarity:
         return Similarity(self.spin * first.spin, self.spin * first.shift + self.shift)
 

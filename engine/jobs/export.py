@@ -19,9 +19,9 @@ from ..output.folder import Output
 from ..output.frame_files import COMPOSITE
 from ..output.version import Version
 from ..render.driving import open_driving
-from ..system.assets import sha256
 from ..system.cache import digest
 from ..system.prefetch import prefetch
+from ..tracking import sitting
 from . import history
 from .history import Result
 from .soundtrack import soundtrack
@@ -48,7 +48,9 @@ def _frames_in(shot: record.Record, job: Job, result: Result | None) -> range | 
     if result:
         frames = range(result.first, result.last + 1)
         return frames if result_of(shot, frames) == result else None
-    portraits = [face.portrait and face.portrait.is_file() and sha256(face.portrait) for face in job.faces]
+    portraits = [
+        face.portrait and face.portrait.exists() and sitting.fingerprint(face.portrait) for face in job.faces
+    ]
     if [face["portrait"] for face in shot["inputs"]["faces"]] != portraits or not record.has_settings(
         shot, job
     ):

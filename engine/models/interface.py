@@ -20,6 +20,7 @@ from ..imaging.grid import Grid
 from ..motion.performance import Performance
 from ..motion.retargeting import AS_PHOTOGRAPHED, Retargeter, Shares
 from ..tracking.portrait import Portrait
+from ..tracking.sitting import Sitting
 
 DETAIL_OCCLUSION = (0.1, 0.22)
 """Between these a network goes from inventing a pixel to warping it, and the portrait's detail comes in."""
@@ -42,6 +43,18 @@ class GeneratedImage(NamedTuple):
     """(4, h, w): RGB, and how far it stands in for the warped portrait."""
     square: np.ndarray
     """(3, 3): from -1..1 across the image to the canvas."""
+
+
+class SideView(NamedTuple):
+    """In `animate`, another of the person's photographs, whose head goes over the portrait's."""
+
+    photograph: int
+    """Which of the sitting's views."""
+    placement: Similarity
+    """From its pixels to the portrait's."""
+    weight: float
+    warp: Callable[[Grid], np.ndarray]
+    """As `Generated.warp`, into the placed photograph, but with 1 on the head and 0 on the body."""
 
 
 class Generated(NamedTuple):
@@ -67,6 +80,11 @@ class Generated(NamedTuple):
     """`needs_mouth` for the whole of the left and of the right eye."""
     shares: Shares = AS_PHOTOGRAPHED
     """Of each face's standing expression. The creases that are shown follow them."""
+    head: np.ndarray | None = None
+    """(478, 3) on the canvas: the person's own 3D head in a shot, which gives the outline."""
+    head_share: float = 1.0
+    """How far its skin is shown in place of `image`. With no `image`, it is all that is shown."""
+    sides: Sequence[SideView] = ()
 
 
 class Animator(Protocol):
@@ -94,6 +112,8 @@ class Subject(NamedTuple):
     output: Path
     """The folder in which it may cache what it finds."""
     progress: Progress
+    sitting: Sitting
+    """All the views of the portrait's person."""
 
 
 class LoadedModel(Protocol):

@@ -60,10 +60,11 @@ class Director:
 
     def strength(self, face: Face, frame: int) -> float:
         """How far the tracking can be trusted, or is forced to be: 0 where the face is gone."""
-        if frame not in self.track:
-            return 0.0
-        trust = self._trust(self.track.segment_at(frame), frame)
-        return round(trust + face.value("force", frame) * (1 - trust), 3)
+        return self._forced(face, frame, TrackSegment.presence)
+
+    def reach(self, face: Face, frame: int) -> float:
+        """The same for directing, which paints eyes and a mouth, and so cannot work in profile."""
+        return self._forced(face, frame, lambda segment, at: segment.presence(at) * segment.frontality(at))
 
     def is_directed(self, face: Face, frame: int) -> bool:
         """Whether anything but the footage may move the face. It reads no landmarks."""
@@ -110,7 +111,7 @@ class Director:
         open_eyes = self._open_eyes(frame, rest) if opening.max() > NEEDS_OPEN_EYES else None
         if open_eyes:
             shape = _with_open_eyes(shape, own, _shape(self.track, open_eyes), opening / (had + 1e-6))
-        strength = self.strength(face, frame)
+        strength = self.reach(face, frame)
         creases = controls.creases(*(controls.performed(each, rest) for each in (own, shape)))
         return Direction(
             strength * (shape - own), strength * creases, open_eyes, take_frame, teeth_frame, strength * share
@@ -134,9 +135,11 @@ class Director:
                 changes |= {name: weight * (others[name] - own[name]) for name in EYE_CONTROLS}
         return controls.directed(shape, rest, changes) if changes else shape
 
-    def _trust(self, segment: TrackSegment, frame: int) -> float:
-        """A face in profile cannot be painted over."""
-        return segment.presence(frame) * segment.frontality(frame)
+    def _forced(self, face: Face, frame: int, measure: Callable[[TrackSegment, int], float]) -> float:
+        if frame not in self.track:
+            return 0.0
+        trust = measure(self.track.segment_at(frame), frame)
+        return round(trust + face.value("force", frame) * (1 - trust), 3)
 
     def _idle(self, face: Face, frame: int) -> dict[str, float]:
         return {}
@@ -161,6 +164,9 @@ class HeadDirector(Director):
         super().__init__(track, other)
         self._reference = reference
 
+    def reach(self, face: Face, frame: int) -> float:
+        return self.strength(face, frame)
+
     def is_directed(self, face: Face, frame: int) -> bool:
         is_keyed = any(face.value(name, frame) for name in HEAD_CONTROLS)
         return super().is_directed(face, frame) or is_keyed or bool(self._voice)
@@ -175,9 +181,6 @@ class HeadDirector(Director):
         keyed = np.array([face.value(name, frame) for name in HEAD_CONTROLS])
         other = -self._filmed_turn(face, frame) if face.option("baked") else self._idle_turn(face, frame)
         return (keyed + other) * self.strength(face, frame)
-
-    def _trust(self, segment: TrackSegment, frame: int) -> float:
-        return segment.presence(frame)
 
     def _filmed_turn(self, face: Face, frame: int) -> np.ndarray:
         start, end = (self.track.segment_at(each).pose(each) for each in (self._reference(frame), frame))

@@ -29,15 +29,24 @@ def as_filmed(actor: Pose, reference: Pose, strength: float) -> HeadMotion:
 
 
 def in_portrait(
-    own: Pose, actor: Pose, reference: Pose, strength: float, relative: bool, added: np.ndarray | None
+    own: Pose,
+    actor: Pose,
+    reference: Pose,
+    strength: float,
+    relative: bool,
+    added: np.ndarray | None,
+    views: np.ndarray,
 ) -> HeadMotion:
-    """`added` is more turn, as `angles_between` gives it."""
+    """`added` is more turn, as `angles_between` gives it. The head turns freely as far as its `views`."""
     turn = strength * _turn(reference if relative else own, actor)
     if added is not None:
         turn -= np.radians(added)
     # A head that is already turned has less far to go that way, and the other way a hidden side to stretch.
-    already = cv2.Rodrigues(own.rotation)[0].ravel()[:2] @ turn[:2] / (np.linalg.norm(turn[:2]) + 1e-9)
-    turn[:2] = _limited(turn[:2], max(MAX_TURN - max(already / 2, -already), MAX_TURN / 3))
+    axis = turn[:2] / (np.linalg.norm(turn[:2]) + 1e-9)
+    already = cv2.Rodrigues(own.rotation)[0].ravel()[:2] @ axis
+    ahead = np.arcsin(np.clip(views[:, 1::-1] * (1, -1) @ axis, -1, 1))
+    free = axis * np.clip(ahead.max() - ahead[0], 0, np.linalg.norm(turn[:2]))
+    turn[:2] = free + _limited(turn[:2] - free, max(MAX_TURN - max(already / 2, -already), MAX_TURN / 3))
     rotation = own.rotation @ cv2.Rodrigues(turn)[0]
 
     moved = strength * (actor.place(NECK_TOP) - reference.place(NECK_TOP))[:2] / reference.scale

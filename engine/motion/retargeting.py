@@ -8,10 +8,12 @@ import numpy as np
 
 from ..face.brows import frown
 from ..face.gaps import lid_gaps, lip_gaps, lip_handles, with_lid_gaps, with_lip_gaps
+from ..face.head import bend, unbent
 from ..face.influence import influence
 from ..face.measures import CORNERS, NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets
-from ..face.pose import mean_face, symmetric
-from ..face.rig import face_rig
+from ..face.pose import head_pose, mean_face, shape_of, symmetric
+from ..face.reconstruction import Reconstruction, nearness
+from ..face.rig import calmness, face_rig
 from ..face.topology import BROWS, IRISES, LOWER_LIP, MESH_POINTS, OUTLINE, UPPER_LIP
 from ..imaging.geometry import Pose, smoothstep
 from .controls import OPEN_PERCENTILE
@@ -21,17 +23,16 @@ GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
 FURTHEST_GAZE = (0.19, 0.2)
 """In eye widths. A portrait that already looks aside would be left with only the whites."""
-MOUTH_SCALE = (0.98, 1.1)
+MOUTH_SCALE = (0.9, 1.15)
 """Limits of the new mouth's width against the actor's, whose teeth it shows."""
 SKEWING_TURN = (4.0, 16.0)
 """Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""
-OUTLINE_REACH = 0.12
-"""In face widths: how far in from the plate's outline the shape has become the portrait's."""
-ACTORS_BROWS = (0.2, 0.9)
-"""In a shot, the share of the brows' height that is the actor's: with no frown at rest, and with one.
-A frown that is held throughout passes for rest."""
-OWN_LIDS = 0.4
-"""The share of the lids' shape that is the portrait's there."""
+LIKE_POSES = np.radians(15)
+"""The sigma of the turn over which the tracker errs alike."""
+FROWN_SAMPLES = 40
+ACTORS_BROWS = 0.9
+"""In a shot, the share of the brows' height and the lids' opening that is the actor's if they frown
+throughout, since that passes for rest."""
 
 
 class Shares(NamedTuple):
@@ -52,19 +53,15 @@ class Expression(NamedTuple):
     """(2,): each eye's opening against its opening at rest."""
 
 
-class _Handles(NamedTuple):
-    """(468, N) each: how the skin follows these landmarks."""
-
-    outline: np.ndarray
-    rim: np.ndarray
+@cache
+def _rim() -> np.ndarray:
+    """(468, 1): 1 on the outline, dying away towards the nose."""
+    return influence(OUTLINE, 0.35).sum(1, keepdims=True)
 
 
 @cache
-def _handles() -> _Handles:
-    return _Handles(
-        influence(OUTLINE, OUTLINE_REACH),
-        influence(OUTLINE, 0.35).sum(1, keepdims=True),
-    )
+def _brows() -> np.ndarray:
+    return influence(BROWS.ravel(), 0.1).sum(1)
 
 
 class Retargeter(ABC):
@@ -75,37 +72,43 @@ class Retargeter(ABC):
 
     whole_head: ClassVar[bool]
     """Whether hair and shoulders move too, on the portrait's own pixels. If not, the canvas is the plate."""
-    _rest_opening: np.ndarray
 
-    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
-        """`scene` is the actor's shape on many frames, and `reference` that on the best frame."""
-        self._portrait, self._reference, self._actor_rest = portrait, reference, face_rig().rest(scene)
-        self._own_weights, self._held_weights = face_rig().weights(np.stack([portrait, reference]))
+    def __init__(
+        self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
+    ) -> None:
+        """The last three are landmarks: the portrait's, and the actor's on many frames and on the best."""
+        self._person, self._portrait, self._reference = person, shape_of(portrait), shape_of(reference)
+        self._own_weights, self._held_weights = face_rig().weights(
+            np.stack([self._portrait, self._reference])
+        )
         self._own_expression = face_rig().moves(self._own_weights)
-        self._rest = portrait[:MESH_POINTS] - self._own_expression
+        self._reference_direction = head_pose(reference).rotation[2]
 
     def __call__(
         self,
         shapes: np.ndarray,
+        direction: np.ndarray,
         strength: float,
         shares: Shares,
         relative: bool = True,
-        turn: float = 0.0,
     ) -> Expression:
         """`shapes` are the actor's smoothed, and smoothed less for lips and lids, which can meet for a frame.
 
-        `turn` is how far their head is from its reference, in degrees.
+        They are seen from `direction`.
         """
         actor, quick = shapes
-        base = self._rest + shares.portrait * self._own_expression
+        rest, actors_rest = self._rests(direction)
+        base = rest + shares.portrait * self._own_expression
         mesh = base + (
-            self._change(actor[:MESH_POINTS], shares, turn) if relative else actor[:MESH_POINTS] - base
+            self._change(actor[:MESH_POINTS], actors_rest, shares, direction)
+            if relative
+            else actor[:MESH_POINTS] - base
         )
 
-        mouth_scale = np.clip(_mouth_width(self._rest) / _mouth_width(self._actor_rest), *MOUTH_SCALE)
-        mesh = with_lip_gaps(mesh, mouth_scale * lip_gaps(quick))
-        openness = eye_openness(quick, np.maximum(self._rest_opening, NARROWEST_REST))
-        mesh = with_lid_gaps(mesh, self._lid_gaps(base, quick, openness))
+        mouth_scale = np.clip(_mouth_width(rest) / _mouth_width(actors_rest), *MOUTH_SCALE)
+        mesh = with_lip_gaps(mesh, mouth_scale * lip_gaps(quick) + lip_gaps(rest - actors_rest) * (0, 0, 1))
+        openness = eye_openness(quick, np.maximum(self._open_eyes(actors_rest), NARROWEST_REST))
+        mesh = with_lid_gaps(mesh, _lid_gaps(base, openness))
 
         mesh = base + strength * (mesh - base)
         shape = self._with_irises(mesh, self._gaze(quick, strength))
@@ -123,20 +126,28 @@ class Retargeter(ABC):
         strength: float,
         relative: bool,
         added: np.ndarray | None,
+        views: np.ndarray,
     ) -> HeadMotion:
-        """Where the portrait's head goes, from its `own` pose. `added` is a keyed turn, in degrees."""
+        """Where the portrait's head goes, from its `own` pose. `added` is a keyed turn, in degrees.
+
+        `views` are the (N, 3) directions that the person's pictures show them from.
+        """
 
     @abstractmethod
-    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray: ...
+    def _rests(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The person and the actor at rest."""
+
+    @abstractmethod
+    def _change(
+        self, actor: np.ndarray, rest: np.ndarray, shares: Shares, direction: np.ndarray
+    ) -> np.ndarray: ...
 
     @abstractmethod
     def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray: ...
 
-    def _lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
-        """(2, 9, 3)"""
-        own = lid_gaps(base)
-        shut = np.maximum(1 - eye_opening(base) / NARROWEST_REST, 0)[:, None, None]
-        return openness[:, None, None] * (own + shut * (lid_gaps(mean_face()) - own))
+    def _open_eyes(self, rest: np.ndarray) -> np.ndarray:
+        """(2,): the `eye_opening` of the actor at `rest`."""
+        return eye_opening(rest)
 
     def _with_irises(self, mesh: np.ndarray, gaze: np.ndarray) -> np.ndarray:
         """The portrait's irises keep their size, and move by `gaze` eye widths."""
@@ -150,15 +161,23 @@ class Retargeter(ABC):
 
 
 class OnActorsHead(Retargeter):
-    """The portrait's features within the actor's outline, with the actor's pose, teeth and eye line."""
+    """The person's own head, with the actor's pose, teeth and eye line."""
 
     whole_head = False
 
-    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
-        super().__init__(portrait, scene, reference)
-        self._own_expression = _pinned(symmetric(self._own_expression))
-        self._rest = self._actor_rest + self._identity_change()
-        self._rest_opening = eye_opening(self._actor_rest)
+    def __init__(
+        self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
+    ) -> None:
+        super().__init__(person, portrait, scene, reference)
+        self._own_expression = symmetric(face_rig().evident_moves(unbent(portrait)[None])[0])
+        shapes = np.array([*map(unbent, scene)])
+        expressions = face_rig().evident_moves(shapes, is_one_scene=True)
+        self._actors_rests, self._calmness = shapes - expressions, calmness(expressions)
+        self._directions = np.array([head_pose(face).rotation[2] for face in scene])
+        self._actors_brows = ACTORS_BROWS * np.median(
+            [*map(frown, scene[:: len(scene) // FROWN_SAMPLES + 1])]
+        )
+        self._held = self._reference[:MESH_POINTS] - self._actors_rest(self._reference_direction)
 
     def shares(self, likeness: float) -> Shares:
         """At the middle, the actor's expression alone."""
@@ -172,34 +191,35 @@ class OnActorsHead(Retargeter):
         strength: float,
         relative: bool,
         added: np.ndarray | None,
+        views: np.ndarray,
     ) -> HeadMotion:
         return as_filmed(actor, reference, strength)
 
-    def _identity_change(self) -> np.ndarray:
-        """The change from the actor at rest to the portrait at rest, as far as the actor's head allows."""
-        # What is lopsided in a portrait is mostly its angle, which must not survive into another pose.
-        change = _pinned(symmetric(self._rest - self._actor_rest))
-        change[:, 1] *= 1 - np.interp(frown(self._actor_rest), (0, 1), ACTORS_BROWS) * influence(
-            BROWS.ravel(), 0.1
-        ).sum(1)
-        line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
-        actors = (self._actor_rest[UPPER_LIP] + self._actor_rest[LOWER_LIP]) / 2
-        scale = np.clip(np.ptp((actors + line)[:, 0]) / np.ptp(actors[:, 0]), *MOUTH_SCALE)
-        # The line between the lips is the actor's, or their teeth would not fit it.
-        wanted = line[3:-3].mean(0) + (scale - 1) * (actors - actors[3:-3].mean(0))
-        return change + lip_handles() @ np.tile(wanted - line, (2, 1))
+    def _actors_rest(self, direction: np.ndarray) -> np.ndarray:
+        """The actor at rest, from frames of about that direction, so that the tracker's errors cancel."""
+        return bend(direction) + np.average(
+            self._actors_rests, 0, self._calmness * nearness(self._directions, direction, LIKE_POSES)
+        )
 
-    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
-        reference = self._reference[:MESH_POINTS]
-        return actor - reference + shares.actor * (reference - self._actor_rest)
+    def _rests(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        actors = self._actors_rest(direction)
+        change = self._person.rest(direction) - actors
+        change[:, 1] *= 1 - self._actors_brows * _brows()
+        change = with_lid_gaps(change, (1 - self._actors_brows) * lid_gaps(change))
+        line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
+        lips = (actors[UPPER_LIP] + actors[LOWER_LIP]) / 2
+        scale = np.clip(np.ptp((lips + line)[:, 0]) / np.ptp(lips[:, 0]), *MOUTH_SCALE)
+        # The line between the lips is the actor's, or their teeth would not fit it.
+        wanted = line[3:-3].mean(0) + (scale - 1) * (lips - lips[3:-3].mean(0))
+        return actors + change + lip_handles() @ np.tile((wanted - line) * (1, 1, 0), (2, 1)), actors
+
+    def _change(
+        self, actor: np.ndarray, rest: np.ndarray, shares: Shares, direction: np.ndarray
+    ) -> np.ndarray:
+        return actor - rest - (1 - shares.actor) * self._held
 
     def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray:
         return strength * (iris_offsets(actor) - iris_offsets(self._portrait)).mean(0)
-
-    def _lid_gaps(self, base: np.ndarray, actor: np.ndarray, openness: np.ndarray) -> np.ndarray:
-        """Near the actor's, whose eyeballs they show."""
-        actors = lid_gaps(actor) * np.minimum(2 * openness, 1)[:, None, None]
-        return actors + OWN_LIDS * (super()._lid_gaps(base, actor, openness) - actors)
 
 
 class OnOwnHead(Retargeter):
@@ -207,9 +227,13 @@ class OnOwnHead(Retargeter):
 
     whole_head = True
 
-    def __init__(self, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray) -> None:
-        super().__init__(portrait, scene, reference)
-        self._rest_opening = np.percentile([eye_opening(shape) for shape in scene], OPEN_PERCENTILE, 0)
+    def __init__(
+        self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
+    ) -> None:
+        super().__init__(person, portrait, scene, reference)
+        shapes = np.array([*map(shape_of, scene)])
+        self._at_rest = self._portrait[:MESH_POINTS] - self._own_expression, face_rig().rest(shapes)
+        self._rest_opening = np.percentile([*map(eye_opening, shapes)], OPEN_PERCENTILE, 0)
 
     def shares(self, likeness: float) -> Shares:
         """At the middle, both expressions."""
@@ -223,13 +247,23 @@ class OnOwnHead(Retargeter):
         strength: float,
         relative: bool,
         added: np.ndarray | None,
+        views: np.ndarray,
     ) -> HeadMotion:
-        return in_portrait(own, actor, reference, strength, relative, added)
+        return in_portrait(own, actor, reference, strength, relative, added, views)
 
-    def _change(self, actor: np.ndarray, shares: Shares, turn: float) -> np.ndarray:
+    def _rests(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._at_rest
+
+    def _open_eyes(self, rest: np.ndarray) -> np.ndarray:
+        return self._rest_opening
+
+    def _change(
+        self, actor: np.ndarray, rest: np.ndarray, shares: Shares, direction: np.ndarray
+    ) -> np.ndarray:
+        turn = np.degrees(np.arccos(np.clip(direction @ self._reference_direction, -1, 1)))
         change = actor - self._reference[:MESH_POINTS]
         # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
-        change += _handles().rim * (symmetric(change) - change)
+        change += _rim() * (symmetric(change) - change)
         if doubt := smoothstep(np.array(turn), *SKEWING_TURN):
             explained = face_rig().moves(face_rig().weights(actor[None])[0] - self._held_weights)
             change += doubt * (symmetric(explained) - change)
@@ -241,9 +275,11 @@ class OnOwnHead(Retargeter):
         return strength * GAZE_GAIN * (iris_offsets(actor) - iris_offsets(self._reference)).mean(0)
 
 
-def _pinned(change: np.ndarray) -> np.ndarray:
-    """The jaw and the hairline are the plate's, so a change has to die away towards the outline."""
-    return change - _handles().outline @ change[OUTLINE]
+def _lid_gaps(base: np.ndarray, openness: np.ndarray) -> np.ndarray:
+    """(2, 9, 3): the person's own, as open as the actor's."""
+    own = lid_gaps(base)
+    shut = np.maximum(1 - eye_opening(base) / NARROWEST_REST, 0)[:, None, None]
+    return openness[:, None, None] * (own + shut * (lid_gaps(mean_face()) - own))
 
 
 def _mouth_width(shape: np.ndarray) -> float:

@@ -34,7 +34,7 @@ class Blur(NamedTuple):
 
 def blurs(performer: Performer, frame: int) -> list[Blur]:
     opacity = performer.face.value("opacity", frame)
-    if performer.face.option("when_lost") != "blur" or not opacity:
+    if not performer.is_blurred_when_lost or not opacity:
         return []
     return [
         Blur(

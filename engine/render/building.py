@@ -9,7 +9,8 @@ from ..compositing.chain import Compositor
 from ..compositing.placing import Placement
 from ..compositing.placing.plate import InPlate
 from ..compositing.placing.portrait import InPortrait
-from ..compositing.portrait.at_rest import at_rest, portrait_shading
+from ..compositing.portrait.at_rest import portrait_shading
+from ..compositing.portrait.skin import Skin
 from ..compositing.portrait.view import View, bare_view, photographed_view
 from ..compositing.showing import Person
 from ..compositing.stages import grain
@@ -30,6 +31,7 @@ from ..motion.take import Take
 from ..system.device import pick_device
 from ..tracking.analysis import Analysis
 from ..tracking.portrait import Portrait
+from ..tracking.sitting import Sitting
 from ..tracking.track import Track
 from .inputs import Inputs
 from .layer import Layer, NewFace
@@ -38,11 +40,11 @@ from .performer import Performer
 
 def build_layers(job: Job, inputs: Inputs, progress: Progress) -> list[Layer]:
     device, layers = pick_device(job.device), []
-    cast = job.faces, _tracks(job, inputs.analysis), inputs.performances, inputs.portraits
-    for face, track, other, portrait in zip(*cast, strict=True):
+    cast = job.faces, _tracks(job, inputs.analysis), inputs.performances, inputs.sittings
+    for face, track, other, sitting in zip(*cast, strict=True):
         role = _Role(job, inputs, progress, face, track, other, device)
-        if portrait and inputs.model:
-            layers.append((role.on_plate if job.in_plate else role.on_portrait)(portrait, inputs.model))
+        if sitting and inputs.model:
+            layers.append((role.on_plate if job.in_plate else role.on_portrait)(sitting, inputs.model))
         else:
             layers.append(role.own_face())
     return layers
@@ -63,13 +65,13 @@ class _Role(NamedTuple):
         """The take's own frames, in the plate."""
         return Layer(Performer(self.face, self.inputs, self._director()), None, is_own_actor=True)
 
-    def on_plate(self, portrait: Portrait, model: LoadedModel) -> Layer:
-        """The portrait's face, brought to rest, over the actor's."""
-        shading = portrait_shading(portrait) if self.track else None
-        portrait = at_rest(portrait, shading) if shading else portrait
-        animator = self._animator(portrait, model, OnActorsHead)
-        if shading:
-            view = bare_view(portrait, shading, animator.resolution, self.device)
+    def on_plate(self, sitting: Sitting, model: LoadedModel) -> Layer:
+        """The person's face, brought to rest, over the actor's."""
+        skin = Skin(sitting, self.device) if self.track else None
+        portrait = skin.portrait_at_rest() if skin else sitting.views[0]
+        animator = self._animator(portrait, sitting, model, OnActorsHead)
+        if skin:
+            view = bare_view(portrait, skin, animator.resolution, self.device)
             edges = (
                 grain.edge_width(portrait.rgb, portrait.landmarks, 3 * grain.MAX_SIDE) / portrait.face_width
             )
@@ -77,18 +79,21 @@ class _Role(NamedTuple):
             view = photographed_view(portrait, None, portrait.whole, animator.resolution, self.device)
             edges = 0.0
         new_face = self._new_face(animator, view, InPlate(self.face.option("hull") == "landmarks", edges))
-        performer = Performer(self.face, self.inputs, self._director(), ["opacity"])
+        performer = Performer(self.face, self.inputs, self._director(), ["opacity"], hides_actor=True)
         return Layer(performer, new_face, is_own_actor=False)
 
-    def on_portrait(self, portrait: Portrait, model: LoadedModel) -> Layer:
+    def on_portrait(self, sitting: Sitting, model: LoadedModel) -> Layer:
         """The portrait's whole figure, as it was photographed, in its own picture."""
+        portrait = sitting.views[0]
         shading = portrait_shading(portrait) if self.track else None
-        animator = self._animator(portrait, model, OnOwnHead)
+        animator = self._animator(portrait, sitting, model, OnOwnHead)
         box = box_around(animator.extent, 0, *portrait.size) or portrait.whole
         view = photographed_view(portrait, shading, box, animator.resolution, self.device)
-        new_face = self._new_face(animator, view, InPortrait(portrait, box, bool(self.track), self.device))
+        new_face = self._new_face(animator, view, InPortrait(sitting, box, bool(self.track), self.device))
         director = HeadDirector(self.track, self.other, animator.reference) if self.track else None
-        is_own_actor = self.inputs.analysis.is_still and self.job.subject.samefile(portrait.path)
+        is_own_actor = self.inputs.analysis.is_still and any(
+            self.job.subject.samefile(path) for path in (portrait.path, self.face.portrait) if path
+        )
         # Its own light and teeth suit it already, and all that covers it is in it.
         fixed = {"relight": 0.0, "keep_occluders": 0.0} if is_own_actor else {}
         # A head that fades into its own still would show twice, so it comes to rest instead.
@@ -98,12 +103,14 @@ class _Role(NamedTuple):
     def _director(self) -> Director | None:
         return Director(self.track, self.other) if self.track else None
 
-    def _animator(self, portrait: Portrait, model: LoadedModel, retargeter: type[Retargeter]) -> Animator:
+    def _animator(
+        self, portrait: Portrait, sitting: Sitting, model: LoadedModel, retargeter: type[Retargeter]
+    ) -> Animator:
         inputs, face = self.inputs, self.face
         footage, reference = as_seen(inputs.footage), face.option("reference")
         performance = VideoPerformance(footage, inputs.analysis, self.track, inputs.frames, reference)
         return model.animator(
-            Subject(face, portrait, performance, retargeter, self.job.output, self.progress)
+            Subject(face, portrait, performance, retargeter, self.job.output, self.progress, sitting)
         )
 
     def _new_face(self, animator: Animator, view: View, placement: Placement) -> NewFace:

@@ -1,14 +1,15 @@
 """What the editor is told of how well a shot's people are replaced."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..core.spec.ranges import joined, overlap, runs, without
+from ..face.angles import most_wanted
 from ..output.frame import RenderedFrame
 from ..tracking.analysis import Analysis
-from ..tracking.portrait import Portrait
+from ..tracking.sitting import Sitting
 from ..tracking.track import Track
 
 if TYPE_CHECKING:  # It needs torch, which a job that only reports must not wait for.
@@ -18,6 +19,8 @@ LEAST_COVER = 0.25
 """Of its hull. A smaller mask leaves the actor to be recognised, unless something does hide them."""
 SMALLEST_PORTRAIT = 0.6
 """Its face's width against the actor's. Enlarged by more, it is plainly softer than the plate."""
+POSES = 60
+"""So many of the actor's are set beside the portrait's angles."""
 
 
 class Coverage(NamedTuple):
@@ -39,14 +42,18 @@ def is_nearly_empty(frame: RenderedFrame, landmarks: np.ndarray, opacity: float)
     return bool(frame.mattes["mask"][box].sum() < LEAST_COVER * opacity * frame.mattes["hull"][box].sum())
 
 
-def small_portrait(track: Track | None, portrait: Portrait, frames: range) -> str | None:
-    """A note if the portrait has too few pixels for the actor at their nearest."""
-    if track is None or (widest := track.widest(frames)) * SMALLEST_PORTRAIT <= portrait.face_width:
-        return None
-    return (
-        f"The face in {portrait.path.name} is {portrait.face_width:.0f} pixels wide and the actor's up to "
-        f"{widest:.0f}, so it looks soft: choose a larger portrait"
-    )
+def sitting_notes(track: Track, sitting: Sitting, frames: range) -> Iterator[str]:
+    """A note if the portrait has too few pixels for the actor at their nearest, or lacks an angle."""
+    front = sitting.front
+    if (widest := track.widest(frames)) * SMALLEST_PORTRAIT > front.face_width:
+        yield (
+            f"The face in {front.path.name} is {front.face_width:.0f} pixels wide and the actor's up to "
+            f"{widest:.0f}, so it looks soft: choose a larger portrait"
+        )
+    seen = [frame for frame in frames[:: len(frames) // POSES + 1] if frame in track]
+    directions = np.array([track.segment_at(frame).pose(frame).rotation[2] for frame in seen]).reshape(-1, 3)
+    if wanted := most_wanted(sitting.head.directions, directions):
+        yield f"The actor turns further than the portrait shows: a photograph {wanted.phrase} would help"
 
 
 def people(analysis: Analysis, cast: Sequence[Performer], replaces: bool, frames: range) -> list[Coverage]:
@@ -59,9 +66,7 @@ def people(analysis: Analysis, cast: Sequence[Performer], replaces: bool, frames
         uncovered = runs(frame for frame in frames if replaces and performer.lost_places(frame))
         absent = runs(frame for frame in frames if frame not in track)
         absent = [part for each in absent for part in without(each, uncovered)]
-        exposed, blurred = (
-            ([], uncovered) if performer.face.option("when_lost") == "blur" else (uncovered, [])
-        )
+        exposed, blurred = ([], uncovered) if performer.is_blurred_when_lost else (uncovered, [])
         found.append(Coverage(track.face, True, exposed, blurred, absent))
     for number, tracklets in enumerate(analysis.people if replaces and found else (), 1):
         seen = joined(overlap(tracklet.frames, frames) for tracklet in tracklets)

@@ -18,18 +18,17 @@ from ..media.limits import check_length
 from ..media.opening import open_footage
 from ..media.pictures.sequence import ImageSequence
 from ..output.analysing import MARGIN, shot_analysis, shot_frames
-from ..system.assets import sha256
 from ..tracking import still
 from ..tracking.analysis import LONGEST_SIDE, Analysis
-from ..tracking.portrait import Portrait
 from ..tracking.replaying import replayed
+from ..tracking.sitting import Sitting, fingerprint
 from .performances import sync_of
 
 
 class _PortraitFootage(Footage):
     def __init__(self, path: Path) -> None:
-        self.portrait = portrait = Portrait.read(path, keep_gamut=True)
-        (self.width, self.height), self.count, self.fingerprint = portrait.size, 1, sha256(path)
+        self.portrait = portrait = Sitting.read(path, keep_gamut=True).views[0]
+        (self.width, self.height), self.count, self.fingerprint = portrait.size, 1, fingerprint(path)
         self.colour, self.profile = portrait.tags.colour, portrait.tags.profile
 
     def read(self, frames: range, longest_side: int | None = None) -> Iterator[np.ndarray]:

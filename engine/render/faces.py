@@ -8,10 +8,11 @@ import numpy as np
 from ..core.progress import Progress, silent
 from ..core.spec.job import Job
 from ..core.spec.ranges import overlap
+from ..face.angles import ANGLES, covered
 from ..face.pose import face_crop
 from ..imaging.geometry import cut_out
 from ..output.analysing import shot_frames
-from ..tracking.portrait import Portrait
+from ..tracking.sitting import Sitting
 from ..tracking.tracklets import TURN
 from .driving import driving_analysis, open_driving
 
@@ -45,10 +46,18 @@ def shot_faces(job: Job, progress: Progress = silent) -> list[FaceChoice]:
 
 def portrait_faces(path: Path) -> list[FaceChoice]:
     """The values that `portrait_face` can take, from left to right."""
-    portrait = Portrait.read(path)
+    portrait = Sitting.read(path).views[0]
     return [
         FaceChoice(number, _thumbnail(portrait.rgb, face), 1) for number, face in enumerate(portrait.faces, 1)
     ]
+
+
+def portrait_angles(path: Path, face: int) -> tuple[dict[str, bool], list[str]]:
+    """Whether the portrait shows each angle, by label; and notes on what was left out or would help."""
+    sitting = Sitting.read(path, face)
+    shown = covered(sitting.head.directions)
+    wanted = [f"A photograph {angle.phrase} would help" for angle in ANGLES if angle not in shown]
+    return {angle.label: angle in shown for angle in ANGLES}, sitting.notes + wanted[:1]
 
 
 def _thumbnail(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from ..models.interface import load_model
 from ..output.analysing import shot_frames
 from ..tracking.analysis import Analysis
 from ..tracking.portrait import Portrait
+from ..tracking.sitting import Sitting
 from .driving import driving_analysis, frame_rate, in_step, open_driving
 from .performances import open_performance
 
@@ -41,7 +42,8 @@ class Inputs:
         with ThreadPoolExecutor(1) as background:
             background.submit(importlib.import_module, "torch")
             # What can be refused comes before the long wait for the analysis.
-            self.portraits = [_read_portrait(job, face) for face in job.faces]
+            self.sittings = [_read_sitting(job, face) for face in job.faces]
+            self.portraits = [sitting.views[0] if sitting else None for sitting in self.sittings]
             self.holdouts = [self._open_holdout(job, face) for face in job.faces]
             is_network = any(self.portraits) and MODELS[job.model].is_network
             job = on_device(job, self.portraits[0]) if is_network else job
@@ -84,13 +86,13 @@ def fixed_settings(face: Face) -> dict[str, Value]:
     return {parameter.name: face.option(parameter.name) for parameter in FIXED if parameter.name != "holdout"}
 
 
-def _read_portrait(job: Job, face: Face) -> Portrait | None:
+def _read_sitting(job: Job, face: Face) -> Sitting | None:
     if face.portrait is None:
         return None
-    portrait = Portrait.read(face.portrait, face.option("portrait_face"), keep_gamut=not job.in_plate)
+    sitting = Sitting.read(face.portrait, face.option("portrait_face"), keep_gamut=not job.in_plate)
     if job.needs_face(face):
-        _ = portrait.landmarks
-    return portrait
+        _ = sitting.views[0].landmarks
+    return sitting
 
 
 def _holdout(face: Face) -> Path | None:

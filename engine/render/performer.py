@@ -26,16 +26,33 @@ class Performer:
         director: Director | None,
         fading: Sequence[str] = (),
         fixed: Mapping[str, float] | None = None,
+        hides_actor: bool = False,
     ) -> None:
         """The `fading` parameters weaken with the tracking, and the `fixed` ones ignore the job."""
         self.face, self.analysis, self.track = face, inputs.analysis, director.track if director else None
         self._director, self._fading, self._fixed = director, fading, dict(fixed or {})
+        self._hides_actor = hides_actor
         # Eyes and teeth are borrowed from one frame for many.
         self.plate = lru_cache(2)(lambda frame: next(inputs.plates.footage.read(range(frame, frame + 1))))
-        self._atlas = lru_cache(4)(lambda appearance: ActorAtlas(appearance.atlas(), appearance.shapes))
+        self._atlas = lru_cache(4)(
+            lambda appearance: ActorAtlas(appearance.atlas(), appearance.unbent_shapes())
+        )
 
     def strength(self, frame: int) -> float:
-        return self._director.strength(self.face, frame) if self._director else 1.0
+        if not (director := self._director):
+            return 1.0
+        if self.face.portrait is None:
+            return director.reach(self.face, frame)
+        # A face that faded out before the blur began would show the actor.
+        return (
+            float(frame in director.track)
+            if self.is_blurred_when_lost
+            else director.strength(self.face, frame)
+        )
+
+    @property
+    def is_blurred_when_lost(self) -> bool:
+        return self._hides_actor and self.face.option("when_lost") == "blur"
 
     def status(self, frame: int) -> str:
         if self.track is None:
@@ -82,6 +99,7 @@ class Performer:
             segment.velocity(frame),
             self.analysis.hands_at(frame),
             frame in segment.bridged,
+            segment.frontality(frame),
             self._atlas(director.track.appearance_at(frame)),
         )
         if direction := director.direction(self.face, frame):

@@ -41,10 +41,12 @@ class Renderer:
         own_tags = ColourTags(footage.colour, footage.profile, footage.pixel_aspect, footage.chromaticities)
         self.tags = still.tags if still else own_tags
         notes = (
-            portrait and coverage.small_portrait(layer.performer.track, portrait, inputs.frames)
-            for layer, portrait in zip(self._replacing, inputs.portraits, strict=False)
+            note
+            for layer, sitting in zip(self._replacing, inputs.sittings, strict=False)
+            if sitting and (track := layer.performer.track)
+            for note in coverage.sitting_notes(track, sitting, inputs.frames)
         )
-        self.notes = [note for note in notes if note]
+        self.notes = [*(note for sitting in inputs.sittings if sitting for note in sitting.notes), *notes]
 
     def render(self, numbers: Sequence[int]) -> Iterator[RenderedFrame]:
         footage, shot = self._inputs.footage, self._inputs.frames

@@ -14,7 +14,6 @@ import torch
 from ..compositing.drafts import Draft, Prepared
 from ..compositing.inputs import Directed, Mattes
 from ..compositing.stages.deflicker import REACH
-from ..imaging.raster import within
 from ..models.acceleration.threads import set_threads
 from ..models.interface import Generated
 from ..output.frame import MATTES, RenderedFrame
@@ -190,20 +189,5 @@ def _finish(batches: Iterator[_Drafted], layers: Sequence[Layer], threads: int) 
 
 
 def _rendered(number: int, output: np.ndarray, painted: list[Mattes]) -> RenderedFrame:
-    """Several faces' mattes are united."""
-    if len(painted) == 1:
-        return RenderedFrame(
-            number, output, painted[0].box, dict(zip(MATTES, painted[0].planes, strict=True))
-        )
-    rows, columns = (
-        slice(
-            min((mattes.box[axis].start for mattes in painted), default=0),
-            max((mattes.box[axis].stop for mattes in painted), default=0),
-        )
-        for axis in (0, 1)
-    )
-    planes = np.zeros((len(MATTES), rows.stop - rows.start, columns.stop - columns.start), np.uint8)
-    for box, own in painted:
-        part = planes[:, *within(box, (rows, columns))]
-        np.maximum(part, own, out=part)
-    return RenderedFrame(number, output, (rows, columns), dict(zip(MATTES, planes, strict=True)))
+    box, planes = Mattes.united(painted)
+    return RenderedFrame(number, output, box, dict(zip(MATTES, planes, strict=True)))

@@ -11,6 +11,7 @@ from ..core.spec.ranges import overlap
 from ..output.analysing import footage_key
 from ..system.assets import sha256
 from ..system.cache import digest
+from ..tracking import sitting
 from .blurring import Blur
 from .inputs import Inputs, fixed_settings
 from .layer import Layer
@@ -28,7 +29,7 @@ class Signatures:
         """Each face's fingerprint. They are no part of `key`, since one may leave a frame as it was."""
         self._files = [
             {
-                "portrait": face.portrait and sha256(face.portrait),
+                "portrait": face.portrait and sitting.fingerprint(face.portrait),
                 "holdout": holdout and holdout.footage.fingerprint,
             }
             for face, holdout in zip(job.faces, inputs.holdouts, strict=True)
@@ -85,6 +86,6 @@ class Signatures:
 
 @cache
 def shipped_weights() -> list[str]:
-    folders = (Path(__file__).parents[1] / name for name in ("face", "compositing"))
+    folders = (Path(__file__).parents[1] / name for name in ("face", "tracking", "compositing"))
     files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in WEIGHT_SUFFIXES)
     return list(map(sha256, files))

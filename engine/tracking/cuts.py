@@ -12,6 +12,8 @@ MIN_CHANGE = 0.4
 """In deviations of the picture. Between unrelated shots it was 0.52 and up."""
 MIN_AREA = 0.3
 JUMP = 2.0
+RELIT = 0.8
+"""From this `edge_agreement`, a change is the same picture in another light."""
 DISSOLVE_REACH = 12
 """A dissolve is judged by the frames so far to each side of its middle."""
 MIN_DISSOLVE_CHANGE = 0.3
@@ -36,6 +38,8 @@ class CutDetector:
             return True
         before, now = self._recent[-2], self._recent[-1]
         change = _pattern_change(before, now)
+        if change > MIN_CHANGE and edge_agreement(before, now) > RELIT:
+            change = 0.0
         is_cut = (
             change > max(MIN_CHANGE, JUMP * self._recent_change) and _changed_area(before, now) > MIN_AREA
         )
@@ -60,6 +64,22 @@ class CutDetector:
         mixed = _detail((1 - share) * before + share * now)
         moved = (1 - share) * _detail(before) + share * _detail(now)
         return _detail(middle) < (mixed + moved) / 2 and _pattern_change(before, now) > MIN_DISSOLVE_CHANGE
+
+
+def edge_agreement(one: np.ndarray, other: np.ndarray) -> float:
+    """1 if two pictures of 0..255 have their edges in the same places and directions, whatever the light."""
+    first, second = map(_edges, (one, other))
+    # A blown-out highlight has lost its edges, which says nothing either way.
+    shown = cv2.erode(np.uint8(np.atleast_3d(np.maximum(one, other)).min(2) < 245), np.ones((3, 3)))
+    first, second = first * shown, second * shown
+    return float(np.vdot(first, second).real / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-6))
+
+
+def _edges(picture: np.ndarray) -> np.ndarray:
+    """Complex: each edge's direction, doubled so that its sign is lost, at a length that levels off."""
+    grey = np.atleast_3d(picture).mean(2, dtype=np.float32)
+    slopes = cv2.Sobel(grey, -1, 1, 0) + 1j * cv2.Sobel(grey, -1, 0, 1)
+    return slopes**2 / (np.abs(slopes) ** 2 + (0.3 * np.abs(slopes).mean() + 2) ** 2)
 
 
 def _detail(thumbnail: np.ndarray) -> float:

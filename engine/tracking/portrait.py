@@ -11,13 +11,17 @@ import numpy as np
 from ..core.errors import FacecastError
 from ..core.spec.parameters import AUTO
 from ..face import atlas
+from ..face.head import head_vertices
 from ..face.pose import head_pose, silhouetted
+from ..imaging.grid import Box, Grid
 from ..imaging.pixels import as_floats, fill_in
 from ..imaging.raster import box_around
 from ..media.pictures.png import PLAIN, ColourTags
 from ..media.pictures.stills import read_picture
 from .detectors.faces import find_faces
 
+HEAD_AND_SHOULDERS = 1.5
+"""In face widths beyond the landmarks."""
 _found: dict[object, list[np.ndarray]] = {}
 """The faces in each picture so far. The search is slow, and an edit uses one portrait for many shots."""
 
@@ -29,6 +33,8 @@ class Portrait:
     """(H, W, 3 or 4) as read."""
     face: int = AUTO
     tags: ColourTags = PLAIN
+    frame: int = 1
+    """Which, if the file is a clip."""
 
     @classmethod
     def read(cls, path: Path, face: int = AUTO, keep_gamut: bool = False) -> Portrait:
@@ -92,7 +98,23 @@ class Portrait:
         """(478, 3), of the chosen face."""
         return self.face_landmarks(self.face)
 
+    @cached_property
+    def tracked(self) -> np.ndarray:
+        """The same, with the far side where it truly is, behind the cheek."""
+        return self._tracked(self.face).astype(np.float64)
+
     def face_landmarks(self, face: int) -> np.ndarray:
+        return silhouetted(self._tracked(face))
+
+    def around(self, face: int) -> Portrait:
+        """One face's head and shoulders, alone."""
+        landmarks = self._tracked(face)
+        box = box_around(landmarks, HEAD_AND_SHOULDERS * head_pose(landmarks).scale, *self.size) or self.whole
+        part = replace(self, pixels=self.pixels[box].copy(), face=AUTO)
+        part.faces = [Grid.over(box).place(landmarks)]
+        return part
+
+    def _tracked(self, face: int) -> np.ndarray:
         if not self.faces:
             raise FacecastError(
                 f"No face found in the portrait {self.path}: choose a picture that shows one clearly"
@@ -102,8 +124,8 @@ class Portrait:
                 f"The portrait {self.path} has {len(self.faces)} face(s): choose a lower portrait_face"
             )
         if face == AUTO:
-            return silhouetted(max(self.faces, key=lambda landmarks: head_pose(landmarks).scale))
-        return silhouetted(self.faces[face - 1])
+            return max(self.faces, key=lambda landmarks: head_pose(landmarks).scale)
+        return self.faces[face - 1]
 
     @cached_property
     def fine_atlas(self) -> np.ndarray:
@@ -112,13 +134,18 @@ class Portrait:
 
     @property
     def face_width(self) -> float:
-        return head_pose(self.landmarks).scale
+        return head_pose(self.tracked).scale
 
     @property
-    def whole(self) -> tuple[slice, slice]:
+    def whole(self) -> Box:
         return slice(0, self.size[1]), slice(0, self.size[0])
 
     @property
-    def face_box(self) -> tuple[slice, slice]:
+    def head_box(self) -> Box:
+        """The rows and columns of the 3D head, collar and all."""
+        return box_around(head_vertices(self.tracked), 2, *self.size) or self.whole
+
+    @property
+    def face_box(self) -> Box:
         """The rows and columns of the face, with a margin."""
         return box_around(self.landmarks, 0.3 * self.face_width, *self.size) or self.whole

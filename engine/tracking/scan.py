@@ -12,10 +12,10 @@ from .cuts import DISSOLVE_REACH, CutDetector
 from .follow import SEARCH_INTERVAL, Frame, follow_faces, follow_hands
 from .tracklets import Tracklet, TrackletBuilder, is_at_edge, takes_up
 
-REVISION = 2
+REVISION = 3
 """Raise it with any change to what a scan finds, so that stored ones are made again."""
 MIN_TRACKLET = 3
-"""What is seen for fewer frames than this in a row is a false alarm."""
+"""What is seen for fewer frames than this in a row is a false alarm, unless it fills its scene."""
 
 
 @dataclass
@@ -58,7 +58,7 @@ def scan(
     builders: dict[int, TrackletBuilder] = {}
     followed: list[list[Tracklet]] = []
     hands: list[np.ndarray] = []
-    cuts, hand_frames = [], []
+    cuts, hand_frames, recast = [], [], set()
     with_faces = prefetch(follow_faces(chain([previous], stream), width, height), SEARCH_INTERVAL)
     for frame in follow_hands(with_faces):
         if frame.after_cut and frame.number != read.start:
@@ -66,6 +66,11 @@ def scan(
         for ended in sorted(builders.keys() - frame.faces.keys()):
             followed.append(builders.pop(ended).finish(enlargement, frames, dissolves))
         for number, landmarks in frame.faces.items():
+            if number in builders and builders[number].is_someone_else(
+                frame.image, previous.image, landmarks
+            ):
+                followed.append(builders.pop(number).finish(enlargement, frames, dissolves))
+                recast.add(frame.number)
             builder = builders.setdefault(number, TrackletBuilder(frame.number))
             builder.add(frame.image, previous.image, landmarks, list(frame.hands.values()))
         if frame.number in frames:
@@ -75,15 +80,17 @@ def scan(
         previous = frame
     followed += [builder.finish(enlargement, frames, dissolves) for builder in builders.values()]
 
+    recast |= {tracklet.first for parts in followed for tracklet in parts[1:]}
+    ends = {read.start, *cuts, *recast, read.stop}
     tracklets = [
         tracklet
         for tracklet in chain(*followed)
         if len(tracklet.frames) >= min(MIN_TRACKLET, len(frames))
+        or {tracklet.first, tracklet.frames.stop} <= ends
         or read.start < tracklet.first == frames.start
         or read.stop > tracklet.frames.stop == frames.stop
     ]
     tracklets.sort(key=lambda tracklet: tracklet.first)
-    recast = {tracklet.first for parts in followed for tracklet in parts[1:]}
     joints = np.array(hands, np.float32).reshape(-1, 21, 2) * np.float32(enlargement)
     cuts = sorted({*cuts, *_cuts_by_faces(tracklets, recast, size)})
     return Scan(frames, cuts, dissolves, tracklets, np.array(hand_frames, int), joints)

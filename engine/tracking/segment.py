@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..face.brows import with_whole_frown
+from ..face.head import HANDING_OVER
 from ..face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, head_pose
 from ..face.topology import RIGID
 from ..imaging.geometry import Pose, Similarity, as_complex, as_points, smoothstep
@@ -15,10 +16,10 @@ from .temporal_smoothing import ema_weights, gaussian_weights
 from .tracklets import ROLL, TURN, WIDTH, Tracklet, X, Y
 
 FADE = 3
-PROFILE = (44.0, 54.0)
-"""Degrees from the camera between which the effect fades out. The tracker calls a full profile about 58."""
-JITTER = 0.006
-"""The landmark model's noise, in face widths."""
+PROFILE = (48.0, 62.0)
+"""Degrees from the camera between which a face ceases to show both eyes and a whole mouth."""
+JITTER = (0.006, 0.02)
+"""The noise of the landmark model and of the parser, in face widths."""
 CROP_WIDTHS = 2.0
 REMEMBERED = 1024
 """Frames whose landmarks stay in memory: a scene's studied frames, and those being rendered."""
@@ -77,7 +78,9 @@ class TrackSegment:
         """The landmarks, less any movement within the noise. Larger ones, such as a blink, stay whole."""
         measured = self._measured(frame)
         pull = self._mean(self._measured, frame, *gaussian_weights(frame, self.frames, 1.5)) - measured
-        noise = JITTER * np.linalg.norm(measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE])
+        noise = np.interp(self.place(frame)[TURN], HANDING_OVER, JITTER) * np.linalg.norm(
+            measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE]
+        )
         return measured + pull * np.exp(-np.square(pull[:, :2]).sum(1, keepdims=True) / (2 * noise**2))
 
     def place(self, frame: int) -> np.ndarray:

@@ -10,8 +10,11 @@ import numpy as np
 
 from ..core.errors import FacecastError
 from ..core.spec.parameters import AUTO
+from ..core.spec.ranges import joined
+from ..face.head import unbent
 from .analysis import Analysis
 from .cuts import DISSOLVE_REACH
+from .people import prominence
 from .segment import CROP_WIDTHS, PROFILE, TrackSegment, upright
 from .tracklets import WIDTH, Tracklet, is_at_edge
 from .usual import unwrapped, usual_atlas
@@ -52,6 +55,10 @@ class Appearance:
         """(T, 478, 3): the face on the studied frames, in the head's own frame."""
         return np.array([self.segment_at(frame).shape(frame) for frame in self.studied], np.float32)
 
+    def unbent_shapes(self) -> np.ndarray:
+        """(T, 468, 3): the same, as if each were seen from the front."""
+        return np.array([unbent(self.segment_at(frame).landmarks(frame)) for frame in self.studied])
+
     def __contains__(self, frame: int) -> bool:
         return any(frame in segment.frames for segment in self.segments)
 
@@ -77,11 +84,14 @@ class Track:
     def __init__(
         self, analysis: Analysis, face: int, taken: Collection[int] = (), same: Collection[int] = ()
     ) -> None:
-        """`face` is a person's number, or `AUTO` for the lowest that is not `taken`.
+        """`face` is a person's number, or `AUTO` for the most prominent who is not `taken`.
 
         `same` are other numbers that the editor says are this person too.
         """
         free = [number for number in range(1, len(analysis.people) + 1) if number not in taken]
+        if len((filmed := analysis.filmed or analysis).spans) > 1:  # The numbers go by the first shot alone.
+            shots = joined(filmed.spans)
+            free.sort(key=lambda number: -sum(prominence(filmed.people[number - 1], each) for each in shots))
         if max([face, *same]) > len(analysis.people) or (face == AUTO and not free):
             raise FacecastError(
                 f"The shot has {len(analysis.people)} face(s), fewer than the job asks for: "

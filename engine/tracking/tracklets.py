@@ -11,9 +11,13 @@ from ..core.spec.ranges import overlap
 from ..face.pose import face_crop, head_pose, turn_away
 from ..face.topology import RIGID
 from ..imaging.geometry import Similarity, as_complex, cut_out, unit_square
-from .recognition import Identity, Recogniser
+from .cuts import JUMP, edge_agreement
+from .detectors import identity
+from .recognition import MAX_TURN, SOMEONE_ELSE, Identity, Recogniser
 
 FLOW_SIZE = 128
+THUMBNAIL_SIZE, SUDDEN = 40, 0.3
+"""A face whose thumbnail loses so much `edge_agreement` in one frame is described anew."""
 HAND_REACH = 0.55
 """In face widths from its centre. A joint this near may hide part of the face."""
 EDGE = 0.5
@@ -53,6 +57,18 @@ class TrackletBuilder:
         self._steps: list[Similarity] = []
         self._places: list[tuple[float, ...]] = []
         self._recogniser = Recogniser()
+        self._agreement = 1.0
+
+    def is_someone_else(self, image: np.ndarray, previous: np.ndarray, landmarks: np.ndarray) -> bool:
+        """Whether a cut has put another person where this one was. Ask it of each frame before `add`."""
+        looks = (previous, self._landmarks[-1]), (image, landmarks)
+        thumbnails = (cut_out(picture, face_crop(face, 1.4), THUMBNAIL_SIZE) for picture, face in looks)
+        before, self._agreement = self._agreement, edge_agreement(*thumbnails)
+        is_sudden = 1 - self._agreement > max(SUDDEN, JUMP * (1 - before))
+        if not is_sudden or max(turn_away(head_pose(face)) for _, face in looks) > MAX_TURN:
+            return False
+        old, new = (identity.describe(identity.aligned(*look)) for look in looks)
+        return bool(np.linalg.norm(old - new) > SOMEONE_ELSE)
 
     def add(
         self, image: np.ndarray, previous: np.ndarray, landmarks: np.ndarray, hands: Sequence[np.ndarray]
@@ -72,12 +88,12 @@ class TrackletBuilder:
         places[:, :TURN] *= enlargement
         places[:, TURN] = np.convolve(np.pad(places[:, TURN], 1, "edge"), (0.25, 0.5, 0.25), "valid")
         tracklets = []
-        for frames, identity in self._recogniser.finish(
+        for frames, person in self._recogniser.finish(
             range(self._first, self._first + len(places)), dissolves
         ):
             if kept := overlap(frames, within):
                 rows = slice(kept.start - self._first, kept.stop - self._first)
-                tracklets.append(Tracklet(kept.start, landmarks[rows], steps[rows], places[rows], identity))
+                tracklets.append(Tracklet(kept.start, landmarks[rows], steps[rows], places[rows], person))
         return tracklets
 
 

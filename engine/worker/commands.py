@@ -144,6 +144,11 @@ class Commands:
 
         return _with_thumbnails(portrait_faces(Path(path)), Path(folder))
 
+    def portrait_angles(self, path: str, face: int) -> tuple[dict[str, bool], list[str]]:
+        from ..render.faces import portrait_angles
+
+        return portrait_angles(Path(path), face)
+
     def keep_still(self, path: str, frame: int, folder: str) -> str:
         from ..media.opening import open_footage
 

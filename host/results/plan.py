@@ -30,6 +30,7 @@ from . import storage
 CONTEXT = 8
 """A keyframe reaches no further than so many frames, so those beyond a cut are sent too."""
 _PATHS = {"portrait", "checkpoint"}
+_analysed: set[tuple[str, compat.Timing]] = set()
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def digest(strip: Strip) -> str:
         *(f.portrait for f in settings.more_faces),
     ]
     files = [absolute(path) for path in paths if path]
+    files += [file for folder in filter(Path.is_dir, files) for file in sorted(folder.iterdir())]
     files += [file for member in picture.members(strip) for file in picture.files(member)[:1]]
     parts = [
         rna.describe(settings, {"link", "output", "handles", "mask_strips", "more_faces", *_PATHS}),
@@ -108,6 +110,21 @@ def digest(strip: Strip) -> str:
 
 def make(handle: Handle, animated: bool = True, frames: range | None = None) -> Steps[Plan]:
     """Without `animated`, each slider's value now stands for every frame. `frames` are the timeline's."""
+    yield from _analyse_pieces(handle)
+    return (yield from _make(handle, animated, frames))
+
+
+def _analyse_pieces(handle: Handle) -> Steps[None]:
+    """The most prominent person is chosen over all that a folder has analysed, so no piece may come late."""
+    pieces = (piece for piece in shots.pieces_of(handle.get()) if piece.facecast.link.shot == handle.shot)
+    for piece in [shots.claim(piece) for piece in pieces if not links.results_of(piece)]:
+        if (key := (handle.shot, compat.timing(piece.get()))) not in _analysed:
+            made = yield from _make(piece, False, None)
+            yield from made.request("shot_faces", folder=bpy.app.tempdir)
+            _analysed.add(key)
+
+
+def _make(handle: Handle, animated: bool, frames: range | None) -> Steps[Plan]:
     folder = yield from storage.folder(handle)
     strip = handle.get()
     state, time = digest(strip), compat.timing(strip)

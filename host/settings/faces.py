@@ -1,13 +1,16 @@
 """Portraits and tracks to choose from, with their thumbnails."""
 
 import array
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
 import bpy.utils.previews
 
+from ...engine.core.errors import FacecastError
 from ...engine.core.spec.job import Face, Job
 from .. import compat, rna
 from ..compat import Strip
@@ -30,6 +33,8 @@ tracks: dict[str, list[Choice]] = {}
 """The faces last found in each shot."""
 sitters: dict[Path, list[Choice]] = {}
 """The faces last found in each portrait."""
+angles: dict[tuple[Path, int], tuple[dict[str, bool], list[str]]] = {}
+"""For each portrait and its chosen face: whether it shows each angle, and notes for the editor."""
 _icons: Any = None
 
 
@@ -37,7 +42,23 @@ def icon(path: Path) -> int:
     global _icons
     _icons = _icons if _icons is not None else bpy.utils.previews.new()
     key = f"{path} {path.stat().st_mtime_ns}"
-    return (_icons[key] if key in _icons else _icons.load(key, str(path), "IMAGE")).icon_id
+    kind = "MOVIE" if path.suffix.lower() in bpy.path.extensions_movie else "IMAGE"  # type: ignore[attr-defined]
+    return (_icons[key] if key in _icons else _icons.load(key, str(path), kind)).icon_id
+
+
+@cache
+def angles_refresh(path: Path, face: int, _modified: int) -> Callable[[], Steps[None]]:
+    """What fetches a portrait's `angles`. It is one function for as long as the portrait is unchanged."""
+
+    def refresh() -> Steps[None]:
+        try:
+            angles[path, face] = tuple(
+                (yield from runtime.request("portrait_angles", path=str(path), face=face))
+            )
+        except FacecastError as error:
+            angles[path, face] = {}, [str(error)]
+
+    return refresh
 
 
 def forget() -> None:
@@ -47,6 +68,7 @@ def forget() -> None:
     _icons = None
     tracks.clear()
     sitters.clear()
+    angles.clear()
 
 
 def find(handle: Handle) -> Steps[str]:

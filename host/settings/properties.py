@@ -24,6 +24,7 @@ from ..process import runtime
 FORMAT = 1
 """The version of these settings. Raise it when a stored value changes its meaning."""
 SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
+PORTRAIT_HELP = "A photograph of the new face, a folder of photographs of that person, or a clip of them"
 PER_FACE = ("face", "same_faces", "portrait_face")
 
 MODEL_ITEMS, MODE_ITEMS = (
@@ -80,7 +81,7 @@ def _performance_choices(settings: Any, context: compat.Context, text: str) -> l
 class FacecastFace(bpy.types.PropertyGroup):
     """One more portrait, on another of the shot's faces."""
 
-    portrait: _path("Portrait", "The picture of the face to animate")
+    portrait: _path("Portrait", PORTRAIT_HELP)
     face: _definition(PARAMETERS["face"])
     same_faces: _definition(PARAMETERS["same_faces"])
     portrait_face: _definition(PARAMETERS["portrait_face"])
@@ -100,7 +101,7 @@ class FacecastLink(bpy.types.PropertyGroup):
 class FacecastSettings(bpy.types.PropertyGroup):
     version: IntProperty(description="The format of these settings; 0 until the strip is a shot")
     link: PointerProperty(type=FacecastLink)
-    portrait: _path("Portrait", "The picture of the face to animate", update=_begin_shot)
+    portrait: _path("Portrait", PORTRAIT_HELP, update=_begin_shot)
     more_faces: CollectionProperty(type=FacecastFace)
     model: EnumProperty(
         name="Model", description="What animates the portrait", items=MODEL_ITEMS, options=set()

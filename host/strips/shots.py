@@ -12,14 +12,13 @@ from ...engine.core.errors import FacecastError
 from ...engine.core.spec.job import Job
 from ...engine.core.spec.models import MODELS
 from ...engine.core.spec.modes import MODES
-from ...engine.core.spec.parameters import DIRECT, Parameter
+from ...engine.core.spec.parameters import AUTO, DIRECT, Parameter
 from .. import compat, rna
 from ..compat import Scene, Strip
 from ..settings.properties import FORMAT, SOURCE_TYPES
 from . import links
 from .links import source_of
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mts", ".ts", ".mxf")
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
 UNDIRECTED = "With Crop at None there is no face to direct: set Crop to Face under Motion"
 ORPHAN = "This is a Facecast result whose source strip has gone. It plays, but cannot be rendered again"
@@ -154,10 +153,8 @@ def _missing_input(strip: Strip) -> str | None:
     for face in () if has_own_face(strip) else faces_of(strip):
         if not face.portrait:
             return "Choose a portrait" if face == settings else "Choose a portrait for each of the Faces"
-        if not absolute(face.portrait).is_file():
+        if not absolute(face.portrait).exists():
             return f"The portrait {face.portrait} is missing: choose it again"
-        if Path(face.portrait).suffix.lower() in VIDEO_SUFFIXES:
-            return f"The portrait {face.portrait} is a video: choose a picture, or a frame of a strip"
     return None
 
 
@@ -214,12 +211,35 @@ def claim(strip: Strip, needs_portrait: bool = True) -> Handle:
     links.separate(scene)
     if not link.shot:
         taken = {other.facecast.link.shot for each in bpy.data.scenes for other in compat.all_strips(each)}
-        link.shot = _new_shot(strip, taken)
+        pieces = [other for other in pieces_of(strip) if not other.facecast.link.shot]
+        link.shot = _new_shot(min([strip, *pieces], key=lambda piece: piece.name), taken)
+        for piece in pieces:  # In one folder, a person has one number however the footage is cut.
+            piece.facecast.link.shot = link.shot
     if not link.pair:
         links.give_pair(strip, links.results_of(strip))
     link.owner = strip.name
     compat.note_cut(strip)
     return Handle(scene.name, strip.name, link.shot, link.pair)
+
+
+def pieces_of(strip: Strip) -> list[Strip]:
+    """The scene's other strips of the same movie in which the same portrait is to find its own actor."""
+
+    def casting(piece: Strip) -> tuple[object, ...] | None:
+        settings = piece.facecast
+        finds_actor = (
+            piece.type == "MOVIE" and settings.face == AUTO and is_shot(piece) and not obstacle(piece)
+        )
+        if not (finds_actor and settings.portrait and MODES[settings.mode].in_plate):
+            return None
+        return absolute(piece.filepath), absolute(settings.portrait), settings.output
+
+    own = casting(strip)
+    return [
+        other
+        for other in compat.all_strips(strip.id_data)
+        if own and other != strip and casting(other) == own
+    ]
 
 
 def _new_shot(strip: Strip, taken: set[str]) -> str:

@@ -14,8 +14,8 @@ from facecast.imaging.geometry import unit_square
 from facecast.imaging.pixels import remap
 
 from ..neutraliser.creases import crease_shading
+from ..occluders import DRAWN, Occluder, Occluders, filled, reduced
 from ..randomness import Draws
-from .occluders import DRAWN, Occluder, Occluders, filled, reduced
 
 Pair = tuple[np.ndarray, np.ndarray]
 """One frame of a person, and their usual atlas."""

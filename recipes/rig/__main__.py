@@ -13,7 +13,7 @@ from facecast.face.topology import LOWER_LIP, MESH_POINTS, UPPER_LIP
 from facecast.imaging.pixels import as_floats
 
 from ..london import sitters
-from .scanned_head import scanned_shapes
+from ..scanned_head import scanned_head
 
 UNUSED = ("eyeLook", "cheekPuff", "jawForward", "mouthClose")
 """Gaze is not a shape of the skin, and the tracker cannot see the rest."""
@@ -27,14 +27,15 @@ GRIN_PERCENTILE = 90
 LINE_GAIN = 1.5
 
 
-def fit(london: Path, scanned_head: Path) -> Rig:
+def fit(london: Path, ict_head: Path) -> Rig:
     rests, smiles = _shapes(london, held_out=False)
-    scanned, scanned_identities = scanned_shapes(scanned_head)
+    head = scanned_head(ict_head)
+    scanned = dict(zip(head.names, head.expressions, strict=True))
     controls = {name: _balanced(name, scanned) for name in scanned if not name.startswith(UNUSED)}
     controls |= _smile_controls(smiles - rests)
 
     variations = np.concatenate(
-        [(rests - mean_face()) / np.sqrt(len(rests)), np.sqrt(SCANNED_SHARE) * scanned_identities]
+        [(rests - mean_face()) / np.sqrt(len(rests)), np.sqrt(SCANNED_SHARE) * head.identities]
     )
     _, deviations, modes = np.linalg.svd(variations.reshape(len(variations), -1), full_matrices=False)
     identities = (deviations[:, None] * modes)[:IDENTITY_MODES].reshape(-1, MESH_POINTS, 3)

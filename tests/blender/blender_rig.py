@@ -137,6 +137,23 @@ def make_clips(folder, sample_clip, sample_portrait):
         placed = [(actor(76), 4, 16), (astronaut(100), 92, 4)][: 1 + (number >= 15)]
         save(folder / f"entrance/{number}.png", scene(*placed, size=(WIDTH, HEIGHT)))
 
+    # The lesser person, and then the lead for twice as long.
+    (folder / "reverse").mkdir()
+    for number in range(1, 25):
+        placed, shade = ((astronaut(90), 96, 8), 200) if number <= 8 else ((actor(100), 4, 4), 40)
+        save(folder / f"reverse/{number}.png", scene(placed, size=(WIDTH, HEIGHT), shade=shade))
+    ffmpeg(
+        "-framerate",
+        24,
+        "-i",
+        folder / "reverse/%d.png",
+        "-pix_fmt",
+        "yuv420p",
+        "-crf",
+        12,
+        folder / "reverse.mp4",
+    )
+
     def encode(name, *options, rate=24, pixels="yuv420p"):
         source = ["-framerate", rate, "-i", folder / "frames/%d.png"]
         ffmpeg(*source, *options, "-c:v", "libx264", "-crf", 12, "-pix_fmt", pixels, folder / name)

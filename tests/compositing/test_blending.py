@@ -228,14 +228,15 @@ def test_a_real_hand_stays_in_front(tmp_path, sample_clip):
     assert matte(frame)[brow].min() > 200
 
 
-def test_a_holdout_follows_its_own_frames_and_overrides_the_automatic_one(tmp_path):
+def test_a_holdout_follows_its_own_frames_and_adds_to_the_automatic_one(tmp_path):
     plate, mattes = actor(240), np.zeros((2, 240, 240, 3), np.uint8)
     plate[130:, 110:140] = (40, 160, 70)
     mattes[1, :, :100] = 255
-    first, second = frames_of(
-        shoot(tmp_path, [plate] * 2, holdout=str(footage(tmp_path / "holdout", mattes)))
-    )
-    assert matte(first)[135:150, 115:135].min() > 200
+    holdout = str(footage(tmp_path / "holdout", mattes))
+    first, second = frames_of(shoot(tmp_path, [plate] * 2, holdout=holdout))
+    alone, _ = frames_of(shoot(tmp_path, [plate] * 2, holdout=holdout, keep_occluders=0.0))
+    assert matte(first)[135:150, 115:135].max() <= 1
+    assert matte(alone)[135:150, 115:135].min() > 200
     assert matte(first)[:, :100].any()
     assert np.array_equal(second.composite[:, :100], plate[:, :100])
 

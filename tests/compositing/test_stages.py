@@ -9,7 +9,7 @@ import torch
 from exact_poisson import exact_blend
 from facecast.compositing.stages import grain
 from facecast.compositing.stages.colour_correction import colour_correction
-from facecast.compositing.stages.hull_mask import Hull, hull_mask, shrunk
+from facecast.compositing.stages.hull_mask import Hull, shrunk
 from facecast.compositing.stages.occlusion_mask import combined_mask, occlusion_mask
 from facecast.compositing.stages.poisson_blending import poisson_correction
 from facecast.face import atlas
@@ -80,7 +80,7 @@ def test_colour_correction_needs_a_hundred_pixels():
 
 def test_the_hull_mask_is_a_shrunk_and_blurred_polygon():
     corners = np.array([(20, 20), (120, 20), (120, 120), (20, 120)], float)
-    mask = hull_mask(Hull(shrunk(corners, 0.8), None, 6, 0), Grid.over(np.s_[0:140, 0:140]))
+    mask = Hull(shrunk(corners, 0.8), 6, 0).masks(Grid.over(np.s_[0:140, 0:140]))[0]
     square = np.zeros((140, 140))
     square[30:110, 30:110] = 1
     assert np.abs(mask - ndimage.gaussian_filter(square, 6)).max() < 0.025

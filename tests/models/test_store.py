@@ -25,6 +25,7 @@ from facecast.core.errors import FacecastError
 from facecast.models.checkpoints import fetching
 from facecast.models.checkpoints.fetching import download
 from facecast.models.checkpoints.loading import load_network
+from facecast.system import download as downloading
 from facecast.system import store
 
 
@@ -73,7 +74,7 @@ def publish(server, tmp_path, monkeypatch):
     monkeypatch.setenv("FACECAST_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("FACECAST_OFFLINE", raising=False)
-    monkeypatch.setattr(fetching, "WAITS", (0, 0))
+    monkeypatch.setattr(downloading, "WAITS", (0, 0))
 
     def publish(*paths):
         entry = replace(
@@ -168,7 +169,7 @@ def test_a_broken_download_is_finished_later(publish, server, path):
     assert store.installed("fomm") == []
     server.break_at, reports = None, []
     assert download(entry, lambda *report: reports.append(report)).read_bytes() == server.content
-    assert server.ranges == [None, *["bytes=1000-"] * (len(fetching.WAITS) + 1)]
+    assert server.ranges == [None, *["bytes=1000-"] * (len(downloading.WAITS) + 1)]
     assert reports[-1] == ("Downloading vox-cpk.pth.tar", len(server.content), len(server.content))
 
 

@@ -101,7 +101,11 @@ def test_a_dissolve_between_two_speakers_gives_two_people(media):
 def test_someone_who_dissolves_away_is_absent_and_not_exposed(tmp_path):
     hers, anothers = scene((actor(), 60, 20), shade=40), scene((astronaut(140), 200, 30), shade=150)
     shares = np.clip((np.arange(56) - 20) / 14 + 0.5, 0, 1)
-    shot = shoot(tmp_path, [cv2.addWeighted(hers, 1 - share, anothers, share, 0) for share in shares])
+    shot = shoot(
+        tmp_path,
+        [cv2.addWeighted(hers, 1 - share, anothers, share, 0) for share in shares],
+        when_lost="plate",
+    )
     first, second = sorted(shot.renderer.people(), key=lambda person: person.number)
     assert (first.replaced, second.replaced) == (True, False)
     (exposed,), (absent,) = first.exposed, first.absent
@@ -156,12 +160,13 @@ def test_the_editor_can_say_that_two_are_one(tmp_path):
         shoot(tmp_path / "together", together, same_faces="2")
 
 
-def test_force_keeps_the_face_on_in_profile(tmp_path, media):
-    plates = clip(media, "lrs3_profile_to_front.mp4", range(1, 21))
-    usual, forced = (shoot(tmp_path, plates, force=force) for force in (0.0, 1.0))
-    assert usual.status(1) == ["faded"] and usual.renderer.people()[0].exposed[0].start == 1
-    assert statuses(forced) == ["tracked"] * 20 and not forced.renderer.people()[0].exposed
-    assert matte(next(forced.render([1]))).max() == 255
+def test_force_keeps_the_face_on_up_to_where_it_is_lost(tmp_path):
+    plates = [scene((actor(), 120, 20)) for _ in range(9)]
+    for plate in plates[6:]:
+        plate[40:165, 145:255] = (60, 90, 140)
+    usual, forced = (shoot(tmp_path, plates, force=force, when_lost="plate") for force in (0.0, 1.0))
+    assert (statuses(usual)[4:6], statuses(forced)[4:6]) == (["faded"] * 2, ["tracked"] * 2)
+    assert matte(next(forced.render([6]))).max() == 255
 
 
 def test_blur_covers_a_face_that_is_lost_in_view(tmp_path):
@@ -169,15 +174,15 @@ def test_blur_covers_a_face_that_is_lost_in_view(tmp_path):
     speckle = np.random.default_rng(0).integers(-25, 26, (110, 100, 1))
     for plate in plates[6:]:  # The tracker loses her, though she is still there.
         plate[45:155, 150:250] = (cv2.blur(plate[45:155, 150:250], (45, 45)) + speckle).clip(0, 255)
-    plain, hidden = (shoot(tmp_path, plates, when_lost=choice) for choice in ("plate", "blur"))
+    plain, hidden = shoot(tmp_path, plates, when_lost="plate"), shoot(tmp_path, plates)
     assert plain.renderer.people() == [Coverage(1, True, [range(5, 17)], [], [])]
-    assert hidden.renderer.people() == [Coverage(1, True, [], [range(5, 17)], [])]
+    assert hidden.renderer.people() == [Coverage(1, True, [], [range(7, 17)], [])]
     assert [plain.signature(number) == hidden.signature(number) for number in (2, 5, 9)] == [
         True,
         False,
         False,
     ]
-    for frame in hidden.render([5, 9, 16]):
+    for frame in hidden.render([7, 9, 16]):
         plate, face = plates[frame.number - 1], (slice(55, 150), slice(160, 240))
         detail = [cv2.Laplacian(picture, cv2.CV_32F)[face].std() for picture in (frame.composite, plate)]
         assert detail[0] < 0.15 * detail[1] and matte(frame)[face].min() == 255

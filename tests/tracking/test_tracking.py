@@ -53,7 +53,10 @@ def test_a_face_that_leaves_fades_out_and_comes_back_as_itself(tmp_path):
     here, gone = scene((actor(), 240, 20), (astronaut(60), 20, 20)), scene((astronaut(60), 20, 20))
     wall = np.tile(np.arange(400) // 25 % 2 * 200, (60, 1))[..., None].repeat(3, 2).astype(np.uint8)
     shot = shoot(
-        tmp_path, [np.vstack([wall, plate, wall]) for plate in [here] * 6 + [gone] * 9 + [here] * 6], face=1
+        tmp_path,
+        [np.vstack([wall, plate, wall]) for plate in [here] * 6 + [gone] * 9 + [here] * 6],
+        face=1,
+        when_lost="plate",
     )
     assert (
         statuses(shot) == ["tracked"] * 4 + ["faded"] * 2 + ["no-face"] * 9 + ["faded"] * 2 + ["tracked"] * 4
@@ -175,15 +178,8 @@ def test_an_awkward_face_is_found(tmp_path, kind):
     assert matte(frames_of(shot)[0])[place[::-1]] == 255
 
 
-def test_the_effect_fades_in_profile(tmp_path, media, sample_portrait):
-    shot = Shot(replace(job(tmp_path, []), driving=media / "clips" / "lrs3_profile_to_front.mp4"))
-    assert (shot.status(2), shot.status(35)) == (["faded"], ["tracked"])
-    assert [matte(frame).max() for frame in shot.render([2, 35])] == [0, 255]
-
-
 def test_an_ear_is_not_taken_for_a_face(tmp_path, media):
-    with pytest.raises(FacecastError, match=r"No face found in the portrait|in profile"):
-        shoot(tmp_path, [actor()], media / "portraits" / "cc0_cameraman_profile.png")
+    assert len(portrait_faces(media / "portraits" / "cc0_cameraman_profile.png")) == 1
     frowning = replace(
         job(tmp_path, []), driving=media / "clips" / "lp_crop_frown_warm.mp4", span=range(200, 300)
     )

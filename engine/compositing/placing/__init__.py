@@ -9,7 +9,6 @@ from torch import Tensor
 from ...models.interface import Generated
 from ..drafts import DraftWindow, Limits, Site
 from ..inputs import Mattes
-from ..region import Region
 from ..retouch.stage import Retouched
 from ..showing import ActorPlanes
 from ..tone import Tone
@@ -23,22 +22,29 @@ class Placement(Protocol):
         """Where the face goes, or None if it is off the picture."""
 
     def limits(
-        self,
-        retouched: Retouched,
-        generated: Generated,
-        region: Region,
-        actor: ActorPlanes[np.ndarray] | None,
+        self, retouched: Retouched, site: Site, actor: ActorPlanes[np.ndarray] | None
     ) -> Limits[np.ndarray]: ...
 
     def softness(self, window: DraftWindow) -> tuple[float, complex]:
         """The blur and the streak that suit the face to the picture, as `grain.softness` gives them."""
 
+    def base(self, face: Tensor, under: Tensor, window: DraftWindow) -> Tensor:
+        """The face as it was drawn, with whatever the pixels `under` it show better."""
+
     def suit(
-        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: DraftWindow
+        self,
+        face: Tensor,
+        under: Tensor,
+        light: Tone | None,
+        streak: complex,
+        window: DraftWindow,
+        limits: Limits[Tensor],
     ) -> Tensor:
         """The face in its `light`, made to suit the pixels `under` it."""
 
-    def mask(self, window: DraftWindow, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
+    def mask(
+        self, window: DraftWindow, under: Tensor, limits: Limits[Tensor], atlas_places: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         """The mask and its guides, at any size."""
 
     def place(

@@ -37,6 +37,14 @@ def backdrop(portrait: Portrait, box: Box) -> tuple[np.ndarray, np.ndarray]:
     return moving, integer_over(colours, filled, hidden)
 
 
+def figure_matte(portrait: Portrait) -> np.ndarray:
+    """(H, W) float32: the person alone, with none of their background."""
+    grid = Grid.over(portrait.whole, max(portrait.face_width / (2 * MATTE_WIDTH), 1))
+    small = cv2.resize(portrait.rgb, (grid.width, grid.height), interpolation=cv2.INTER_AREA)
+    inside = cv2.GaussianBlur(1 - _outside(portrait, small, grid).astype(np.float32), (0, 0), 1.2)
+    return smoothstep(cv2.resize(inside, portrait.size), 0.5, 1)
+
+
 def _outside(portrait: Portrait, picture: np.ndarray, grid: Grid) -> np.ndarray:
     """uint8: 1 on the background. The segmenter knows only people, so a skull's outline backs it up."""
     skull = fill_outline(grid.place(skull_outline(portrait.landmarks)), grid.height, grid.width)

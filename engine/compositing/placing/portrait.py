@@ -5,6 +5,7 @@ the chain paints only the face on it.
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -13,13 +14,14 @@ from torch import Tensor
 
 from ...face import atlas
 from ...face.topology import OUTLINE
+from ...imaging.geometry import Similarity
 from ...imaging.grid import Box
 from ...imaging.pixels import from_floats, integer_over
 from ...imaging.raster import box_around, convex_hull, fill_outline, overlap, within
 from ...imaging.tensors import sample
 from ...imaging.transfer import upload
 from ...models.interface import Generated
-from ...tracking.portrait import Portrait
+from ...tracking.sitting import Sitting
 from ..drafts import DraftWindow, Limits, Site
 from ..inputs import Mattes
 from ..region import Region
@@ -28,16 +30,21 @@ from ..showing import ActorPlanes
 from ..tone import Tone
 from . import Paint
 from .backdrop import backdrop
+from .side_figures import morphed, side_figure
 
 WARP_WIDTH = 96
 """Samples across the face at which the figure's motion is worked out."""
 FACE_MARGIN = 0.08
 """In face widths: how far beyond the landmarks the chain's work gives way to the plain warp."""
+SIDE_VIEWS_FROM = 0.1
+"""Their weight from which the face is no longer drawn from the portrait alone."""
 
 
 class InPortrait:
-    def __init__(self, portrait: Portrait, box: Box, is_face: bool, device: torch.device) -> None:
+    def __init__(self, sitting: Sitting, box: Box, is_face: bool, device: torch.device) -> None:
         """`box` holds all that moves. A portrait with alpha has its own matte, and no backdrop."""
+        portrait = sitting.views[0]
+        self._figure = cache(partial(side_figure, sitting, box))
         self._moving = Region(box, portrait.face_width if is_face else 0.0)
         self._coarse = self._moving.grid.reduced(max(self._moving.width / WARP_WIDTH, 1))
         self._outline = upload(atlas.region(OUTLINE)[None, None], device)
@@ -58,16 +65,13 @@ class InPortrait:
             size = moving.box[1].stop, moving.box[0].stop
             around = box_around(generated.landmarks, FACE_MARGIN * moving.width, *size)
             box = around and overlap(around, moving.box)
-        return Site(moving._replace(box=box or moving.box))
+        return Site(generated, moving._replace(box=box or moving.box))
 
     def limits(
-        self,
-        retouched: Retouched,
-        generated: Generated,
-        region: Region,
-        actor: ActorPlanes[np.ndarray] | None,
+        self, retouched: Retouched, site: Site, actor: ActorPlanes[np.ndarray] | None
     ) -> Limits[np.ndarray]:
         """The cover fades out in the margin around the face, where the two warps may differ by a hair."""
+        generated, region = site.generated, site.region
         if generated.landmarks is None or generated.image is not None:
             return Limits(np.ones((1, 1, 1)))
         grid = region.view.reduced(FACE_MARGIN * region.width / 4)
@@ -77,33 +81,56 @@ class InPortrait:
     def softness(self, window: DraftWindow) -> tuple[float, complex]:
         return 0.0, 0j
 
+    def base(self, face: Tensor, under: Tensor, window: DraftWindow) -> Tensor:
+        """The figure itself, once a side view is in it."""
+        share = _side_share(window.own.frame.site.generated)
+        return face.lerp_(under, share) if share else face
+
     def suit(
-        self, face: Tensor, under: Tensor, light: Tone | None, streak: complex, window: DraftWindow
+        self,
+        face: Tensor,
+        under: Tensor,
+        light: Tone | None,
+        streak: complex,
+        window: DraftWindow,
+        limits: Limits[Tensor],
     ) -> Tensor:
         if light:
             light.enlarged_onto(face)
         return face
 
-    def mask(self, window: DraftWindow, cover: Tensor, atlas_places: Tensor | None) -> tuple[Tensor, Tensor]:
+    def mask(
+        self, window: DraftWindow, under: Tensor, limits: Limits[Tensor], atlas_places: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        cover = limits.cover
         return cover, torch.zeros_like(cover) if atlas_places is None else sample(self._outline, atlas_places)
 
     def place(
         self, windows: Sequence[DraftWindow], outputs: Sequence[np.ndarray], paint: Paint
     ) -> list[Mattes]:
         frames = [window.own.frame for window in windows]
-        warps = [frame.generated.warp(self._coarse) for frame in frames]
+        warps = [frame.site.generated.warp(self._coarse) for frame in frames]
         figures, opacities = (
-            [*map(self._moved, warps)],
+            [self._moved(warp, frame.site.generated) for warp, frame in zip(warps, frames, strict=True)],
             [frame.directed.values["opacity"] for frame in frames],
         )
         return [*map(self._paste, figures, warps, paint(figures), opacities, outputs, strict=True)]
 
-    def _moved(self, warp: np.ndarray) -> np.ndarray:
+    def _moved(self, warp: np.ndarray, generated: Generated) -> np.ndarray:
         """(H, W, 4) from the portrait's corner, with the figure's matte for alpha. Only its box is set."""
         figure = np.empty((*(side.stop for side in self._moving.box), 4), self._pixels.dtype)
-        across, down = (cv2.resize(offsets, self._pixels.shape[1::-1]) for offsets in warp[:2])
-        flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        cv2.remap(self._pixels, across, down, flags, figure[self._moving.box], cv2.BORDER_REPLICATE)
+        part, grid = figure[self._moving.box], self._coarse
+        _warp(self._pixels, warp, part)
+        if generated.sides and generated.landmarks is not None:
+            face = fill_outline(convex_hull(grid.place(generated.landmarks)), grid.height, grid.width)
+            so_far = 1 - sum(side.weight for side in generated.sides)
+            _warp(self._figure(0, Similarity()), warp, turned := np.empty_like(part))
+            for side in generated.sides:
+                field, other, so_far = side.warp(grid), np.empty_like(part), so_far + side.weight
+                _warp(self._figure(side.photograph, side.placement), field, other)
+                turned = morphed(turned, other, field[2] * np.float32(side.weight / so_far), face)
+            share = _side_share(generated)
+            part[:] = cv2.addWeighted(part, 1 - share, turned, share, 0)
         return figure
 
     def _paste(
@@ -127,3 +154,12 @@ class InPortrait:
         hull = np.zeros_like(mask)
         hull[within(face.box, box)] = face.planes[1]
         return Mattes(box, (mask, hull, occlusion))
+
+
+def _side_share(generated: Generated) -> float:
+    return min(sum(side.weight for side in generated.sides) / SIDE_VIEWS_FROM, 1)
+
+
+def _warp(pixels: np.ndarray, warp: np.ndarray, target: np.ndarray) -> None:
+    across, down = (cv2.resize(offsets, pixels.shape[1::-1]) for offsets in warp[:2])
+    cv2.remap(pixels, across, down, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, target, cv2.BORDER_REPLICATE)

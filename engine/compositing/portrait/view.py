@@ -1,27 +1,26 @@
 """A view of a person: one picture of them, with all that the chain needs of it worked out once."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ...core.errors import FacecastError
 from ...face import atlas
 from ...face.iris import iris_colour
 from ...face.picture import Picture
-from ...face.pose import head_pose, turn_away
-from ...face.skin import stray_hair
 from ...face.topology import EYES
 from ...imaging.grid import Box, Grid
 from ...imaging.pixels import as_floats
 from ...tracking.portrait import Portrait
-from ...tracking.track import PROFILE
 from ..region import DRAFT_SIZE
 from ..stages.creases import Creases, CreasesFromRest
+from ..stages.foreground import worn
 from ..stages.relight import Complexion, PlateRelighter, Relighter
-from .bare_face import bare_face
 from .eyeballs import Eyeball
 from .neutraliser import Shading
+from .skin import Skin
 from .source import Source
 
 
@@ -38,25 +37,39 @@ class Likeness(NamedTuple):
     relighter: type[Relighter]
 
 
-class View(NamedTuple):
-    source: Source
-    draft_spacing: float
-    """Portrait pixels to a sample of the draft."""
-    likeness: Likeness | None
-    """None for a subject that is not a face."""
+class View:
+    def __init__(
+        self,
+        source: Callable[[], Source],
+        draft_spacing: float,
+        likeness: Likeness | None,
+        skin: Skin | None = None,
+    ) -> None:
+        self._source = source
+        self.draft_spacing = draft_spacing
+        """Portrait pixels to a sample of the draft."""
+        self.likeness = likeness
+        """None for a subject that is not a face."""
+        self.skin = skin
+        """None unless the face goes into a shot."""
+
+    @cached_property
+    def source(self) -> Source:
+        """It is made only for a model that warps the portrait."""
+        return self._source()
 
 
-def bare_view(portrait: Portrait, shading: Shading, resolution: float, device: torch.device) -> View:
-    """The face alone, of a portrait that has been brought to rest."""
-    if turn_away(head_pose(portrait.landmarks)) > PROFILE[0]:
-        raise FacecastError(f"The face in {portrait.path} is in profile: choose one that shows both eyes")
-    pixels, grid, original, colours, known = bare_face(portrait)
-    complexion = Complexion(colours, iris_colour(portrait.fine_atlas), shading.light)
-    return View(
-        Source(pixels, grid, portrait.landmarks, resolution, device, original),
-        portrait.face_width / DRAFT_SIZE[1],
-        Likeness(complexion, known, shading, _eyeballs(portrait), CreasesFromRest, PlateRelighter),
-    )
+def bare_view(portrait: Portrait, skin: Skin, resolution: float, device: torch.device) -> View:
+    """The person's skin alone, and a `portrait` that has been brought to rest."""
+
+    def source() -> Source:
+        pixels, grid, original = skin.bare()
+        return Source(pixels, grid, portrait.landmarks, resolution, device, original)
+
+    complexion = Complexion(atlas.coarser(skin.fine_atlas), iris_colour(skin.fine_atlas), skin.shading.light)
+    known = np.ones((atlas.SIZE, atlas.SIZE), np.float32)
+    likeness = Likeness(complexion, known, skin.shading, _eyeballs(portrait), CreasesFromRest, PlateRelighter)
+    return View(source, portrait.face_width / DRAFT_SIZE[1], likeness, skin)
 
 
 def photographed_view(
@@ -67,10 +80,9 @@ def photographed_view(
     if shading:
         landmarks, colours = portrait.landmarks, atlas.coarser(portrait.fine_atlas)
         complexion = Complexion(colours, iris_colour(portrait.fine_atlas), 0 * colours)
-        likeness = Likeness(
-            complexion, 1 - stray_hair(colours), shading, _eyeballs(portrait), Creases, Relighter
-        )
-    source = Source(as_floats(portrait.colours[box]), grid, landmarks, resolution, device)
+        known = 1 - worn(portrait.fine_atlas)
+        likeness = Likeness(complexion, known, shading, _eyeballs(portrait), Creases, Relighter)
+    source = partial(Source, as_floats(portrait.colours[box]), grid, landmarks, resolution, device)
     return View(source, grid.width / DRAFT_SIZE[1], likeness)
 
 

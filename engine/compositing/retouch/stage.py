@@ -73,10 +73,11 @@ class Retouched(NamedTuple):
         return self._replace(directed=self.directed._replace(plate=plate))
 
     def held_out(self, grid: Grid) -> np.ndarray | None:
-        """(H, W): the editor's holdout, or else any captions."""
-        if self.directed.holdout is not None:
-            return holdout_matte(self.directed.holdout, self.filmed, grid)
-        return self.directed.values["keep_occluders"] * self.captions.on(grid) if self.captions else None
+        """(H, W): the editor's holdout and any captions, or None if there is neither."""
+        holdout, keeping = self.directed.holdout, self.directed.values["keep_occluders"]
+        mattes = [] if holdout is None else [holdout_matte(holdout, self.filmed, grid)]
+        mattes += [keeping * self.captions.on(grid)] if self.captions else []
+        return np.max(mattes, 0) if mattes else None
 
 
 class Retoucher:
@@ -84,7 +85,7 @@ class Retoucher:
         """A portrait that goes over the actor is given its creases directly."""
         self._draws_creases = draws_creases
         self._teeth = lru_cache(2)(lambda actor: teeth_colour(actor.usual))
-        self._foreground = lru_cache(2)(lambda actor: Foreground(atlas.coarser(actor.usual), CPU))
+        self._foreground = lru_cache(2)(lambda actor: Foreground(actor.usual, CPU))
 
     def __call__(self, directed: Directed) -> Retouched:
         captions = directed.actor and find_captions(directed.plate, directed.actor.landmarks)
@@ -100,7 +101,7 @@ class Retoucher:
             return None
         grid, actor = Grid.over(patch.box), directed.directing.before
         in_front = np.float32(0) if (held_out := retouched.held_out(grid)) is None else held_out
-        if directed.holdout is None:
+        if directed.values["keep_occluders"]:
             fine, seen, evidence = actor_view(retouched.filmed, None, actor)
             maps = upload_each([*map(planes, (atlas.coarser(fine), seen, evidence))], CPU)
             found = atlas.Wrapping(actor.landmarks, grid)(

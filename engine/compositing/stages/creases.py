@@ -94,15 +94,37 @@ class Creases:
     broadest = BROADEST / 2
 
     def __init__(
-        self, usual: np.ndarray, actor: Shading, own: np.ndarray, portrait: Shading, device: torch.device
+        self,
+        usual: np.ndarray,
+        actor: Shading,
+        own: np.ndarray,
+        portrait: Shading,
+        acting: float,
+        device: torch.device,
     ) -> None:
-        """The actor's usual atlas and its shading; the portrait's `own` atlas, and the shading it had."""
+        """The actor's usual atlas and its shading; the portrait's `own` atlas, and the shading it had.
+
+        `acting` is the share of the scene for which the actor has an expression.
+        """
+        frown_zone, corner_zones = _zones()
         inside = atlas.region(OUTLINE, grow=-0.04, soften=0.02, size=atlas.FINE_SIZE)[..., None]
         own = cv2.resize(own, usual.shape[:2])
         evenly_lit = (usual + BLACK) * np.exp(-actor.light) - BLACK
         exchange = _relief(evenly_lit.clip(0), 0) - _relief(own, PORES)
         self._creasable, self._frown_zone, self._corner_zones, self._held, self._own = upload_each(
-            [*map(planes, (creasable(), *_zones(), actor.expression * inside, portrait.expression))], device
+            [
+                *map(
+                    planes,
+                    (
+                        creasable(),
+                        frown_zone,
+                        acting * corner_zones,
+                        actor.expression * inside,
+                        portrait.expression,
+                    ),
+                )
+            ],
+            device,
         )
         self._usual, self._exchange, self._lines, self._tint = upload_each(
             [fine_lightness(usual), exchange, expression_lines(), np.reshape(SHADOW_TINT, (3, 1, 1))], device

@@ -1,6 +1,6 @@
 """Letting the actor's own eyes and mouth show through the new face."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ LID_EDGE = 0.004
 """Its softness, as a sigma in face widths."""
 HIDDEN_MOUTH = 0.25
 """The brightness, against the lips', of a mouth that the actor covers."""
+InSight = Callable[[np.ndarray, Box], np.ndarray | float]
+"""For a feature's landmarks, over a box of the region: 0 where the rest of the head hides it."""
 
 
 class Kind(Enum):
@@ -63,7 +65,9 @@ class Cutout[Array: (np.ndarray, Tensor)](NamedTuple):
     iris: Array | None
 
 
-def cutouts(directed: Directed, generated: Generated, region: Region) -> Iterator[Cutout[np.ndarray]]:
+def cutouts(
+    directed: Directed, generated: Generated, region: Region, in_sight: InSight
+) -> Iterator[Cutout[np.ndarray]]:
     if directed.actor is None or generated.landmarks is None:
         return
     view, actor = region.view, directed.actor.landmarks[:, :2]
@@ -78,6 +82,7 @@ def cutouts(directed: Directed, generated: Generated, region: Region) -> Iterato
             cover = cv2.GaussianBlur(
                 fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), sigma
             )
+            cover = cover * in_sight(points, box)
             iris = None
             if kind is Kind.EYEBALL:
                 placed = transform(grid.matrix @ np.linalg.inv(to_plate), actor)
@@ -87,7 +92,7 @@ def cutouts(directed: Directed, generated: Generated, region: Region) -> Iterato
 
 
 def own_eyeballs(
-    generated: Generated, region: Region, eyeballs: Sequence[Eyeball]
+    generated: Generated, region: Region, eyeballs: Sequence[Eyeball], in_sight: InSight
 ) -> Iterator[tuple[Box, np.ndarray]]:
     """The portrait's eyes, as RGBA planes, where they are drawn anew and the actor's do not cover them."""
     if generated.landmarks is None or not generated.redraws_eyeballs or generated.needs_eyeballs == 1:
@@ -99,7 +104,7 @@ def own_eyeballs(
             grid = Grid.over(box)
             placed, size = grid.place(landmarks), (grid.height, grid.width)
             opening = cv2.GaussianBlur(fill_outline(placed[eye], *size), (0, 0), sigma)
-            cover = generated.redraws_eyeballs * smoothstep(opening, 0.3, 1)
+            cover = generated.redraws_eyeballs * smoothstep(opening, 0.3, 1) * in_sight(eye, box)
             yield box, planes(np.dstack([eyeball.draw(placed, *size), cover]))
 
 

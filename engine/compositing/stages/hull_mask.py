@@ -1,12 +1,15 @@
-"""The convex hull mask (eq. 12 of the compositing paper)."""
+"""The hull mask (eq. 12 of the compositing paper): how far a new face may reach."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...face.topology import BROWS, LIPS, NOSTRILS, OUTLINE
+from ...face.head import beyond_outline, carried_outwards, draw_head, ear_level, head_vertices, with_collar
+from ...face.pose import mean_face
+from ...imaging.geometry import smoothstep
 from ...imaging.grid import Grid
 from ...imaging.raster import convex_hull, fill_outline
 from ...tracking.track import CROP_WIDTHS
@@ -14,60 +17,82 @@ from ...tracking.track import CROP_WIDTHS
 PAPER_PIXEL = CROP_WIDTHS / 256
 """The unit of the masks' sigmas, in face widths."""
 PAPER_SHRINK = 0.85
-FEATURES = np.concatenate([*BROWS, NOSTRILS, LIPS])
-FEATURE_ROOM = 1.55
-"""The features' own hull is enlarged so much, or the actor's brows would show through the feather."""
-LIMIT_SIZE = 0.97
-"""Of the landmarks' hull, at the paper's shrink. A larger hull takes the limit out with it."""
-LIMIT_FEATHER = 1 / 3
-"""The softness of the face's own edge, against the hull's."""
+"""At this `hull_shrink`, a head is replaced out to the reaches below."""
+FOREHEAD_REACH, EAR_REACH, NECK_REACH = 0.23, 0.04, 0.17
+"""In face widths beyond the outline: the middle of the feather."""
+SHRINK_REACH = 0.9
+"""The face widths by which those change for a whole unit of `hull_shrink`."""
+SILHOUETTE_ERROR = (0.025, 0.06)
+"""In face widths: how far the true face may stand out beyond the tracked one. The matte has its edge."""
+OUTLINE_EDGE = (0.02, -0.06)
+"""In face widths beyond the outline: where a face ends if no matte says so."""
 VISIBLE_SIGMAS = 3.1
 """Beyond so many sigmas, a feather is under half a level."""
 
 
 class Hull(NamedTuple):
-    """Outlines are (N, 2), and sigmas in pixels, of the output."""
+    """A convex outline, (N, 2), and its sigmas, all in pixels of the output."""
 
     outline: np.ndarray
-    limit: np.ndarray | None
-    """What the feather must not cross, or skin would be painted on the background."""
     feather: float
     final_feather: float
     """The combined mask's."""
 
     def reach(self) -> tuple[np.ndarray, float]:
-        """An outline, and how far beyond it the combined mask is above nothing."""
-        edge, share = (self.outline, 1.0) if self.limit is None else (self.limit, LIMIT_FEATHER)
-        return edge, VISIBLE_SIGMAS * float(np.hypot(self.feather * share, self.final_feather)) + 1
+        """Points, and how far beyond them the combined mask is above nothing."""
+        return self.outline, VISIBLE_SIGMAS * float(np.hypot(self.feather, self.final_feather)) + 1
+
+    def masks(self, grid: Grid) -> np.ndarray:
+        """(2, H, W) in 0..1: the hull, and what lies within the face's outline."""
+        across, down = np.maximum(self.feather * grid.matrix.diagonal()[:2], 1e-3)
+        inside = fill_outline(grid.place(self.outline), grid.height, grid.width)
+        return np.array([cv2.GaussianBlur(inside, (0, 0), across, None, down), np.ones_like(inside)])
 
 
-def face_hull(landmarks: np.ndarray, values: Mapping[str, float], width: float) -> Hull:
-    points, shrink = landmarks[:, :2], values["hull_shrink"]
-    features = shrunk(points[FEATURES], FEATURE_ROOM * shrink / PAPER_SHRINK)
-    outline = convex_hull(np.concatenate([shrunk(points[OUTLINE], shrink), features]))
-    limit = shrunk(convex_hull(points), LIMIT_SIZE + max(shrink - PAPER_SHRINK, 0))
-    return Hull(outline, limit, *_feathers(values, width))
+class HeadHull(NamedTuple):
+    """The same for the 3D head, whose feather lies along its skin."""
+
+    outline: np.ndarray
+    """(576, 3): its vertices."""
+    feather: float
+    final_feather: float
+    width: float
+    shrink: float
+
+    def reach(self) -> tuple[np.ndarray, float]:
+        return self.outline, SILHOUETTE_ERROR[1] * self.width + VISIBLE_SIGMAS * self.final_feather + 1
+
+    def masks(self, grid: Grid) -> np.ndarray:
+        beyond = _beyond_reach() - SHRINK_REACH * (self.shrink - PAPER_SHRINK)
+        drawn = draw_head(
+            grid.place(self.outline), np.column_stack([beyond, beyond_outline()]), grid.height, grid.width
+        )
+        outside = cv2.distanceTransform(np.uint8(drawn[2] < 0.5), cv2.DIST_L2, 5) / (self.width * grid.scale)
+        softness = 2 * self.feather / self.width + 1e-3
+        hull = smoothstep(carried_outwards(drawn)[0], softness, -softness) * smoothstep(
+            outside, *SILHOUETTE_ERROR[::-1]
+        )
+        on_face = cv2.erode(drawn[2] * smoothstep(drawn[1], *OUTLINE_EDGE), np.ones((3, 3)))
+        return np.array([hull, cv2.GaussianBlur(on_face, (0, 0), 1)], np.float32)
+
+
+def head_hull(landmarks: np.ndarray, values: Mapping[str, float], width: float) -> HeadHull:
+    return HeadHull(head_vertices(landmarks), *_feathers(values, width), width, values["hull_shrink"])
 
 
 def keypoint_hull(keypoints: np.ndarray, values: Mapping[str, float], width: float) -> Hull:
-    return Hull(convex_hull(shrunk(keypoints, values["hull_shrink"])), None, *_feathers(values, width))
+    return Hull(convex_hull(shrunk(keypoints, values["hull_shrink"])), *_feathers(values, width))
 
 
 def _feathers(values: Mapping[str, float], width: float) -> tuple[float, float]:
     return values["hull_feather"] * PAPER_PIXEL * width, values["feather"] * PAPER_PIXEL * width
 
 
-def hull_mask(hull: Hull, grid: Grid) -> np.ndarray:
-    """(H, W) in 0..1."""
-    mask = _feathered(hull.outline, hull.feather, grid)
-    return mask if hull.limit is None else mask * _feathered(hull.limit, hull.feather * LIMIT_FEATHER, grid)
-
-
-def _feathered(outline: np.ndarray, sigma: float, grid: Grid) -> np.ndarray:
-    across, down = np.maximum(sigma * grid.matrix.diagonal()[:2], 1e-3)
-    return cv2.GaussianBlur(
-        fill_outline(grid.place(outline), grid.height, grid.width), (0, 0), across, None, down
-    )
+@cache
+def _beyond_reach() -> np.ndarray:
+    """(576,)"""
+    reach = np.where(with_collar(mean_face())[:, 1] < 0, FOREHEAD_REACH, NECK_REACH)
+    return beyond_outline() - (reach + ear_level() * (EAR_REACH - reach))
 
 
 def shrunk(points: np.ndarray, factor: float) -> np.ndarray:

@@ -29,17 +29,14 @@ from .palette import apply_palette, fit_palette
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
 HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
-LIPS_TAKEN, MOST_LIP_CHANGE = 0.7, 0.22
-RELIEF_TAKEN, RELIEF_LIMITS = 0.6, (0.75, 1.5)
-RIM_TAKEN = 0.7
+LIPS_TAKEN, MOST_LIP_CHANGE = 0.5, 0.22
+RELIEF_TAKEN, RELIEF_LIMITS = 0.4, (0.75, 1.5)
 # Sigmas in face widths.
-SIDE_LIGHT = 0.07
+SIDE_LIGHT = 0.11
 FRONT_LIGHT = 0.25
-TINT = 0.06
+TINT = 0.15
 SHADOW = (-0.4, -0.1)
 """Log gains between which a shadow becomes too deep to show the light's colour."""
-SKIN_HUE = 0.8
-"""The share of the skin's small changes of hue that is taken out. A new tone would stain its shine."""
 IRIS_LIGHTNESS = 0.65
 """The share of the portrait's that is taken, with all of its hue. More looks like a contact lens."""
 TEETH_TONE = 0.6
@@ -81,13 +78,13 @@ class Light(NamedTuple):
 
 @cache
 def _zones() -> np.ndarray:
-    """(4, 1, SIZE, SIZE): the face's middle, its rim, the eyes and the lips."""
-    middle, rim = atlas.region(OUTLINE, grow=-0.12), 1 - atlas.region(OUTLINE, grow=-0.08, soften=0.055)
+    """(3, 1, SIZE, SIZE): the face's middle, the eyes and the lips."""
+    middle = atlas.region(OUTLINE, grow=-0.12)
     eyes, lips = (
         atlas.region(*EYES, soften=0.008),
         atlas.region(LIPS, soften=0.01) * (1 - atlas.region(MOUTH)),
     )
-    return np.stack([middle, rim, eyes, lips])[:, None]
+    return np.stack([middle, eyes, lips])[:, None]
 
 
 class Relighter:
@@ -101,8 +98,7 @@ class Relighter:
         colours, actors, self._own_light, self._actors_light, self._skin = upload_each(
             [planes(atlas.coarser(each)) for each in maps], device
         )
-        self._middle, rim, self._eyes, self._lips = upload_each([*_zones()], device)
-        self._rim = resize(RIM_TAKEN * rim, COARSE, COARSE)
+        self._middle, self._eyes, self._lips = upload_each([*_zones()], device)
         self._skin_colour = weighted_mean(colours, self._skin)
 
         own_depth, actors_depth = map(self._shadow_depth, (colours, actors))
@@ -139,9 +135,25 @@ class Relighter:
         middle, top = lightness[self._eyes > 0.5].quantile(lightness.new_tensor([0.4, 0.85]))
         return ((lightness - middle) / (top - middle + 1e-3)).clamp(0, 1) * self._eyes
 
-    def measure(self, actor: Tensor, seen: Tensor, creases: Tensor, taken: Tensor, strength: Tensor) -> Light:
-        """The light in the actor's atlas, where it is `seen`, less its `creases`. Those `taken` go on."""
-        weight, change = self._skin * seen, logs(actor).sub_(self._portrait)
+    def measure(
+        self,
+        actor: Tensor,
+        shown: Tensor | None,
+        seen: Tensor,
+        creases: Tensor,
+        taken: Tensor,
+        strength: Tensor,
+    ) -> Light:
+        """The light in the actor's atlas, where it is `seen`, less its `creases`. Those `taken` go on.
+
+        `shown` is the atlas of the new face in this pose, if that is not the portrait's.
+        """
+        own = (
+            self._portrait
+            if shown is None
+            else logs(torch.lerp(shown, self._skin_colour, self._haze).clamp_(min=0))
+        )
+        weight, change = self._skin * seen, logs(actor).sub_(own)
         level = weighted_mean(change, weight)
         share, local = self._taken(change, weight, level, creases, strength)
         haze = Tone(1 - share * self._haze, share * self._haze * self._skin_colour)
@@ -192,14 +204,13 @@ class PlateRelighter(Relighter):
         whites = self._eye_whites(own)
         change = weighted_mean(actors, self._eye_whites(actors)) - weighted_mean(own, whites)
         hue, lips_change = blur(own - luminance(own), 0.7), weighted_mean(actors - own, self._lips)
-        skin = -SKIN_HUE * hue
         lips = LIPS_TAKEN * (weighted_mean(actors - luminance(actors), self._lips) - hue)
         lips += (LIPS_TAKEN * luminance(lips_change)).clamp(-MOST_LIP_CHANGE, MOST_LIP_CHANGE)
         own_relief, actors_relief = (
             weighted_mean(luminance(each).abs(), self._middle) for each in (own, actors)
         )
         deepening = ((actors_relief / own_relief) ** RELIEF_TAKEN).clamp(*RELIEF_LIMITS) - 1
-        skin += deepening * blur(luminance(own), 0.5)
+        skin = deepening * blur(luminance(own), 0.5)
         return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change.clamp(
             -0.8, 0.8
         )
@@ -214,8 +225,7 @@ class PlateRelighter(Relighter):
         """The light in a difference between the two faces.
 
         A face is nearly symmetric and most light is not. So what differs between left and right is taken
-        closely, and the rest, which would bring the actor's own features along, only broadly until it
-        nears the outline.
+        closely, and the rest, which would bring the actor's own features along, only broadly.
         """
         coarse = block_means(torch.cat([change * weight, weight], 1), COARSE)
         weight, pixels = coarse[:, 3:], COARSE / atlas.WIDTHS
@@ -225,9 +235,7 @@ class PlateRelighter(Relighter):
         rest, paired = lightness - broad, weight * weight.flip(3)
         # Shadows are more saturated than lit skin, and the new face does not have them where the actor does.
         tint = weighted_blur(change - lightness, weight * ramp(rest, *SHADOW), TINT * pixels)
-        close = blur(
-            torch.cat([(rest - rest.flip(3)) / 2 * paired, paired, rest * weight, weight], 1),
-            SIDE_LIGHT * pixels,
-        )
-        lopsided, whole = (close[:, ::2] / (close[:, 1::2] + 0.05)).split(1, 1)
-        return resize(tint + broad + torch.lerp(lopsided, whole, self._rim), atlas.SIZE, atlas.SIZE)
+        lopsided, support = blur(
+            torch.cat([(rest - rest.flip(3)) / 2 * paired, paired], 1), SIDE_LIGHT * pixels
+        ).split(1, 1)
+        return resize(tint + broad + lopsided / (support + 0.05), atlas.SIZE, atlas.SIZE)

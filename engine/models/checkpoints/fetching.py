@@ -1,29 +1,17 @@
 """Downloading a published checkpoint."""
 
-import http.client
 import os
-import ssl
-import time
-import urllib.error
-import urllib.request
-from http import HTTPStatus
 from pathlib import Path
 
-import truststore
 from filelock import FileLock
 
-from ...core.catalogue import CATALOGUE, HUB, Checkpoint
+from ...core.catalogue import CATALOGUE, Checkpoint
 from ...core.errors import FacecastError
 from ...core.files import retried
 from ...core.progress import Progress, silent
 from ...system.assets import sha256
+from ...system.download import FAILURES, fetch_with_retries
 from ...system.store import hidden, location, matches, unverified, unverified_folder
-
-CHUNK = 1 << 20
-TIMEOUT_SECONDS = 30
-WAITS = (1, 3)
-"""The seconds before each further try of one address."""
-FAILURES = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError, ssl.SSLError)
 
 
 def download(entry: Checkpoint, progress: Progress = silent) -> Path:
@@ -50,7 +38,7 @@ def _fetch_verified(entry: Checkpoint, progress: Progress) -> Path:
     causes = []
     for address, partial in zip(entry.addresses, partials, strict=True):
         try:
-            _fetch_with_retries(address, partial, f"Downloading {entry.filename}", progress)
+            fetch_with_retries(address, partial, f"Downloading {entry.filename}", progress)
         except FAILURES as error:
             causes.append(str(getattr(error, "reason", error)))
             continue
@@ -92,35 +80,3 @@ def _ask_about_unverified(entry: Checkpoint) -> None:
             f"The download holds only the tensors of {entry.model}, but its hash is not one that Facecast "
             f"knows: to use it, press Accept Download or run `facecast models accept`; or delete {path}"
         )
-
-
-def _fetch_with_retries(address: str, partial: Path, stage: str, progress: Progress) -> None:
-    address = address.replace(HUB, (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/"))
-    for wait in WAITS:
-        try:
-            return _fetch(address, partial, stage, progress)
-        except FAILURES as error:
-            if isinstance(error, urllib.error.HTTPError) and error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
-                raise
-        time.sleep(wait)
-    return _fetch(address, partial, stage, progress)
-
-
-def _fetch(address: str, partial: Path, stage: str, progress: Progress) -> None:
-    kept = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(address, headers={"Range": f"bytes={kept}-"} if kept else {})
-    # The system's certificates and rules, since Python's own are too strict for many studios' proxies.
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS, context=context)
-    except urllib.error.HTTPError as error:
-        if kept and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return  # nothing is left to fetch
-        raise
-    with response, partial.open("ab" if response.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
-        total = file.tell() + (response.length or 0)
-        while chunk := response.read(CHUNK):
-            file.write(chunk)
-            progress(stage, file.tell(), max(total, file.tell()))
-        if file.tell() < total:
-            raise ConnectionError("the connection broke")

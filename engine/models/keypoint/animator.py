@@ -23,11 +23,12 @@ from ..interface import Generated, MotionRequest, Subject
 from ..mesh.animator import MeshAnimator
 from .describe import describe_performance, motion_in
 from .framing import cut, driving_square
+from .handing_over import with_head
 from .motion import pose_distances, relative, size_ratio, smoothed, weighted
 from .network import Motion, Network
 from .painter import Painter, Painting
 
-REVISION = 5
+REVISION = 6
 WINDOW_MARGIN = 0.1
 """In face widths: how far beyond the landmarks the network paints in a shot."""
 WINDOW_SAMPLES = 100
@@ -48,7 +49,7 @@ class _Setup(NamedTuple):
 
 class KeypointAnimator:
     def __init__(self, subject: Subject, network: Network) -> None:
-        self._face, self._portrait, self._performance, self._retargeter, output, progress = subject
+        self._face, self._portrait, self._performance, self._retargeter, output, progress, _ = subject
         self._network, self._painter = network, Painter(self._portrait, network, self._performance.is_face)
         self.batch_size, self.extent, self.resolution = (
             network.batch_size,
@@ -74,7 +75,11 @@ class KeypointAnimator:
 
     def generate(self, requests: Sequence[MotionRequest]) -> list[Generated]:
         scenes = groupby(requests, lambda request: self._performance.scene_at(request.frame))
-        return [face for scene, alike in scenes for face in self._generate([*alike], self._setup(scene))]
+        faces = [face for scene, alike in scenes for face in self._generate([*alike], self._setup(scene))]
+        if self._retargeter.whole_head or not self._performance.is_face:
+            return faces
+        heads = zip(faces, self._mesh().generate(requests), strict=True)
+        return [with_head(face, head, self._portrait.tracked) for face, head in heads]
 
     def _generate(self, requests: Sequence[MotionRequest], setup: _Setup) -> Iterator[Generated]:
         motions = [self._motion(request, setup) for request in requests]

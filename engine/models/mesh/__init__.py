@@ -6,7 +6,7 @@ from .animator import MeshAnimator
 
 class Mesh:
     label = "mesh"
-    revision = 3
+    revision = 4
     sha256 = None
     animator = MeshAnimator
 

@@ -6,19 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...face.pose import head_pose, shape_of
+from ...face.pose import head_pose, turn_away
 from ...face.topology import POINTS_68
 from ...imaging.geometry import Pose, smoothstep
 from ...motion.best_frame import choose_reference, face_distances
-from ...motion.head import angles_between
 from ...motion.performance import Scene
 from ...motion.retargeting import AS_PHOTOGRAPHED, Expression, Retargeter
-from ..interface import Generated, MotionRequest, Subject
-from .surface import Surface, rasterise
+from ..interface import Generated, MotionRequest, SideView, Subject
+from .side_views import SideViews
+from .surface import Surface
 
 SHUT_EYE = (0.35, 0.12)
 """Between these openings the actor's lids take over. A lid stretched over the eye smears its lashes."""
 LOWERED_LID = (0.95, 0.8)
+NEW_GAZE, NEW_OPENING = (0.04, 0.08), (0.15, 0.3)
+"""Between these changes from a view's, in eye widths and as a log, its eyes no longer serve as they are."""
+OWN_EYEBALLS = (48.0, 60.0)
+"""Between these turns, of the actor or of the portrait, an eye is too foreshortened to be drawn anew."""
 
 
 class _Scene(NamedTuple):
@@ -33,7 +37,9 @@ class MeshAnimator:
 
     def __init__(self, subject: Subject) -> None:
         self._face, self._portrait, self._performance, self._retargeter, *_ = subject
+        self._person = subject.sitting.head
         self._surface = Surface(self._portrait.landmarks.astype(np.float64))
+        self._sides = SideViews(subject.sitting, self._surface)
         self.extent = self._surface.extent()
         self._is_still = self._performance.is_still and self._retargeter.whole_head
         self._scene = cache(self._study)
@@ -62,33 +68,57 @@ class MeshAnimator:
             scene.retarget,
             shares=shares,
             relative=self._face.option("relative"),
-            turn=float(np.hypot(*angles_between(scene.pose, actor)[:2])),
+            direction=actor.rotation[2],
         )
-        expression = retarget(shapes, strength)
+        expression = retarget(shapes, strength=strength)
         if change is not None:  # It is given in full, however strong the actor's expression is made.
-            plain = expression if strength == 1 else retarget(shapes, 1)
-            parts = zip(expression, retarget(shapes + change, 1), plain, strict=True)
+            plain = expression if strength == 1 else retarget(shapes, strength=1)
+            parts = zip(expression, retarget(shapes + change, strength=1), plain, strict=True)
             expression, strength = Expression(*(own + new - old for own, new, old in parts)), 1
         motion = scene.retarget.head(
-            self._surface.pose, actor, scene.pose, settings["head"], self._face.option("relative"), turn
+            self._surface.pose,
+            actor,
+            scene.pose,
+            settings["head"],
+            self._face.option("relative"),
+            turn,
+            self._sides.directions,
         )
-        corners, values = self._surface.deform(expression, motion)
-        eye_change = self._surface.eye_change(expression)
+        eye_change, sides = self._surface.eye_change(expression), list[SideView]()
         lids = smoothstep(expression.openness, *SHUT_EYE)
         if self._is_still:  # Its own eyes have been painted for this very frame.
             lids = np.maximum(smoothstep(expression.openness, *LOWERED_LID), eye_change)
-        posed = self._surface.posed(expression, motion)[:, :2]
+        borrowed_eyes = 0.0
+        if self._retargeter.whole_head:
+            expression, sides = self._sides.morph(expression, motion)
+        posed = self._surface.posed(expression, motion)
+        if not self._retargeter.whole_head:
+            eye_change, borrowed_eyes = self._eyeballs(posed)
         return Generated(
-            partial(rasterise, corners, values),
-            posed,
+            partial(self._surface.warp, expression, motion),
+            posed[:, :2],
             landmarks[POINTS_68, :2],
             spacing=self._surface.pose.scale / motion.pose.scale,
             needs_mouth=min(2 * strength, 1),
-            needs_eyeballs=0 if self._retargeter.whole_head else min(2 * strength, 1),
+            needs_eyeballs=borrowed_eyes,
             redraws_eyeballs=eye_change * (not self._is_still),
             needs_lids=(float(lids[0]), float(lids[1])),
             shares=shares,
+            head=None if self._retargeter.whole_head else posed,
+            sides=sides,
         )
+
+    def _eyeballs(self, posed: np.ndarray) -> tuple[float, float]:
+        """In a shot: how far the person's own are drawn anew, and how far the actor's stand in.
+
+        A view's own pixels serve for as long as they look the right way.
+        """
+        gaze, opening, turn = self._person.eye_change(posed)
+        changed = max(
+            smoothstep(gaze, *NEW_GAZE), smoothstep(opening, *NEW_OPENING), smoothstep(turn, *OWN_EYEBALLS)
+        )
+        foreshortened = smoothstep(max(map(turn_away, (head_pose(posed), self._surface.pose))), *OWN_EYEBALLS)
+        return float(changed), float(changed * foreshortened)
 
     def _study(self, scene: Scene) -> _Scene:
         reference = choose_reference(
@@ -97,6 +127,7 @@ class MeshAnimator:
         faces = dict(
             zip(scene.frames, np.array([*map(self._performance.landmarks, scene.frames)]), strict=True)
         )
-        shapes = np.array([*map(shape_of, faces.values())])
-        retarget = self._retargeter(self._surface.shape, shapes, shape_of(faces[reference]))
+        retarget = self._retargeter(
+            self._person, self._portrait.landmarks, np.array([*faces.values()]), faces[reference]
+        )
         return _Scene(reference, head_pose(faces[reference]), retarget)

@@ -41,12 +41,6 @@ NEW_GAZE, NEW_OPENNESS = (0.01, 0.035), (1.05, 1.2)
 """Between these moves of the iris, in eye widths, and these openings, the eyeballs come to be drawn anew."""
 
 
-def rasterise(corners: np.ndarray, values: np.ndarray, grid: Grid) -> np.ndarray:
-    """`Generated.warp`, from what `Surface.deform` gives."""
-    placed = grid.place(corners.reshape(-1, 2)).reshape(corners.shape)
-    return interpolate_triangles(placed, values, grid.height, grid.width)
-
-
 class Surface:
     def __init__(self, landmarks: np.ndarray) -> None:
         self.pose = head_pose(landmarks)
@@ -58,7 +52,7 @@ class Surface:
         flattened, middle = landmarks[:MESH_POINTS].copy(), np.median(landmarks[:, 2])
         for points in (flattened, around):
             points[:, 2] -= (1 - RELIEF) * np.maximum(points[:, 2] - middle, 0)
-        self._flattening = self.pose.remove(flattened) - self.shape[:MESH_POINTS]
+        self.flattening = np.pad(self.pose.remove(flattened) - self.shape[:MESH_POINTS], [(0, 10), (0, 0)])
         self._around, self._roundness = self.pose.remove(around), smoothstep(sizes, 1, SKULL_FROM)[:, None]
         across, down = self._around[:, :2].T
         beside = np.minimum(np.maximum(np.abs(across) - NECK_RADIUS, 0), 1) * smoothstep(down, -0.3, 0.3)
@@ -83,10 +77,7 @@ class Surface:
 
     def posed(self, expression: Expression, motion: HeadMotion) -> np.ndarray:
         """(478, 3): the landmarks on the canvas."""
-        shape = expression.shape.copy()
-        if motion.body:
-            shape[:MESH_POINTS] += self._flattening
-        return motion.pose.place(shape)
+        return motion.pose.place(expression.shape + self.flattening * bool(motion.body))
 
     def eye_change(self, expression: Expression) -> float:
         """0 while the portrait's own eyes will do, rising to 1 as they look away or open wider."""
@@ -106,8 +97,24 @@ class Surface:
         shoulders = body(still)
         return still + self._moving * (shoulders + self._on_head * (head - shoulders) - still)
 
-    def deform(self, expression: Expression, motion: HeadMotion) -> tuple[np.ndarray, np.ndarray]:
-        """(T, 3, 2) corners on the canvas, in the order to paint them, and the (T, 3, 3) warp at each."""
+    def warp(self, expression: Expression, motion: HeadMotion, grid: Grid) -> np.ndarray:
+        """As `Generated.warp` gives it."""
+        return _rasterised(*self.deform(expression, motion), grid)
+
+    def head_warp(self, expression: Expression, motion: HeadMotion, grid: Grid) -> np.ndarray:
+        """As `SideView.warp` gives it."""
+        on_head = np.pad(
+            (self._on_head * self._moving)[:, 0], (MESH_POINTS, self._lids.size), constant_values=1
+        )
+        return _rasterised(*self.deform(expression, motion, on_head), grid)
+
+    def deform(
+        self, expression: Expression, motion: HeadMotion, marks: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(T, 3, 2) corners on the canvas, in the order to paint them, and the (T, 3, 3) warp at each.
+
+        `marks`, one for each vertex, take the occlusion's place.
+        """
         pose, face = motion.pose, self.posed(expression, motion)[:MESH_POINTS]
         around = (
             self._head_and_body(expression, pose, motion.body) if motion.body else rings(face[:, :2], RINGS)
@@ -121,13 +128,20 @@ class Surface:
         triangles = np.concatenate([self._behind, skin])
         occlusion = np.ones(len(source))
         occlusion[:MESH_POINTS] = _coverage(skin, source / self.pose.scale, target / pose.scale)
-        return target[triangles], np.column_stack([source - target, occlusion])[triangles]
+        return target[triangles], np.column_stack([source - target, occlusion if marks is None else marks])[
+            triangles
+        ]
 
     def _eyeballs(self, expression: Expression) -> np.ndarray:
         """(2, 2, 9, 2): the portrait pixels that show at the upper and lower lids' edges."""
         upper, lower = self._source[self._lids]
         closing = (1 - np.clip(expression.openness, 0.05, 1))[:, None, None] * (lower - upper)
         return np.stack([upper + 0.8 * closing, lower - 0.2 * closing])
+
+
+def _rasterised(corners: np.ndarray, values: np.ndarray, grid: Grid) -> np.ndarray:
+    placed = grid.place(corners.reshape(-1, 2)).reshape(corners.shape)
+    return interpolate_triangles(placed, values, grid.height, grid.width)
 
 
 def _parting(shape: np.ndarray) -> float:

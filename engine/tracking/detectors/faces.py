@@ -5,9 +5,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from ...face.head import HANDING_OVER
+from ...face.pose import face_crop, head_pose, turn_away
 from ...face.topology import MESH_POINTS, UPPER_LIDS
-from ...imaging.geometry import Similarity, as_complex, as_points, unit_square
+from ...imaging.geometry import Similarity, as_complex, as_points, smoothstep, unit_square
 from ...system import assets
+from .frontalising import with_features
 from .landmarks import SIZE as LANDMARK_SIZE
 from .landmarks import find_landmarks
 from .lite import model_input, run_model
@@ -18,6 +21,9 @@ FACE_MARGIN = 1.5
 # Logits. Clear faces score over 15, and ears or lettering up to 11; a face being followed may be half hidden.
 FIND_PRESENCE = 12
 KEEP_PRESENCE = 1
+FIND_ERROR, KEEP_ERROR, HOPELESS_ERROR = 0.035, 0.05, 0.12
+"""Of a `HeadFit`. Above the last, a better crop would not help."""
+LEAST_SEEN = 0.6
 
 
 def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
@@ -68,21 +74,64 @@ def bounding_crop(points: np.ndarray, rightwards: complex, margin: float) -> Sim
 
 def landmark_crop(landmarks: np.ndarray) -> Similarity:
     left, right = as_complex(landmarks[[UPPER_LIDS[0, 0], UPPER_LIDS[1, -1]]])
-    return bounding_crop(landmarks[:MESH_POINTS], right - left, FACE_MARGIN)
+    eyes, level = np.exp(1j * np.angle(right - left)), (crop := face_crop(landmarks, 1)).spin / crop.scale
+    turned = smoothstep(turn_away(head_pose(landmarks)), *HANDING_OVER)  # In profile the eyes coincide.
+    return bounding_crop(landmarks[:MESH_POINTS], eyes + turned * (level - eyes), FACE_MARGIN)
 
 
 def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.ndarray | None:
-    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
+    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`.
+
+    The landmark model is quick, and the parser is asked only as the head turns beyond what that knows.
+    """
+    landmarks, presence = by_landmark_model(image, crop)
+    turn, least = turn_away(head_pose(landmarks)), KEEP_PRESENCE if expected else FIND_PRESENCE
+    is_found = presence > least and (expected or _confirmed(image, landmark_crop(landmarks)))
+    if is_found and turn <= HANDING_OVER[0]:
+        return landmarks
+    if not (is_found or expected or _confirmed(image, crop)):
+        return None
+    parsed = _by_parser(image, landmark_crop(landmarks) if is_found else crop, expected or is_found)
+    if parsed is None or not is_found:
+        return landmarks if is_found else parsed
+    # The landmark model reads a profile as half turned, so the parser's angle counts too.
+    share = smoothstep((turn + turn_away(head_pose(parsed))) / 2, *HANDING_OVER) * smoothstep(
+        turn, HANDING_OVER[0], HANDING_OVER[0] + 5
+    )
+    parsed[:, 2] += (landmarks - parsed)[:, 2].mean()
+    return (landmarks + share * (parsed - landmarks)).astype(np.float32)
+
+
+def by_landmark_model(image: np.ndarray, crop: Similarity) -> tuple[np.ndarray, float]:
+    """(478, 3) landmarks in pixels, and the logit of a face."""
     for _ in range(3):
         points, presence = find_landmarks(model_input(image, crop, LANDMARK_SIZE))
-        to_image = crop @ unit_square(LANDMARK_SIZE).inverse()
-        landmarks = np.column_stack([to_image(points), points[:, 2] * to_image.scale])
+        landmarks = (crop @ unit_square(LANDMARK_SIZE).inverse()).in_space(points)
         # The model is only accurate on a face that is centred and level.
         tried, crop = crop, landmark_crop(landmarks)
-        if abs(crop.shift - tried.shift) + abs(crop.spin - tried.spin) < 0.08 * crop.scale:
+        if _apart(crop, tried) < 0.08:
             break
-    is_face = presence > KEEP_PRESENCE if expected else presence > FIND_PRESENCE and _confirmed(image, crop)
-    return landmarks.astype(np.float32) if is_face else None
+    return landmarks.astype(np.float32), presence
+
+
+def _by_parser(image: np.ndarray, crop: Similarity, expected: bool) -> np.ndarray | None:
+    from ..parser import decoders, fitting, network  # These need torch.
+
+    for _ in range(3):
+        fit = fitting.fit_head(*network.parse_head(model_input(image, crop, decoders.SIZE)))
+        if fit is None or fit.error > HOPELESS_ERROR:
+            return None
+        landmarks = crop.in_space(fit.landmarks)
+        tried, crop = crop, face_crop(landmarks, decoders.WIDTHS)
+        if _apart(crop, tried) < 0.2:
+            break
+    assert fit
+    is_face = fit.error < (KEEP_ERROR if expected else FIND_ERROR) and fit.seen > LEAST_SEEN
+    return with_features(image, landmarks).astype(np.float32) if is_face else None
+
+
+def _apart(crop: Similarity, other: Similarity) -> float:
+    return (abs(crop.shift - other.shift) + abs(crop.spin - other.spin)) / crop.scale
 
 
 def _confirmed(image: np.ndarray, crop: Similarity) -> bool:

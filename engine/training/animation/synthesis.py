@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core.errors import FacecastError
 from ...core.progress import Progress
-from ...face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, shape_of
+from ...face.pose import LEFT_TEMPLE, RIGHT_TEMPLE, head_pose, shape_of
+from ...face.reconstruction import Reconstruction
 from ...face.skull import NECK_TOP
 from ...face.topology import LOWER_LIP, MESH_POINTS, MOUTH, OUTLINE, RIGID, UPPER_LIP
 from ...imaging.geometry import Similarity, as_complex, smoothstep, unit_square
@@ -142,13 +143,16 @@ class CutOut:
 def perform(person: CutOut, actor: Clip, random: np.random.Generator) -> Clip:
     """The person at rest, then with each of the actor's expressions as it makes a random move."""
     shapes = [shape_of(face) for face in actor.faces]
-    retarget = OnOwnHead(person.surface.shape, np.array(shapes), shapes[0])
+    retarget = OnOwnHead(Reconstruction([person.face]), person.face, np.array(actor.faces), actor.faces[0])
     strength = random.uniform(*EXPRESSION)
     start, end = random.uniform(0.2, 1.3) * random.normal(0, MOVE, (2, len(MOVE)))
     moves = np.linspace(start, end, len(shapes))
     clip = Clip([person.image], [person.face], [np.tile([0.0, 0, 1], (TEACHER_SIZE, TEACHER_SIZE, 1))])
     for shape, move in zip(shapes, moves, strict=True):
-        made = person.pose(retarget(np.array([shape, shape]), strength, Shares(1, 0)), move)
+        made = person.pose(
+            retarget(np.array([shape, shape]), head_pose(actor.faces[0]).rotation[2], strength, Shares(1, 0)),
+            move,
+        )
         clip = Clip(clip.frames + made.frames, clip.faces + made.faces, clip.teacher + made.teacher)
     return clip
 

@@ -1,5 +1,6 @@
 """Previewing, and choosing the reference, the faces, the portrait, a preset and the model."""
 
+import shutil
 from pathlib import Path
 
 import bpy
@@ -21,6 +22,7 @@ from studio import (
     scene,
     select,
     sequence,
+    split,
     strip,
     strips,
     timeline,
@@ -99,7 +101,7 @@ def check_each_track_gets_its_own_portrait():
 
 def check_lost_frames_are_listed_on_the_timelines_own_numbers():
     shot = sequence("covered")
-    shot.use_reverse_frames = True
+    shot.use_reverse_frames, shot.facecast.when_lost = True, "plate"
     render(shot)
     (lost,) = addon("host.results.review").of(shot).exposed
     assert lost == range(START, START + 7), lost
@@ -124,6 +126,37 @@ def check_a_portrait_from_a_strip_or_an_image():
     bpy.ops.facecast.take_portrait(image=image.name)
     assert np.array_equal(pixels(bpy.path.abspath(shot.facecast.portrait)), pixels(CLIPS / "group.png"))
     assert "portraits" in shot.facecast.portrait
+
+
+def check_a_portrait_that_is_a_folder_or_a_clip():
+    shot = movie()
+    trim(shot, START, START + 2)
+    folder = Path(bpy.data.filepath).with_name("person")
+    folder.mkdir()
+    shutil.copy(CLIPS / "portrait.png", folder / "a.png")
+    for portrait in (CLIPS / "plain.mp4", "//person/"):
+        shot.facecast.portrait = str(portrait)
+        assert len(render(shot)) == 2
+    review = addon("host.results.review")
+    assert review.of(shot).state == review.UP_TO_DATE
+    shutil.copy(CLIPS / "group.png", folder / "a.png")
+    assert (
+        addon("host.results.plan").digest(shot)
+        != addon("host.results.rendered").of(strip("shot.facecast")).digest
+    )
+
+
+def check_pieces_that_were_split_before_any_render_agree_on_one_person():
+    shot = movie("reverse.mp4")
+    split(START + 8, shot)
+    lesser, lead = sorted(strips(), key=lambda piece: timing(piece).left)
+    shown = [timing(piece).shown for piece in (lesser, lead)]
+    before = [*map(timeline, shown)]
+    for piece in (lesser, lead):
+        render(piece)
+    assert [
+        bool(changed(old, timeline(frames), 4).any()) for old, frames in zip(before, shown, strict=True)
+    ] == [False, True]
 
 
 def check_presets_and_copy_to_selected():

@@ -97,6 +97,17 @@ def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     assert [draw()[name] for name in watched] == [True, False, False]
 
 
+def check_the_panel_shows_the_portraits_angles_and_what_would_help():
+    movie()
+    tasks = addon("host.process.tasks")
+    draw(bpy.types.FACECAST_PT_faces)
+    while task := tasks.next_refresh():
+        tasks.finish(task.steps)
+    shown = draw(bpy.types.FACECAST_PT_faces)
+    assert (shown["Front"], shown["Left profile"]) == (True, False)
+    assert "A photograph half turned to the picture's left would help" in shown
+
+
 def check_the_panels_of_a_rendered_shot():
     shot = sequence("covered")
     trim(shot, START, START + 8)

@@ -275,8 +275,8 @@ def check_small_things_are_said_plainly():
     shot = movie()
     trim(shot, START, START + 2)
     render(shot)
-    shot.facecast.portrait = str(CLIPS / "plain.mp4")
-    with raises("is a video: choose a picture"):
+    shot.facecast.portrait = str(CLIPS) + "-gone"
+    with raises("is missing: choose it again"):
         render(shot)
     bpy.ops.wm.save_mainfile()
     with addon("host.results.following").undisturbed():

@@ -1,6 +1,6 @@
 """Things that stand in front of faces, drawn at random.
 
-Pictures are (SIZE, SIZE, 3) float32 atlases in 0..1, and masks (SIZE, SIZE, 1).
+Pictures are square float32 RGB in 0..1, and masks have one channel. Glasses are drawn for the atlas.
 """
 
 import string
@@ -13,7 +13,7 @@ from facecast.face.atlas import SIZE
 from facecast.face.topology import EYES
 from facecast.imaging.geometry import as_points, unit_square
 
-from ..randomness import Draws
+from .randomness import Draws
 
 DRAWN = 2 * SIZE
 """Shapes are drawn at this size, for soft edges."""
@@ -21,12 +21,12 @@ Occluder = tuple[np.ndarray, np.ndarray]
 """Its mask and its paint."""
 
 
-def reduced(mask: np.ndarray) -> np.ndarray:
-    return np.atleast_3d(cv2.resize(mask.astype(np.float32), (SIZE, SIZE), interpolation=cv2.INTER_AREA))
+def reduced(mask: np.ndarray, size: int = SIZE) -> np.ndarray:
+    return np.atleast_3d(cv2.resize(mask.astype(np.float32), (size, size), interpolation=cv2.INTER_AREA))
 
 
-def filled(*outlines: np.ndarray) -> np.ndarray:
-    return reduced(cv2.fillPoly(_canvas(), [outline.astype(np.int32) for outline in outlines], (1,)))
+def filled(*outlines: np.ndarray, size: int = SIZE) -> np.ndarray:
+    return reduced(cv2.fillPoly(_canvas(), [outline.astype(np.int32) for outline in outlines], (1,)), size)
 
 
 def _canvas() -> np.ndarray:
@@ -34,9 +34,9 @@ def _canvas() -> np.ndarray:
 
 
 class Occluders(Draws):
-    def __init__(self, scenery: Sequence[np.ndarray], seed: int) -> None:
+    def __init__(self, scenery: Sequence[np.ndarray], seed: int, size: int = SIZE) -> None:
         """`scenery` are uint8 RGB pictures to cut materials from."""
-        super().__init__(seed, SIZE, SIZE)
+        super().__init__(seed, size, size)
         self._scenery, self._eyes = scenery, unit_square(DRAWN)(atlas.layout()[EYES]).mean(1)
 
     def hand(self, skin: np.ndarray) -> Occluder:
@@ -57,7 +57,7 @@ class Occluders(Draws):
             for inset, brightness in ((0, 1 - rim), (3, 1 - 0.6 * rim), (7, 1 - 0.3 * rim), (12, 1)):
                 cv2.line(shade, root_pixel, tip_pixel, (brightness,), int(width) - inset)
         tone = skin * np.exp(self._uniform(-0.4, 0.35) + self._random.normal(0, 0.04, 3))
-        mask, shade = (reduced(cv2.GaussianBlur(layer, (0, 0), 1.5)) for layer in (mask, shade))
+        mask, shade = (self._reduced(cv2.GaussianBlur(layer, (0, 0), 1.5)) for layer in (mask, shade))
         return mask, tone * shade / (mask + 1e-3) * np.exp(0.15 * self._field(4) + 0.04 * self._field(20))
 
     def shape(self, largest: float = 72) -> np.ndarray:
@@ -66,7 +66,8 @@ class Occluders(Draws):
         unit = np.exp(2j * np.pi * (np.arange(corners) + 0.5) / corners)
         turn = np.exp(1j * (self._uniform(0, np.pi) if self._chance(0.7) else self._pick((0, np.pi / 2))))
         return filled(
-            as_points(self._place() + turn * size * (unit.real * aspect**2 + 1j * unit.imag / aspect**0.5))
+            as_points(self._place() + turn * size * (unit.real * aspect**2 + 1j * unit.imag / aspect**0.5)),
+            size=self._size[0],
         )
 
     def material(self) -> np.ndarray:
@@ -74,7 +75,7 @@ class Occluders(Draws):
             picture = self._pick(self._scenery)
             side = int(self._uniform(12, min(picture.shape[:2]) / 2))
             top, left = (self._random.integers(length - side) for length in picture.shape[:2])
-            patch = cv2.resize(picture[top : top + side, left : left + side], (SIZE, SIZE)) / np.float32(255)
+            patch = cv2.resize(picture[top : top + side, left : left + side], self._size) / np.float32(255)
             return patch[..., self._random.permutation(3)] if self._chance(0.3) else patch
         colours = self._random.uniform(0, 1, (2, 3)).astype(np.float32) ** 1.5
         if self._chance(0.45):
@@ -98,9 +99,9 @@ class Occluders(Draws):
             )
         outlined = cv2.dilate(letters, np.ones((self._pick((1, 1, 3, 5)),) * 2))
         colour = self._pick(((1, 1, 1), (1, 1, 1), (1, 0.95, 0.1), self._random.uniform(0, 1, 3)))
-        return reduced(outlined / 255), reduced(letters) / (reduced(outlined) + 1e-3) * np.array(
-            colour, np.float32
-        )
+        return self._reduced(outlined / 255), self._reduced(letters) / (
+            self._reduced(outlined) + 1e-3
+        ) * np.array(colour, np.float32)
 
     def glasses(self, face: np.ndarray) -> Occluder:
         """Rims of wire or plastic, a bridge and arms, with clear or dark lenses."""
@@ -125,7 +126,7 @@ class Occluders(Draws):
             bridge = [centre + half * (-0.95 * side, -0.35), centres.mean(0) - half * (0, 0.5)]
             for line in ([hinge, np.add(hinge, (45 * side, arm_end))], bridge):
                 cv2.polylines(frame, [np.array(line, np.int32)], False, (1,), thickness + 1)
-        frame, lenses = reduced(frame), reduced(lenses)
+        frame, lenses = self._reduced(frame), self._reduced(lenses)
         paint = self._random.uniform(0.7, 1.3, 3) * self._pick((0.03, 0.06, 0.12, 0.2, 0.3))
         paint = paint * np.exp(self._pick((0.1, 0.4, 1)) * self._field(14))
         if self._chance(0.5):  # Wire, which shines and lets the skin's colour through.
@@ -138,3 +139,6 @@ class Occluders(Draws):
 
     def _place(self) -> complex:
         return complex(*self._random.uniform(0.18 * DRAWN, 0.85 * DRAWN, 2))
+
+    def _reduced(self, mask: np.ndarray) -> np.ndarray:
+        return reduced(mask, self._size[0])

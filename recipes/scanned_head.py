@@ -1,6 +1,7 @@
-"""The blendshapes of ICT-FaceKit's head, carried to our landmarks."""
+"""ICT-FaceKit's head, with its blendshapes carried to our landmarks."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from facecast.face.pose import head_pose
 from facecast.face.topology import MESH_POINTS
 from facecast.imaging.raster import interpolate_triangles
 
-from ..london import photograph
+from .london import photograph
 
 SKIN_VERTICES, HEAD_VERTICES = 9409, 11248
 """The face comes first, then the rest of the head, then the teeth."""
@@ -19,8 +20,18 @@ JAW_OPEN = 0.3
 SKIN, BROW, LIP = (205, 160, 135), (70, 50, 40), (175, 105, 100)
 
 
-def scanned_shapes(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The named expressions and the (N, 468, 3) identity modes, as moves in the head's frame."""
+class ScannedHead(NamedTuple):
+    """All in the head's frame."""
+
+    vertices: np.ndarray
+    triangles: np.ndarray
+    names: list[str]
+    expressions: np.ndarray
+    identities: np.ndarray
+    """Both are (N, 468, 3): moves of the landmarks."""
+
+
+def scanned_head(path: Path) -> ScannedHead:
     with np.load(path) as head:
         names, triangles, points_68 = (
             head["expression_names"].tolist(),
@@ -43,7 +54,9 @@ def scanned_shapes(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray]:
     expressions, identities = (
         moves[:, nearest] @ pose.rotation / pose.scale for moves in (expressions, identities)
     )
-    return dict(zip(names, expressions, strict=True)), identities
+    vertices[:, 2] += np.median(landmarks[:MESH_POINTS, 2] - vertices[nearest, 2])
+    skin = pose.remove(vertices[:HEAD_VERTICES])
+    return ScannedHead(skin, triangles[(triangles < HEAD_VERTICES).all(1)], names, expressions, identities)
 
 
 def render(

@@ -1,0 +1,1 @@
+"""Fitting the 3D head."""

@@ -1,0 +1,65 @@
+"""Fits the 3D head: `python -m recipes.head LONDON_FOLDER ICT_HEAD.npz WORK_FOLDER`.
+
+The turned photographs are in a folder beside the first, whose name ends in `_turned`. Each sitter's own
+head goes to the work folder, for `recipes.parser`. Only their mean and principal components ship.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from facecast.face.head import SHIPPED, HeadModel, head_model
+from facecast.face.pose import mean_face, mirrored, shape_of
+from facecast.face.topology import MESH_POINTS
+from facecast.media.pictures.stills import read_still
+
+from ..london import photograph, sitter_files
+from ..scanned_head import scanned_head
+from .sitters import FITTED, fit_sitters, view_files
+from .surface import collar, layout
+
+IDENTITY_MODES = 50
+SCANNED_SHARE = 0.3
+"""The weight of the scanned identities' variance beside the sitters', who are mostly young."""
+
+
+def with_identities(model: HeadModel, rests: np.ndarray, scanned: np.ndarray) -> HeadModel:
+    shapes = np.array([shape_of(shape) for rest in rests for shape in (rest, mirrored(rest))])
+    variations = np.concatenate(
+        [(shapes - shapes.mean(0)) / np.sqrt(len(shapes)), np.sqrt(SCANNED_SHARE) * scanned]
+    )
+    _, deviations, modes = np.linalg.svd(variations.reshape(len(variations), -1), full_matrices=False)
+    identities = (deviations[:, None] * modes)[:IDENTITY_MODES].reshape(-1, MESH_POINTS, 3)
+    return model._replace(mean=shapes.mean(0), identities=identities)
+
+
+def half_turned(rests: Sequence[Path]) -> np.ndarray:
+    shapes = [
+        [shape_of(photograph(read_still(path)).landmarks) for path in view_files(rest)[0][1:3]]
+        for rest in rests
+    ]
+    return np.mean([(mirrored(left) + right[:MESH_POINTS]) / 2 for left, right in shapes], 0)
+
+
+def save(model: HeadModel) -> None:
+    parts = model._replace(identities=model.identities.astype(np.float16))._asdict()
+    np.savez_compressed(SHIPPED, **parts)
+    head_model.cache_clear()
+
+
+def main(london: Path, ict_head: Path, work: Path) -> None:
+    scanned = scanned_head(ict_head)
+    loops = collar(scanned)
+    rests = [rest for rest, _ in sitter_files(london)]
+    flat = layout(np.concatenate([mean_face(), loops]))
+    # The sitters are fitted with the collar on.
+    save(model := HeadModel(mean_face(), scanned.identities, loops, flat, half_turned(rests)))
+    fitted = fit_sitters(rests, scanned.identities)
+    save(with_identities(model, fitted.shapes[:, 0], scanned.identities))
+    work.mkdir(parents=True, exist_ok=True)
+    np.save(work / FITTED, fitted.landmarks)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

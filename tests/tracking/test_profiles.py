@@ -1,0 +1,50 @@
+"""A head is tracked, and replaced, all the way into profile."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from facecast.face.pose import head_pose, turn_away
+from facecast.face.topology import PROFILE_LINE
+from facecast.imaging.pixels import look_up
+from facecast.media.pictures.stills import read_still
+from facecast.render.shot import Shot
+from facecast.tracking.detectors.faces import find_faces
+from facecast.tracking.parser import network
+from stage import SMILING, change, clip_frames, frames_of, job, matte, shoot, statuses
+
+from recipes.london import backdrop_matte
+
+
+@pytest.mark.parametrize("name", ["intel_headturn_woman.gif", "lrs3_profile_to_front.mp4"])
+def test_a_turning_head_is_replaced_on_every_frame_without_a_jump(tmp_path, media, name):
+    shot = Shot(replace(job(tmp_path, []), driving=media / "clips" / name))
+    assert set(statuses(shot)) == {"tracked"}
+    for frame in frames_of(shot):
+        assert (
+            matte(frame)[matte(frame, "hull") > 240] > 200
+        ).mean() > 0.6  # She has long hair, and he glasses.
+    segment = shot.renderer.layers[0].performer.track.segment_at(1)
+    turns = [turn_away(segment.pose(frame)) for frame in shot.frames]
+    assert max(turns) > 48 and min(turns) < 20
+    assert np.abs(np.diff(turns, 2)).max() < 10
+
+
+@pytest.mark.parametrize("name", ["016_rest_left90", "039_smile_right90", "112_rest_right90"])
+def test_an_unseen_sitters_profile_is_tracked_along_its_outline(tmp_path, media, name):
+    plate = read_still(media / "london_turned" / f"{name}.jpg")
+    (landmarks,) = find_faces(plate)
+    assert turn_away(head_pose(landmarks)) > 70
+    inside = np.uint8(backdrop_matte(plate) > 0.5)
+    distances = sum(cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (inside, 1 - inside))
+    assert look_up(distances, landmarks[None, PROFILE_LINE, :2]).mean() < 0.012 * head_pose(landmarks).scale
+    (frame,) = frames_of(shoot(tmp_path, [plate]))
+    assert change(frame.composite, plate)[matte(frame) == 255].mean() > 5
+
+
+def test_a_face_near_the_front_is_tracked_without_the_parser(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(network, "parse_head", asked.append)
+    assert set(statuses(shoot(tmp_path, clip_frames(SMILING, 8)))) == {"tracked"}
+    assert not asked
