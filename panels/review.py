@@ -35,7 +35,11 @@ class FACECAST_PT_review(common.Sidebar):
         listed = [
             (strip, found)
             for strip, found in review.of_scene(compat.edit_scene(context))
-            if found.state != review.UP_TO_DATE or found.exposed or found.others or found.painted
+            if found.state != review.UP_TO_DATE
+            or found.exposed
+            or found.blurred
+            or found.others
+            or found.painted
         ]
         if not listed:
             layout.label(text="Every shot is up to date", icon="CHECKMARK")
@@ -48,6 +52,7 @@ class FACECAST_PT_review(common.Sidebar):
                 "facecast.go_to_frame", text=text, icon=icon, emboss=False, translate=False
             ).frame = found.start
             _ranges(column, "Real face", found.exposed, alert=True)
+            _ranges(column, "Blurred", found.blurred, alert=True)
             _ranges(column, "Other faces", found.others)
             _ranges(column, "Painted", found.painted)
 

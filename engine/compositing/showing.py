@@ -30,13 +30,17 @@ from .stages.deflicker import deflicker, refinement
 from .stages.features import Cutout, cutouts, own_eyeballs
 from .stages.foreground import Foreground, actor_view
 from .stages.relight import Complexion, Light, Relighter
-from .stages.skin_matte import ParsedPlate
+from .stages.skin_matte import ParsedPlate, feature_prior
 from .tone import BLACK, Tone, lit
 
 FEATURE_MARGIN = 0.04
 """In skin coordinates: the soft edge of an eye or a mouth."""
 SHADOWED = (0.04, 0.15)
 """Between these mean depths of a cast shadow, as log gains, the actor's creases are lost in it."""
+WHITE, BLOWN_OUT = 0.95, (0.15, 0.35)
+"""Likewise for the share of their skin that a flash has made white."""
+HARSH_LIGHT_DOUBT = 8.0
+"""Taken then from the logits of something in front, since the occluder network takes either for a thing."""
 
 
 class Drawing[Array: (np.ndarray, Tensor)](NamedTuple):
@@ -66,8 +70,8 @@ class ActorPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     """(2, 1, 1): `Shares`."""
     unwrapping: Array
     """(2, SIZE, SIZE): where each atlas pixel of the new face is on the draft's grid."""
-    for_parser: tuple[Array, Array] | None
-    """In a shot: the parser's crop of the plate, and where each atlas pixel is in that."""
+    for_parser: tuple[Array, Array, Array] | None
+    """In a shot: the parser's crop of the plate, its `feature_prior`, and where each atlas pixel is in that."""
 
 
 class PersonPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
@@ -115,7 +119,8 @@ class Person:
         for_parser = None
         if self._skin:
             square, crop = parser_input(directed.plate, actor.landmarks)
-            for_parser = planes(square), atlas.spread(crop.inverse()(actor.landmarks))
+            in_crop = crop.inverse()(actor.landmarks)
+            for_parser = planes(square), feature_prior(in_crop), atlas.spread(in_crop)
         return drawing, ActorPlanes(
             planes(atlas.coarser(fine)),
             fine_lightness(fine),
@@ -156,20 +161,24 @@ class Person:
         foreground, creases, relighter = self._scene_stages(frames[0].actor.atlas)
         own_share, actors_share = actor.shares.split(1, 1)
         colours, seen, comparable, parsed, skin = actor.colours, actor.seen, actor.frontality, None, None
+        evidence = actor.evidence
         if actor.for_parser:
-            crops, in_crop = actor.for_parser
-            parsed = ParsedPlate.of(crops)
-            skin, shadow = sample(parsed.logits, in_crop), sample(parsed.shadow, in_crop)
+            crops, features, in_crop = actor.for_parser
+            parsed = ParsedPlate.of(crops, features)
+            skin, shadow = sample(parsed.logits - features, in_crop), sample(parsed.shadow, in_crop)
             colours, seen = lit(colours, -shadow), seen * parsed.bare(in_crop)
-            comparable = comparable * ramp(-weighted_mean(shadow, seen), *SHADOWED[::-1])
-        found = foreground.find(actor.colours, actor.seen * comparable, actor.evidence, skin)
+            clipped = weighted_mean((actor.colours.amin(1, keepdim=True) > WHITE).float(), seen)
+            harsh = torch.maximum(ramp(-weighted_mean(shadow, seen), *SHADOWED), ramp(clipped, *BLOWN_OUT))
+            comparable, evidence = comparable * (1 - harsh), evidence - HARSH_LIGHT_DOUBT * harsh
+        found = foreground.find(actor.colours, actor.seen * comparable, evidence, skin)
         in_front = values["keep_occluders"] * found
         seen = seen * (1 - in_front)
         lines = creases.measure(actor.lightness, seen, actors_share, actor.frown).mul_(comparable)
         taken = creases.on_portrait(lines, values["relight"] * values["expression"].clamp(max=1), own_share)
         if any(frame.directing for frame in frames):
             taken += creases.drawn(actor.keyed_creases)
-        shown = sample(face, actor.unwrapping) if self._skin else None
+        # A network's own picture may flicker, and that is not the plate's light.
+        shown = sample(face, actor.unwrapping) if drawing.warp is None else None
         light = relighter.measure(colours, shown, seen, lines, taken, values["relight"])
         atlas_places = self.atlas_places(drawing)
         known = self._skin.known(drawing.head.places) if self._skin and drawing.head else None

@@ -97,7 +97,7 @@ class Reconstruction:
             np.array([1, -1]) * pose.rotation[2, 0], -0.4, 0.4
         )  # The far eye is ill measured.
         gaze = np.linalg.norm(nearer @ (wanted - shown)[:, :2])
-        opening = abs(np.log(max(nearer @ wanted[:, 2], 1e-3) / max(nearer @ shown[:, 2], 1e-3)))
+        opening = np.log(max(nearer @ wanted[:, 2], 1e-3) / max(nearer @ shown[:, 2], 1e-3))
         return (
             float(gaze),
             float(opening),

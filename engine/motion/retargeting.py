@@ -29,6 +29,8 @@ SKEWING_TURN = (4.0, 16.0)
 """Degrees. The tracker bends a turned face, so beyond these only what the rig's controls explain is taken."""
 LIKE_POSES = np.radians(15)
 """The sigma of the turn over which the tracker errs alike."""
+ACTORS_LIDS = 0.8
+"""The share of the lids' opening that is the actor's if they hold any expression: the rig misses a stare."""
 FROWN_SAMPLES = 40
 ACTORS_BROWS = 0.9
 """In a shot, the share of the brows' height and the lids' opening that is the actor's if they frown
@@ -177,6 +179,7 @@ class OnActorsHead(Retargeter):
         self._actors_brows = ACTORS_BROWS * np.median(
             [*map(frown, scene[:: len(scene) // FROWN_SAMPLES + 1])]
         )
+        self._actors_lids = max(self._actors_brows, ACTORS_LIDS * np.median(face_rig().acting(shapes)))
         self._held = self._reference[:MESH_POINTS] - self._actors_rest(self._reference_direction)
 
     def shares(self, likeness: float) -> Shares:
@@ -205,7 +208,7 @@ class OnActorsHead(Retargeter):
         actors = self._actors_rest(direction)
         change = self._person.rest(direction) - actors
         change[:, 1] *= 1 - self._actors_brows * _brows()
-        change = with_lid_gaps(change, (1 - self._actors_brows) * lid_gaps(change))
+        change = with_lid_gaps(change, (1 - self._actors_lids) * lid_gaps(change))
         line = (change[UPPER_LIP] + change[LOWER_LIP]) / 2
         lips = (actors[UPPER_LIP] + actors[LOWER_LIP]) / 2
         scale = np.clip(np.ptp((lips + line)[:, 0]) / np.ptp(lips[:, 0]), *MOUTH_SCALE)
@@ -219,7 +222,7 @@ class OnActorsHead(Retargeter):
         return actor - rest - (1 - shares.actor) * self._held
 
     def _gaze(self, actor: np.ndarray, strength: float) -> np.ndarray:
-        return strength * (iris_offsets(actor) - iris_offsets(self._portrait)).mean(0)
+        return strength * (iris_offsets(actor) * (GAZE_GAIN, 1) - iris_offsets(self._portrait)).mean(0)
 
 
 class OnOwnHead(Retargeter):

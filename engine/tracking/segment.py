@@ -18,8 +18,10 @@ from .tracklets import ROLL, TURN, WIDTH, Tracklet, X, Y
 FADE = 3
 PROFILE = (48.0, 62.0)
 """Degrees from the camera between which a face ceases to show both eyes and a whole mouth."""
-JITTER = (0.006, 0.02)
+JITTER = (0.006, 0.05)
 """The noise of the landmark model and of the parser, in face widths."""
+PARSER_REACH = (0, 10)
+"""Degrees. Its noise shows before it has wholly taken over."""
 CROP_WIDTHS = 2.0
 REMEMBERED = 1024
 """Frames whose landmarks stay in memory: a scene's studied frames, and those being rendered."""
@@ -78,9 +80,9 @@ class TrackSegment:
         """The landmarks, less any movement within the noise. Larger ones, such as a blink, stay whole."""
         measured = self._measured(frame)
         pull = self._mean(self._measured, frame, *gaussian_weights(frame, self.frames, 1.5)) - measured
-        noise = np.interp(self.place(frame)[TURN], HANDING_OVER, JITTER) * np.linalg.norm(
-            measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE]
-        )
+        noise = np.interp(
+            self.place(frame)[TURN], np.subtract(HANDING_OVER, PARSER_REACH), JITTER
+        ) * np.linalg.norm(measured[LEFT_TEMPLE] - measured[RIGHT_TEMPLE])
         return measured + pull * np.exp(-np.square(pull[:, :2]).sum(1, keepdims=True) / (2 * noise**2))
 
     def place(self, frame: int) -> np.ndarray:

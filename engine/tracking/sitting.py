@@ -9,10 +9,11 @@ import numpy as np
 
 from ..core.errors import FacecastError
 from ..core.spec.parameters import AUTO
-from ..face.head import unbent
+from ..face.head import facing, unbent
 from ..face.pose import head_pose, turn_away
 from ..face.reconstruction import EXPRESSIVE, UNLIKE_EXPRESSION, Reconstruction
 from ..face.rig import face_rig
+from ..face.topology import OUTLINE
 from ..imaging.pixels import from_floats
 from ..media import pq
 from ..media.anamorphic import as_seen
@@ -30,11 +31,13 @@ CLIP_FRAMES = 48
 MOST_VIEWS = 12
 DISTINCT = np.radians(10)
 """Views that are nearer than this, with the same expression, show nothing new."""
+COVERED = 0.08
+"""A view with so much less of its face bare than the others has a hand or hair over it."""
 SMALLEST = 0.45
 """A face's width against the widest. A smaller one would blur the others."""
-SOMEONE_ELSE = (0.6, 0.78)
+SOMEONE_ELSE = (0.6, 0.82)
 """The distance between descriptions beyond which a face is another person's: from the front, and in profile.
-One London sitter's own were up to 0.54 and 0.77 apart."""
+One London sitter's own were up to 0.54 and about 0.8 apart."""
 RECOGNISABLE = (48.0, 58.0)
 """The turns, in degrees, at which those two hold."""
 
@@ -164,10 +167,24 @@ def _from_front(view: Portrait) -> float:
     )
 
 
+def _bare_share(view: Portrait) -> float:
+    """Of the landmarks that face the camera, other than the outline's, how many have nothing in front of them."""
+    from .parser.skin import SkinMatte  # It needs torch.
+
+    seen = np.setdiff1d(np.flatnonzero(facing(view.tracked) > 0.5), OUTLINE)
+    return float(SkinMatte.of(view.colours, view.tracked).at(view.tracked[None, seen, :2]).mean())
+
+
 def _varied(views: Sequence[Portrait]) -> list[Portrait]:
     """The first view, the nearest to the front, and then each time the one least like those so far."""
     widest = np.percentile([view.face_width for view in views], 75)
-    views = [views[0], *(view for view in views[1:] if view.face_width > SMALLEST * widest)]
+    bare = np.array([*map(_bare_share, views)])
+    is_clear = bare >= np.percentile(bare, 75) - COVERED
+    views = [
+        view
+        for view, clear in zip(views, is_clear, strict=True)
+        if view is views[0] or (clear and view.face_width > SMALLEST * widest)
+    ]
     expressions = face_rig().evident_moves(np.array([unbent(view.tracked) for view in views]))[
         :, EXPRESSIVE, :2
     ]

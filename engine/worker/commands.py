@@ -67,6 +67,7 @@ class Commands:
             "version": "/".join(summary.folder.relative_to(job["output"]).parts),
             "suffix": summary.first.suffix,
             "exposed": [(each.number, each.replaced, to_pairs(each.exposed)) for each in summary.people],
+            "blurred": [pair for each in summary.people for pair in to_pairs(each.blurred)],
         }
 
     def copy_output(self, source: str, target: str) -> None:

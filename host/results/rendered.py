@@ -33,6 +33,8 @@ class Rendered:
     """Where someone who has none is in view."""
     painted: Pairs
     notes: list[str] = field(default_factory=list)
+    blurred: Pairs = field(default_factory=list)
+    """Where a face was lost, and is hidden."""
 
     @property
     def numbers(self) -> list[int]:

@@ -97,4 +97,5 @@ def _as_rendered(made: Plan, reply: dict[str, Any]) -> Rendered:
         others=in_view(replaced=False),
         painted=frames_of(set(reply["painted"])),
         notes=reply["notes"],
+        blurred=frames_of({number for frames in from_pairs(reply["blurred"]) for number in frames}),
     )

@@ -25,6 +25,7 @@ class Review:
     exposed: list[range] = field(default_factory=list)
     others: list[range] = field(default_factory=list)
     painted: list[range] = field(default_factory=list)
+    blurred: list[range] = field(default_factory=list)
 
     @property
     def is_due(self) -> bool:
@@ -71,7 +72,11 @@ def mark(scene: Scene) -> None:
     for _, review in of_scene(scene) if is_begun else ():
         if review.state != UP_TO_DATE:
             wanted.add((review.start, MARKER + review.state))
-        for text, ranges in (("real face", review.exposed), ("other face", review.others)):
+        for text, ranges in (
+            ("real face", review.exposed),
+            ("blurred", review.blurred),
+            ("other face", review.others),
+        ):
             wanted |= {(frames.start, f"{MARKER}{text} {in_words(frames)}") for frames in ranges}
     markers = scene.timeline_markers
     for marker in [marker for marker in markers if marker.name.startswith(MARKER)]:
@@ -116,8 +121,8 @@ def _review(source: Strip) -> Review:
     else:
         state, start = UP_TO_DATE if hiding.is_hidden(source) else SHOWING, time.left
     playing = plan.frames_playing(source)
-    exposed, others, painted = (
+    exposed, others, painted, blurred = (
         joined(overlap(on_timeline(frames), playing) for frames in from_pairs(pairs))
-        for pairs in (made.exposed, made.others, made.painted)
+        for pairs in (made.exposed, made.others, made.painted, made.blurred)
     )
-    return Review(state, start, exposed, others, painted)
+    return Review(state, start, exposed, others, painted, blurred)

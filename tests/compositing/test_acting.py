@@ -73,7 +73,9 @@ def test_in_animate_a_portrait_keeps_its_smile_unless_likeness_is_lowered(tmp_pa
 
 def test_only_a_lowered_brow_is_lowered_further_and_the_eyes_stay():
     calm = np.vstack([mean_face(), mean_face()[EYES[0, :10]]])
-    lowered = calm + 0.7 * knitting()
+    low_browed = calm + 0.7 * knitting()
+    lowered = low_browed + np.pad(face_rig().moves(face_rig().named({"browDown": 1.0})), [(0, 10), (0, 0)])
+    assert frown(low_browed) < 0.1
     assert np.array_equal(with_whole_frown(calm, head_pose(calm)), calm)
     moves = with_whole_frown(lowered, head_pose(lowered)) - lowered
     assert frown(lowered) > 0.5

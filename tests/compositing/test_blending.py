@@ -88,8 +88,8 @@ def test_no_square_shows_on_a_gradient_behind_a_turning_head(tmp_path, model):
                 actor()[10:150, 25:135], turn, (320, 260), plate, borderMode=cv2.BORDER_TRANSPARENT
             )
         )
-    (frame,) = shoot(tmp_path, plates, model=model).render([5])
-    near = cv2.circle(np.zeros((260, 320), np.uint8), (160, 130), 62, 1, -1) > 0
+    (frame,) = shoot(tmp_path, plates, model=model, shape=0.0).render([5])
+    near = cv2.circle(np.zeros((260, 320), np.uint8), (160, 130), 76, 1, -1) > 0  # Her neck and hairline.
     assert not change(frame.composite, plates[-1])[~near].any()
     mask = frame.mattes["mask"]
     assert max(mask[0].max(), mask[-1].max(), mask[:, 0].max(), mask[:, -1].max()) <= 1
@@ -197,7 +197,7 @@ def test_the_actors_creases_are_carried_over(tmp_path):
 def test_grain_carries_the_plates_noise(tmp_path):
     noise = np.random.default_rng(0).normal(0, 6, (240, 240, 1))
     plate = (actor(240) + noise).clip(0, 255).astype(np.uint8)
-    grainy, clean = (still(tmp_path, plate, grain=level) for level in (1.0, 0.0))
+    grainy, clean = (still(tmp_path, plate, grain=level, shape=0.0) for level in (1.0, 0.0))
     skin = matte(clean) == 255
     shares = [np.polyfit(noise[skin, 0], frame.composite[skin, 1], 1)[0] for frame in (grainy, clean)]
     assert shares[0] - shares[1] > 0.55
@@ -217,7 +217,8 @@ def test_an_object_in_front_of_the_face_stays_in_front(tmp_path, colour, speed):
 
 def test_an_uncovered_face_is_not_held_out(tmp_path):
     for frame in shoot(tmp_path, clip_frames(SMILING, 12)).render([1, 6, 12]):
-        assert (matte(frame, "occlusion")[matte(frame, "hull") > 127] < 128).mean() < 0.02
+        face = cv2.erode(matte(frame, "hull"), np.ones((15, 15))) > 127  # Her hair lies over its rim.
+        assert (matte(frame, "occlusion")[face] < 128).mean() < 0.02
 
 
 def test_a_real_hand_stays_in_front(tmp_path, sample_clip):

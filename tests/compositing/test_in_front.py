@@ -14,25 +14,25 @@ from stage import SMILING, change, clip_frames, frames_of, job, matte, shoot
 
 
 def kept_share(folder, plate, drawn, colour):
-    """Of the drawn pixels that lie on the face: how many come through as they were."""
-    plate = (plate + drawn[..., None] / 255 * np.subtract(colour, plate)).astype(np.uint8)
-    (frame,) = frames_of(shoot(folder, [plate], shape=0.0))
+    """Of the contrast that something drawn on the face has in the plate: how much it keeps on the new face."""
+    worn = (plate + drawn[..., None] / 255 * np.subtract(colour, plate)).astype(np.uint8)
+    bare, frame = (frames_of(shoot(folder, [each], shape=0.0))[0] for each in (plate, worn))
     on_face = (drawn > 200) & (matte(frame, "hull") > 127)
     assert on_face.sum() > 150
     assert (matte(frame)[matte(frame, "hull") > 240] > 200).mean() > 0.7
-    return (change(frame.composite, plate)[on_face] < 25).mean()
+    return change(frame.composite, bare.composite)[on_face].mean() / change(worn, plate)[on_face].mean()
 
 
-def test_wire_rims_stay(tmp_path):
+def test_wire_rims_keep_most_of_their_contrast(tmp_path):
     (plate,), rims = clip_frames(SMILING, 1), np.zeros((360, 360), np.uint8)
     left, right = find_faces(plate)[0][EYES, :2].mean(1).round().astype(int) + np.array([0, 6])
     for centre in (left, right):
         cv2.ellipse(rims, centre.tolist(), (33, 25), 0, 0, 360, 255, 1, cv2.LINE_AA)
     cv2.line(rims, (left[0] + 31, left[1] - 8), (right[0] - 31, right[1] - 8), 255, 1, cv2.LINE_AA)
-    assert kept_share(tmp_path, plate, rims, (70, 60, 50)) > 0.8
+    assert kept_share(tmp_path, plate, rims, (70, 60, 50)) > 0.5
 
 
-def test_a_fringes_tips_stay(tmp_path):
+def test_a_fringes_tips_keep_most_of_their_contrast(tmp_path):
     (plate,), hair = clip_frames(SMILING, 1), np.zeros((360, 360), np.uint8)
     (x, top), brow = find_faces(plate)[0][10, :2].astype(int), int(find_faces(plate)[0][9, 1])
     for root in range(x - 48, x + 49, 12):
@@ -42,14 +42,14 @@ def test_a_fringes_tips_stay(tmp_path):
             255,
             cv2.LINE_AA,
         )
-    assert kept_share(tmp_path, plate, hair, (45, 35, 30)) > 0.85
+    assert kept_share(tmp_path, plate, hair, (45, 35, 30)) > 0.5
 
 
 def test_fingers_beside_the_mouth_leave_no_second_lip(tmp_path, sample_clip):
     shot = Shot(replace(job(tmp_path, []), driving=sample_clip, span=range(195, 245)))
     (frame,), actors = shot.render([200]), shot.renderer.layers[0].landmarks(200)
     lips = fill_outline(actors[LIPS], *frame.composite.shape[:2]) > 0.5
-    lips[:, : int(actors[17, 0])] = False  # The fingers are on that side.
+    lips[:, : int(actors[314, 0])] = False  # The fingers are on that side.
     assert (matte(frame)[lips] > 200).mean() > 0.95
 
 

@@ -77,7 +77,7 @@ def test_a_faint_occlusion_map_does_not_punch_holes_in_a_visible_face(tmp_path, 
     network.occlusion = 0.04
     (frame,) = frames_of(shoot(tmp_path, [actor()], model="fomm"))
     assert matte(frame)[70:90, 70:90].min() == 255
-    (frame,) = frames_of(shoot(tmp_path, [actor()], model="fomm", occlusion_threshold=0.5))
+    (frame,) = frames_of(shoot(tmp_path, [actor()], model="fomm", occlusion_threshold=0.5, shape=0.0))
     assert not matte(frame).any()
 
 

@@ -76,7 +76,7 @@ def test_a_signature_changes_on_every_frame_that_a_key_reaches(tmp_path, name, r
 
 
 def test_opacity_mixes_towards_the_plate(tmp_path):
-    none, half, full = frames_of(shoot(tmp_path, [actor()] * 3, opacity=Curve((1, 3), (0, 1))))
+    none, half, full = frames_of(shoot(tmp_path, [actor()] * 3, opacity=Curve((1, 3), (0, 1)), shape=0.0))
     assert np.array_equal(none.composite, actor())
     assert np.abs(half.composite - (full.composite / 2 + actor() / 2)).mean() < 0.3
 

@@ -28,7 +28,8 @@ def test_a_turning_head_is_replaced_on_every_frame_without_a_jump(tmp_path, medi
     segment = shot.renderer.layers[0].performer.track.segment_at(1)
     turns = [turn_away(segment.pose(frame)) for frame in shot.frames]
     assert max(turns) > 48 and min(turns) < 20
-    assert np.abs(np.diff(turns, 2)).max() < 10
+    yaws = np.degrees([np.arcsin(segment.pose(frame).rotation[2, 0]) for frame in shot.frames])
+    assert np.abs(np.diff(yaws, 2)).max() < 10
 
 
 @pytest.mark.parametrize("name", ["016_rest_left90", "039_smile_right90", "112_rest_right90"])

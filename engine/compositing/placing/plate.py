@@ -172,7 +172,7 @@ def draft_blend(
         within = ramp(mask, 0.5, 1) * torch.maximum(own, middle)
 
     strength, is_face = values["color_match"], lighting is not None
-    colour = colour_correction(face, planes.plate, within * clear, strength, planes.pixel_area, is_face)
+    colour = colour_correction(face, planes.plate, mask * clear, strength, planes.pixel_area, is_face)
     face = colour(face)
     rim = rim_colours(face, planes.plate, clear, doubt)
     if lighting and lighting.parsed:  # Smoothed, or it would bring the actor's moles and stubble.
@@ -194,7 +194,12 @@ def _zones(device: torch.device) -> Tensor:
     """Two atlases: where a dark patch may be the actor's own feature or beard; and the middle of the face."""
     heights = np.linspace(-1, 1, atlas.SIZE)[:, None] * atlas.WIDTHS / 2
     features = atlas.region(*BROWS, *EYE_SOCKETS, grow=0.03, soften=0.02)
-    doubt = np.maximum(np.maximum(features, smoothstep(heights, *BEARD_LINE)), LEAST_DOUBT)
+    doubt = np.maximum(
+        np.maximum(
+            features, smoothstep(heights, *BEARD_LINE) * atlas.region(OUTLINE, grow=0.02, soften=0.02)
+        ),
+        LEAST_DOUBT,
+    )
     middle = np.maximum(features, atlas.region(OUTLINE, grow=-0.16, soften=0.02))
     return upload(np.array([[doubt, middle]]), device)
 

@@ -16,7 +16,7 @@ from .neutraliser import Shading, deep_creases, find_shading
 
 CREASING_TRAVEL, CREASE_REACH = (0.004, 0.01), 0.12
 """In face widths: how far skin moves before it creases, and how far off the crease can be."""
-MODELLING = 0.06
+MODELLING = 0.04
 """As a log gain. The neutraliser finds so much light in any face, and it is that face's own shape."""
 PORE_DEPTH = 0.025
 """In a deep crease, finer detail than the atlas holds is cut to this log gain."""

@@ -33,7 +33,7 @@ HIDDEN_DEPTH = (0.08, 0.16)
 """In face widths behind the nearest skin: between these, a point comes to be hidden by it."""
 FALL_OFF, GRAZING = 0.3, 0.45
 """The power of the cosine that skin's brightness follows in soft light, and where that levels off."""
-EDGE = 0.025
+EDGE = 0.035
 """In face widths. Skin this near to hair or background has some of their colour."""
 KEPT_ANYWAY = 0.6
 """The quality of a feature that glasses or hair lie over. Another view may show it, but no fill can."""
@@ -115,7 +115,7 @@ def unwrapped(view: Portrait, size: int) -> Unwrapped:
     is_skin = np.maximum(
         is_skin, _middle() * smoothstep(np.average(is_skin, weights=_middle() * likely + 1e-6), 0.6, 0.3)
     )
-    visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * _features(0.05))
+    visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * _kept_anyway())
     quality, in_sight = (
         squareness.clip(0) * sure * visible,
         smoothstep(visible, 0, KEPT_ANYWAY) * likely * _middle(),
@@ -224,6 +224,15 @@ def _features(grow: float) -> np.ndarray:
 @cache
 def _middle() -> np.ndarray:
     return smoothstep(on_skin(beyond_outline(), MAP_SIZE)[0], *MIDDLE)
+
+
+@cache
+def _kept_anyway() -> np.ndarray:
+    """The features, and where glasses lie. Half of a pair would look worse than all of it."""
+    heights = np.linspace(-1, 1, MAP_SIZE)[:, None] - head_model().layout[BROWS, 1].mean()
+    return np.maximum(
+        _features(0.0), np.maximum(_middle(), _features(0.07)) * smoothstep(heights, -0.02, 0.02)
+    )
 
 
 @cache

@@ -36,7 +36,7 @@ CORNER_ZONES = np.array([[92, 186, 212, 202, 43, 91, 88, 80, 40],
 """Between the brows, and at the corners of the mouth. There an expression is too varied to be told from the
 face, and a beard or a mole is rare, so the portrait's relief is exchanged for the actor's."""
 # fmt: on
-CORNERS_TAKEN = 0.4
+CORNERS_TAKEN = 0.55
 """More blurs where the lips end."""
 SKIN_NEARBY, PORES = 0.08, 0.008
 """Sigmas in face widths: of the skin that relief is measured against, and of the detail that is kept."""

@@ -29,12 +29,13 @@ from .palette import apply_palette, fit_palette
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
 HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
-LIPS_TAKEN, MOST_LIP_CHANGE = 0.5, 0.22
+LIPS_TAKEN, MOST_LIP_CHANGE = 0.7, 0.22
+MOST_EYE_CHANGE = 0.8
 RELIEF_TAKEN, RELIEF_LIMITS = 0.4, (0.75, 1.5)
 # Sigmas in face widths.
 SIDE_LIGHT = 0.11
-FRONT_LIGHT = 0.25
-TINT = 0.15
+FRONT_LIGHT = 0.3
+TINT = 0.2
 SHADOW = (-0.4, -0.1)
 """Log gains between which a shadow becomes too deep to show the light's colour."""
 IRIS_LIGHTNESS = 0.65
@@ -211,9 +212,8 @@ class PlateRelighter(Relighter):
         )
         deepening = ((actors_relief / own_relief) ** RELIEF_TAKEN).clamp(*RELIEF_LIMITS) - 1
         skin = deepening * blur(luminance(own), 0.5)
-        return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + blur(whites, 0.7) * change.clamp(
-            -0.8, 0.8
-        )
+        eyes = blur(whites, 0.7) * change.clamp(-MOST_EYE_CHANGE, MOST_EYE_CHANGE)
+        return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + eyes
 
     def _against_surround(self, image: Tensor) -> Tensor:
         """What `_light` leaves of an atlas of logs: all that is finer than its own blurs."""

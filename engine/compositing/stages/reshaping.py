@@ -16,7 +16,7 @@ from ..inputs import Mattes
 
 SAMPLES = 80
 """Across the face. Fewer would lose a profile's lips."""
-OUTWARDS, INWARDS = 0.3, (0.1, 0.3)
+OUTWARDS, INWARDS = 0.3, (0.04, 0.18)
 """In face widths from the outline: where the move has died away outside, and between which it does inside."""
 FURTHEST = 0.12
 """In face widths. A longer move would fold the plate."""

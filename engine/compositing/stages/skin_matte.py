@@ -6,17 +6,27 @@ Both lie in the parser's crop, which follows the head.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 
-from ...imaging.tensors import blur_slightly, luminance, ramp, resize, sample
+from ...face.topology import EYES, LIPS, NOSTRILS
+from ...imaging.geometry import unit_square
+from ...imaging.raster import convex_hull
+from ...imaging.tensors import blur, blur_slightly, luminance, ramp, resize, sample
+from ...tracking.parser.decoders import SIZE
 from ...tracking.parser.network import load_parser
 from .deflicker import WEIGHTS
 
-BARE = (0.4, 0.85)
+BARE = (0.5, 0.92)
 """Between these likelihoods of skin the new face comes in. A pixel that is half hair keeps all its hair."""
 FAINT_SHADOW = (0.12, 0.3)
 """As log gains. What is fainter is the face's own shading, and would print the actor on the new face."""
+SHADOW_REACH, SHADOWED = 5.0, (0.05, 0.25)
+"""A sigma in the crop's pixels, and the shares of the skin nearby between which a shadow is taken to be real."""
+FEATURE_PRIOR, SHADOW_PRIOR = 2.5, 5.0
+"""Added to the logits. Nostrils, lashes and the corners of a mouth are dark and thin, as rims and hair are."""
 UNCHANGED = 0.03
 """The difference in brightness up to which a neighbouring frame shows the same thing."""
 GUIDE_SIGMA, GUIDE_NOISE = 1.5, 0.03
@@ -33,10 +43,14 @@ class ParsedPlate(NamedTuple):
     brightness: Tensor
 
     @classmethod
-    def of(cls, crops: Tensor) -> ParsedPlate:
+    def of(cls, crops: Tensor, features: Tensor) -> ParsedPlate:
+        """`features` are as `feature_prior` gives them."""
         logits, shadow = load_parser(crops.device).skin(crops).contiguous().split(1, 1)
-        deep = blur_slightly(ramp(-shadow, *FAINT_SHADOW) * logits.sigmoid(), 3.0)
-        return cls(logits, shadow.clamp(max=0) * ramp(deep, 0.05, 0.3), blur_slightly(luminance(crops), 1.0))
+        skin = logits.sigmoid()
+        deep = ramp(blur(ramp(-shadow, *FAINT_SHADOW) * skin, SHADOW_REACH), *SHADOWED)
+        # Among the edges of hard shadows the parser doubts the skin, though it has found the shadows.
+        logits = logits + features + SHADOW_PRIOR * deep * ramp(blur(skin, SHADOW_REACH), 0.45, 0.6)
+        return cls(logits, shadow.clamp(max=0) * deep, blur_slightly(luminance(crops), 1.0))
 
     def bare(self, places: Tensor) -> Tensor:
         """1 on the face, at `places` in the crop."""
@@ -51,6 +65,14 @@ class ParsedPlate(NamedTuple):
         slope = (product - mean * skin_mean) / (square - mean * mean + GUIDE_NOISE**2)
         offset, slope = (resize(each, *guide.shape[2:]) for each in (skin - slope * coarse, slope))
         return ramp(offset.addcmul_(slope, guide), *BARE)
+
+
+def feature_prior(landmarks: np.ndarray) -> np.ndarray:
+    """(1, SIZE, SIZE) logits, from landmarks in the crop's own coordinates."""
+    canvas, points = np.zeros((SIZE, SIZE), np.float32), unit_square(SIZE)(landmarks)
+    for feature in (*EYES, NOSTRILS, LIPS):
+        cv2.fillConvexPoly(canvas, convex_hull(points[feature]).astype(np.int32), (FEATURE_PRIOR,))
+    return cv2.blur(cv2.dilate(canvas, np.ones((7, 7))), (5, 5))[None]
 
 
 def steadied(window: Sequence[ParsedPlate], centre: int, strength: float) -> ParsedPlate:

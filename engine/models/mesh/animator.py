@@ -19,10 +19,14 @@ from .surface import Surface
 SHUT_EYE = (0.35, 0.12)
 """Between these openings the actor's lids take over. A lid stretched over the eye smears its lashes."""
 LOWERED_LID = (0.95, 0.8)
-NEW_GAZE, NEW_OPENING = (0.04, 0.08), (0.15, 0.3)
+NEW_GAZE, NEW_OPENING = (0.03, 0.06), (0.12, 0.25)
 """Between these changes from a view's, in eye widths and as a log, its eyes no longer serve as they are."""
 OWN_EYEBALLS = (48.0, 60.0)
-"""Between these turns, of the actor or of the portrait, an eye is too foreshortened to be drawn anew."""
+"""Between these turns, an eye is too foreshortened to be drawn anew."""
+STARING = (0.25, 0.4)
+"""Between these logs of an eye's opening over a view's, most of it would have to be made up."""
+WHOLE_EYEBALLS = (22.0, 32.0)
+"""Between these turns of the portrait, it shows too little of its eyes to draw them from."""
 
 
 class _Scene(NamedTuple):
@@ -115,10 +119,16 @@ class MeshAnimator:
         """
         gaze, opening, turn = self._person.eye_change(posed)
         changed = max(
-            smoothstep(gaze, *NEW_GAZE), smoothstep(opening, *NEW_OPENING), smoothstep(turn, *OWN_EYEBALLS)
+            smoothstep(gaze, *NEW_GAZE),
+            smoothstep(abs(opening), *NEW_OPENING),
+            smoothstep(turn, *OWN_EYEBALLS),
         )
-        foreshortened = smoothstep(max(map(turn_away, (head_pose(posed), self._surface.pose))), *OWN_EYEBALLS)
-        return float(changed), float(changed * foreshortened)
+        unseen = max(
+            smoothstep(opening, *STARING),
+            smoothstep(turn_away(head_pose(posed)), *OWN_EYEBALLS),
+            smoothstep(turn_away(self._surface.pose), *WHOLE_EYEBALLS),
+        )
+        return float(changed), float(changed * unseen)
 
     def _study(self, scene: Scene) -> _Scene:
         reference = choose_reference(

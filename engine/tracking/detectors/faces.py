@@ -89,11 +89,11 @@ def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.
     is_found = presence > least and (expected or _confirmed(image, landmark_crop(landmarks)))
     if is_found and turn <= HANDING_OVER[0]:
         return landmarks
-    if not (is_found or expected or _confirmed(image, crop)):
-        return None
     parsed = _by_parser(image, landmark_crop(landmarks) if is_found else crop, expected or is_found)
-    if parsed is None or not is_found:
-        return landmarks if is_found else parsed
+    if parsed is None:
+        return landmarks if is_found else None
+    if not (is_found or (presence > KEEP_PRESENCE and same_place(*map(landmark_crop, (landmarks, parsed))))):
+        return parsed
     # The landmark model reads a profile as half turned, so the parser's angle counts too.
     share = smoothstep((turn + turn_away(head_pose(parsed))) / 2, *HANDING_OVER) * smoothstep(
         turn, HANDING_OVER[0], HANDING_OVER[0] + 5

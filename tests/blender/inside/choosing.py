@@ -101,7 +101,11 @@ def check_each_track_gets_its_own_portrait():
 
 def check_lost_frames_are_listed_on_the_timelines_own_numbers():
     shot = sequence("covered")
-    shot.use_reverse_frames, shot.facecast.when_lost = True, "plate"
+    shot.use_reverse_frames = True
+    render(shot)
+    found = addon("host.results.review").of(shot)
+    assert (found.exposed, found.blurred) == ([], [range(START, START + 5)]), found
+    shot.facecast.when_lost = "plate"
     render(shot)
     (lost,) = addon("host.results.review").of(shot).exposed
     assert lost == range(START, START + 7), lost
@@ -131,6 +135,7 @@ def check_a_portrait_from_a_strip_or_an_image():
 def check_a_portrait_that_is_a_folder_or_a_clip():
     shot = movie()
     trim(shot, START, START + 2)
+    shot.property_unset("facecast_shape")
     folder = Path(bpy.data.filepath).with_name("person")
     folder.mkdir()
     shutil.copy(CLIPS / "portrait.png", folder / "a.png")

@@ -258,6 +258,7 @@ def check_a_bake_says_what_it_cuts_off_and_unbake_brings_that_back():
 def check_what_a_whole_picture_cannot_take_is_greyed_and_left_out():
     shot = movie()
     shot.facecast.performance, shot.facecast_blink, shot.facecast_yaw = beep(START).name, 1, 10
+    shot.property_unset("facecast_shape")
     watched = ("performance", "facecast_blink", "facecast.bake", "facecast_yaw")
     assert [draw()[name] for name in watched] == [True, True, True, False]
     assert planned(shot).job.faces[0].settings == {"blink": 1}

@@ -189,6 +189,7 @@ def check_a_metas_folder_holds_no_copy_of_the_scene():
 
 def check_clean_up_deletes_what_no_file_shows():
     shot, gone = cut(1, 3, at=1), cut(5, 6, at=5, name="gone")
+    gone.facecast.face = 1  # So that it has a folder of its own.
     bpy.ops.facecast.render_all()
     abandoned, old = folder_of(gone), folder_of(shot)
     (old / "composite/notes.txt").write_text("mine")

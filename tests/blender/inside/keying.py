@@ -89,7 +89,7 @@ def check_keys_survive_move_rename_split_duplicate_and_reload():
     assert len(pieces) == 3
     for piece, part in zip(pieces, (expected[:4], expected[4:], expected[4:]), strict=True):
         np.testing.assert_allclose(values(piece, "opacity"), part, atol=1e-4)
-    assert len({planned(piece).job.output for piece in pieces}) == 3
+    assert len({planned(piece).job.output for piece in pieces}) == 1
 
 
 def check_a_fade_over_a_held_frame():

@@ -56,6 +56,7 @@ def check_a_strip_as_the_holdout():
     white = timeline(timing(shot).shown)[..., 0] == 255
     shot.mute, bar.mute, shot.facecast.holdout = False, True, "bar"
     held = white & np.roll(white, 3, axis=2) & np.roll(white, -3, axis=2)
+    held[:, [0, -1]] = False  # These rows are mixed with what lies beyond the screen, and the bar.
     assert_held_out(shot, held)
     face = mask_on_screen("shot", timing(shot).shown)
     shot.facecast.holdout = ""

@@ -88,6 +88,7 @@ def select(*chosen):
 
 
 def with_portrait(each):
+    each.facecast_shape = 0  # In so small a picture, the moved plate would leave little outside the mask.
     each.facecast.portrait = str(CLIPS / "portrait.png")
     select(each)
     return each
