@@ -240,7 +240,7 @@ class Person:
     def _set_up(self, actor: ActorAtlas) -> tuple[Foreground, Creases, Relighter]:
         own, usual, device = self._view.likeness, actor.usual, self.device
         assert own, "an actor is given only to a face"
-        shading = own_shading(usual, actor.shapes)
+        shading = own_shading(usual, face_rig().evident_moves(actor.shapes, is_one_scene=True).mean(0))
         at_rest = (usual + BLACK) * np.exp(-shading.expression - shading.light) - BLACK
         actors = Complexion(at_rest.clip(0), iris_colour(usual), shading.light)
         acting = float(face_rig().acting(actor.shapes).mean())

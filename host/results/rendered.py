@@ -57,7 +57,7 @@ class Rendered:
         numbers = dict(zip(earlier.frames, earlier.numbers, strict=True))
         numbers |= zip(self.frames, self.numbers, strict=True)
         lists: dict[str, Any] = {}
-        for name in ("exposed", "others", "painted"):
+        for name in ("exposed", "others", "painted", "blurred"):
             kept = (
                 part for each in from_pairs(getattr(earlier, name)) for part in without(each, [self.frames])
             )

@@ -32,6 +32,7 @@ def render(handle: Handle) -> Steps[str]:
     notes = [f"{strip.name}: rendered {reply['rendered']} of {len(covering(made.numbers))} frames"]
     for pairs, text in (
         (frames.exposed, "the real face may show on {}"),
+        (frames.blurred, "the face is blurred on {}"),
         (frames.painted, "kept {} painted"),
     ):
         if pairs:

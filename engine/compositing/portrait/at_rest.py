@@ -22,21 +22,25 @@ PORE_DEPTH = 0.025
 """In a deep crease, finer detail than the atlas holds is cut to this log gain."""
 
 
-def own_shading(colours: np.ndarray, shapes: np.ndarray) -> Shading:
-    """What a face would lose at rest and in even light, from its fine atlas and its shapes."""
+def own_shading(colours: np.ndarray, moves: np.ndarray) -> Shading:
+    """What a face would lose at rest and in even light, from its fine atlas and its expression's moves."""
     expression, light = find_shading(colours)
     light -= (light - np.median(light, (0, 1))).clip(-MODELLING, MODELLING)
     face = atlas.region(OUTLINE, grow=0.08, soften=0.03, size=atlas.FINE_SIZE)
-    return Shading(expression * _in_motion(shapes)[..., None], light * face[..., None])
+    return Shading(expression * _in_motion(moves)[..., None], light * face[..., None])
+
+
+def faint_moves(portrait: Portrait) -> np.ndarray:
+    """(468, 3): its expression, however slight. People seldom sit for a portrait without a trace of a smile."""
+    return face_rig().moves(face_rig().weights(unbent(portrait.tracked)[None])[0])
 
 
 def portrait_shading(portrait: Portrait) -> Shading:
-    return own_shading(portrait.fine_atlas, unbent(portrait.tracked)[None])
+    return own_shading(portrait.fine_atlas, faint_moves(portrait))
 
 
-def _in_motion(shapes: np.ndarray) -> np.ndarray:
+def _in_motion(moves: np.ndarray) -> np.ndarray:
     """A fine atlas: 1 near skin that the expression has moved. Lines elsewhere are age's, and stay."""
-    moves = face_rig().evident_moves(shapes, is_one_scene=True).mean(0)
     travel = atlas.spread(np.linalg.norm(moves[:, :2], axis=1, keepdims=True))[0]
     near = cv2.GaussianBlur(travel, (0, 0), CREASE_REACH * atlas.SIZE / atlas.WIDTHS)
     return cv2.resize(smoothstep(near, *CREASING_TRAVEL), (atlas.FINE_SIZE,) * 2)

@@ -17,7 +17,6 @@ from ...face.head import (
     head_vertices,
     on_skin,
     skin_region,
-    unbent,
     with_collar,
 )
 from ...face.pose import head_pose, mean_face
@@ -29,7 +28,7 @@ from ...imaging.tensors import resize
 from ...tracking.portrait import Portrait
 from ...tracking.sitting import Sitting
 from ..tone import BLACK
-from .at_rest import at_rest, own_shading
+from .at_rest import at_rest, faint_moves, own_shading
 from .texture import Texture
 from .unwrapping import completed, pooled, turning_shade, unwrapped
 
@@ -67,7 +66,7 @@ class Skin:
             for view in (front, *(each for each in sitting.views if each is not front))
         }
         self._whole = pooled([*self._views.values()])
-        self.shading = own_shading(as_atlas(self._whole.pixels), unbent(front.tracked)[None])
+        self.shading = own_shading(as_atlas(self._whole.pixels), faint_moves(front))
         self._front = at_rest(self._whole.pixels, as_atlas(self._whole.pixels), self.shading, self._wrap)
         self.fine_atlas = as_atlas(self._front)
         self._texture = lru_cache(None)(self._viewpoint)
@@ -141,7 +140,9 @@ class Skin:
         if view is not self._sitting.front:
             pixels = completed(self._views[view], self._whole)
             colours = as_atlas(pixels)
-            shading = own_shading(colours, unbent(view.tracked)[None])._replace(light=self.shading.light)
+            shading = own_shading(
+                colours, self._sitting.head.viewpoints[viewpoint.photograph].expression
+            )._replace(light=self.shading.light)
             pixels = at_rest(pixels, colours, shading, self._wrap)
         pixels = _even_in_hue(pixels)
         return Texture(cv2.flip(pixels, 1) if viewpoint.is_mirrored else pixels, self._device)

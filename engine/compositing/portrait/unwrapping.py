@@ -115,7 +115,8 @@ def unwrapped(view: Portrait, size: int) -> Unwrapped:
     is_skin = np.maximum(
         is_skin, _middle() * smoothstep(np.average(is_skin, weights=_middle() * likely + 1e-6), 0.6, 0.3)
     )
-    visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * _kept_anyway())
+    kept = np.maximum(_features(0.0), _under_glasses() * smoothstep(squareness, *KNOWN))
+    visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * kept)
     quality, in_sight = (
         squareness.clip(0) * sure * visible,
         smoothstep(visible, 0, KEPT_ANYWAY) * likely * _middle(),
@@ -227,12 +228,10 @@ def _middle() -> np.ndarray:
 
 
 @cache
-def _kept_anyway() -> np.ndarray:
-    """The features, and where glasses lie. Half of a pair would look worse than all of it."""
+def _under_glasses() -> np.ndarray:
+    """Where a portrait's glasses may lie. Half of a pair would look worse than all of it."""
     heights = np.linspace(-1, 1, MAP_SIZE)[:, None] - head_model().layout[BROWS, 1].mean()
-    return np.maximum(
-        _features(0.0), np.maximum(_middle(), _features(0.07)) * smoothstep(heights, -0.02, 0.02)
-    )
+    return np.maximum(_middle(), _features(0.07)) * smoothstep(heights, -0.02, 0.02)
 
 
 @cache
