@@ -2,7 +2,8 @@
 
 python benchmarks/quality.py MEDIA TABLE [--model MODEL] [--mode MODE]
 
-MEDIA is the tests' folder of `clips`, `portraits`, `london` and `london_turned`. See readings.py for what to install.
+MEDIA is the tests' folder of `clips`, `portraits`, `london` and `london_turned`.
+See readings.py for what to install.
 """
 
 import argparse

@@ -71,7 +71,7 @@ class ActorPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     unwrapping: Array
     """(2, SIZE, SIZE): where each atlas pixel of the new face is on the draft's grid."""
     for_parser: tuple[Array, Array, Array] | None
-    """In a shot: the parser's crop of the plate, its `feature_prior`, and where each atlas pixel is in that."""
+    """In a shot: the parser's crop, its `feature_prior`, and where each atlas pixel is in it."""
 
 
 class PersonPlanes[Array: (np.ndarray, Tensor)](NamedTuple):

@@ -168,7 +168,7 @@ def _from_front(view: Portrait) -> float:
 
 
 def _bare_share(view: Portrait) -> float:
-    """Of the landmarks that face the camera, other than the outline's, how many have nothing in front of them."""
+    """The share of the inner landmarks that face the camera with nothing in front of them."""
     from .parser.skin import SkinMatte  # It needs torch.
 
     seen = np.setdiff1d(np.flatnonzero(facing(view.tracked) > 0.5), OUTLINE)

@@ -14,7 +14,7 @@ from stage import SMILING, change, clip_frames, frames_of, job, matte, shoot
 
 
 def kept_share(folder, plate, drawn, colour):
-    """Of the contrast that something drawn on the face has in the plate: how much it keeps on the new face."""
+    """How much of its contrast something that is drawn on the actor keeps on the new face."""
     worn = (plate + drawn[..., None] / 255 * np.subtract(colour, plate)).astype(np.uint8)
     bare, frame = (frames_of(shoot(folder, [each], shape=0.0))[0] for each in (plate, worn))
     on_face = (drawn > 200) & (matte(frame, "hull") > 127)

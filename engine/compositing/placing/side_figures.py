@@ -40,7 +40,7 @@ def side_figure(sitting: Sitting, box: Box, photograph: int, placement: Similari
 
 
 def morphed(figure: np.ndarray, other: np.ndarray, share: np.ndarray, face: np.ndarray) -> np.ndarray:
-    """Two integer RGBA figures mixed by a coarse `share`, once their outlines meet, so that neither is a ghost.
+    """Two integer RGBA figures mixed by a coarse `share`. Their outlines meet, so neither is a ghost.
 
     `face` is a mask of the same size. The two agree there already.
     """
@@ -85,7 +85,7 @@ def _edges(matte: np.ndarray) -> np.ndarray:
 
 
 def _without_far_background(view: Portrait) -> np.ndarray:
-    """(H, W): 0 on what is not skin along the far cheek, where the person's matte takes in the landmarks' hull."""
+    """(H, W): 0 on what is not skin along the far cheek, which the person's matte takes in."""
     pose, grid = head_pose(view.landmarks), Grid.over(view.whole, max(view.face_width / 128, 1))
     places = transform(np.linalg.inv(grid.matrix), np.indices((grid.width, grid.height)).T + 0.5)
     hull = fill_outline(grid.place(convex_hull(view.landmarks)), grid.height, grid.width)

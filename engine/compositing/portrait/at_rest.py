@@ -31,7 +31,7 @@ def own_shading(colours: np.ndarray, moves: np.ndarray) -> Shading:
 
 
 def faint_moves(portrait: Portrait) -> np.ndarray:
-    """(468, 3): its expression, however slight. People seldom sit for a portrait without a trace of a smile."""
+    """(468, 3): its expression, however slight. A portrait is seldom without a trace of a smile."""
     return face_rig().moves(face_rig().weights(unbent(portrait.tracked)[None])[0])
 
 

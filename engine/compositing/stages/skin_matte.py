@@ -24,9 +24,9 @@ BARE = (0.5, 0.92)
 FAINT_SHADOW = (0.12, 0.3)
 """As log gains. What is fainter is the face's own shading, and would print the actor on the new face."""
 SHADOW_REACH, SHADOWED = 5.0, (0.05, 0.25)
-"""A sigma in the crop's pixels, and the shares of the skin nearby between which a shadow is taken to be real."""
+"""A sigma in the crop's pixels, and the shares of the skin nearby between which a shadow counts."""
 FEATURE_PRIOR, SHADOW_PRIOR = 2.5, 5.0
-"""Added to the logits. Nostrils, lashes and the corners of a mouth are dark and thin, as rims and hair are."""
+"""Added to the logits. Nostrils, lashes and the corners of a mouth are dark and thin, like rims."""
 UNCHANGED = 0.03
 """The difference in brightness up to which a neighbouring frame shows the same thing."""
 GUIDE_SIGMA, GUIDE_NOISE = 1.5, 0.03
