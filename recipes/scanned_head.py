@@ -17,6 +17,8 @@ OFFSET_UNIT = 1 / 200
 SIDE, PIXELS_PER_CM = 640, 16.0
 JAW_OPEN = 0.3
 """In the render, so that each lip's landmarks fall on that lip."""
+SCANNED_SHARE = 0.3
+"""The weight of the scanned identities' variance beside the sitters', who are young and tracked alike."""
 SKIN, BROW, LIP = (205, 160, 135), (70, 50, 40), (175, 105, 100)
 
 
@@ -57,6 +59,13 @@ def scanned_head(path: Path) -> ScannedHead:
     vertices[:, 2] += np.median(landmarks[:MESH_POINTS, 2] - vertices[nearest, 2])
     skin = pose.remove(vertices[:HEAD_VERTICES])
     return ScannedHead(skin, triangles[(triangles < HEAD_VERTICES).all(1)], names, expressions, identities)
+
+
+def identity_modes(deviations: np.ndarray, scanned: np.ndarray, count: int) -> np.ndarray:
+    """(count, 468, 3): the principal components of sitters' `deviations` and `scanned` identities."""
+    variations = np.concatenate([deviations / np.sqrt(len(deviations)), np.sqrt(SCANNED_SHARE) * scanned])
+    _, sizes, modes = np.linalg.svd(variations.reshape(len(variations), -1), full_matrices=False)
+    return (sizes[:, None] * modes)[:count].reshape(-1, MESH_POINTS, 3)
 
 
 def render(

@@ -14,7 +14,16 @@ import numpy as np
 
 from ..imaging.geometry import smoothstep, unit_square
 from ..imaging.raster import fill_outline, interpolate_triangles
-from .pose import far_to_near, head_pose, mean_face, mirrored, opposites, ring_triangles
+from .pose import (
+    FRONTAL,
+    degrees_between,
+    far_to_near,
+    head_pose,
+    mean_face,
+    mirrored,
+    opposites,
+    ring_triangles,
+)
 from .topology import EYES, MESH_POINTS, OUTLINE, closed_triangles
 
 SHIPPED = Path(__file__).parent / "head.npz"
@@ -79,7 +88,7 @@ def bend(direction: np.ndarray) -> np.ndarray:
     model, sideways = head_model(), direction[0] / np.sin(np.radians(HALF_TURN))
     half = (model.half_turned if sideways > 0 else mirrored(model.half_turned)) - mean_face()
     half = half * min(abs(sideways), 1)
-    parsed = smoothstep(np.degrees(np.arccos(np.clip(direction[2], -1, 1))), *HANDING_OVER)
+    parsed = smoothstep(degrees_between(direction, FRONTAL), *HANDING_OVER)
     return half + parsed * (model.mean - mean_face() - half)
 
 

@@ -14,6 +14,8 @@ from .topology import MESH_POINTS, OUTLINE, RIGID, ribbon, skin_triangles
 
 LEFT_TEMPLE, RIGHT_TEMPLE = 234, 454
 MEAN_FACE = Path(__file__).parent / "mean_face.npy"
+FRONTAL = np.array([0.0, 0.0, 1.0])
+"""The camera's line of sight, in the frame of a head that faces it."""
 
 
 @cache
@@ -52,9 +54,14 @@ def shape_of(landmarks: np.ndarray) -> np.ndarray:
     return head_pose(landmarks).remove(landmarks)
 
 
+def degrees_between(direction: np.ndarray, other: np.ndarray) -> float:
+    """For two unit vectors."""
+    return float(np.degrees(np.arccos(np.clip(direction @ other, -1, 1))))
+
+
 def turn_away(pose: Pose) -> float:
     """Degrees between the way a head faces and the camera."""
-    return float(np.degrees(np.arccos(np.clip(pose.rotation[2, 2], -1, 1))))
+    return degrees_between(pose.rotation[2], FRONTAL)
 
 
 def face_crop(landmarks: np.ndarray, widths: float) -> Similarity:

@@ -11,7 +11,7 @@ import numpy as np
 from ..imaging.geometry import smoothstep
 from .head import bend, facing, head_model, unbent
 from .measures import eye_opening, iris_offsets
-from .pose import head_pose, mean_face, mirrored, symmetric
+from .pose import degrees_between, head_pose, mean_face, mirrored, symmetric
 from .rig import face_rig
 from .topology import EYES, LIPS, MESH_POINTS
 
@@ -93,16 +93,12 @@ class Reconstruction:
             np.tensordot(weights, [view.eyes for view in self.viewpoints], 1),
             _eyes(pose.remove(landmarks)),
         )
-        nearer = smoothstep(
-            np.array([1, -1]) * pose.rotation[2, 0], -0.4, 0.4
-        )  # The far eye is ill measured.
+        # The far eye is ill measured.
+        nearer = smoothstep(np.array([1, -1]) * pose.rotation[2, 0], -0.4, 0.4)
         gaze = np.linalg.norm(nearer @ (wanted - shown)[:, :2])
         opening = np.log(max(nearer @ wanted[:, 2], 1e-3) / max(nearer @ shown[:, 2], 1e-3))
-        return (
-            float(gaze),
-            float(opening),
-            float(np.degrees(weights @ np.arccos((self.directions @ pose.rotation[2]).clip(-1, 1)))),
-        )
+        turn = weights @ [degrees_between(direction, pose.rotation[2]) for direction in self.directions]
+        return float(gaze), float(opening), float(turn)
 
     def weights(self, landmarks: np.ndarray) -> np.ndarray:
         """Each viewpoint's share in a picture of this head: the nearest in pose and expression have most."""

@@ -36,6 +36,10 @@ class Grid(NamedTuple):
         """(N, 2 or 3) points in this grid's pixels. Depth is left as it is."""
         return np.column_stack([transform(self.matrix, points[:, :2]), points[:, 2:]])
 
+    def centres(self) -> np.ndarray:
+        """(H, W, 2): where each sample is in the other pixels."""
+        return transform(np.linalg.inv(self.matrix), np.indices((self.width, self.height)).T + 0.5)
+
     def to_unit(self, points: np.ndarray) -> np.ndarray:
         """(N, 2): the points as `sample` takes them."""
         return transform(self.matrix, points[:, :2]) * (2 / self.width, 2 / self.height) - 1

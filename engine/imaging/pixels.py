@@ -49,6 +49,17 @@ def remap(
     return cv2.remap(image, places, None, method, None, border)
 
 
+def displaced(
+    image: np.ndarray,
+    across: np.ndarray,
+    down: np.ndarray,
+    method: int = cv2.INTER_LINEAR,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """The image with each pixel taken from so many pixels further across and down. Both are float32."""
+    return cv2.remap(image, across, down, method | cv2.WARP_RELATIVE_MAP, out, cv2.BORDER_REPLICATE)
+
+
 def over(image: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:
     """`paint` on an image, as far as the (H, W) `cover`."""
     # NumPy is slow to broadcast along a short last axis.

@@ -16,6 +16,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .pixels import GAMMA
 
+CPU = torch.device("cpu")
+
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:
     """An array on the device. Every upload goes through here."""

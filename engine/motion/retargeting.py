@@ -11,7 +11,7 @@ from ..face.gaps import lid_gaps, lip_gaps, lip_handles, with_lid_gaps, with_lip
 from ..face.head import bend, unbent
 from ..face.influence import influence
 from ..face.measures import CORNERS, NARROWEST_REST, eye_opening, eye_openness, eye_widths, iris_offsets
-from ..face.pose import head_pose, mean_face, shape_of, symmetric
+from ..face.pose import degrees_between, head_pose, mean_face, shape_of, symmetric
 from ..face.reconstruction import Reconstruction, nearness
 from ..face.rig import calmness, face_rig
 from ..face.topology import BROWS, IRISES, LOWER_LIP, MESH_POINTS, OUTLINE, UPPER_LIP
@@ -74,16 +74,13 @@ class Retargeter(ABC):
 
     whole_head: ClassVar[bool]
     """Whether hair and shoulders move too, on the portrait's own pixels. If not, the canvas is the plate."""
+    _own_expression: np.ndarray
 
     def __init__(
         self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
     ) -> None:
         """The last three are landmarks: the portrait's, and the actor's on many frames and on the best."""
         self._person, self._portrait, self._reference = person, shape_of(portrait), shape_of(reference)
-        self._own_weights, self._held_weights = face_rig().weights(
-            np.stack([self._portrait, self._reference])
-        )
-        self._own_expression = face_rig().moves(self._own_weights)
         self._reference_direction = head_pose(reference).rotation[2]
 
     def __call__(
@@ -234,6 +231,9 @@ class OnOwnHead(Retargeter):
         self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
     ) -> None:
         super().__init__(person, portrait, scene, reference)
+        both = np.stack([self._portrait, self._reference])
+        self._own_weights, self._held_weights = face_rig().weights(both)
+        self._own_expression = face_rig().moves(self._own_weights)
         shapes = np.array([*map(shape_of, scene)])
         self._at_rest = self._portrait[:MESH_POINTS] - self._own_expression, face_rig().rest(shapes)
         self._rest_opening = np.percentile([*map(eye_opening, shapes)], OPEN_PERCENTILE, 0)
@@ -263,7 +263,7 @@ class OnOwnHead(Retargeter):
     def _change(
         self, actor: np.ndarray, rest: np.ndarray, shares: Shares, direction: np.ndarray
     ) -> np.ndarray:
-        turn = np.degrees(np.arccos(np.clip(direction @ self._reference_direction, -1, 1)))
+        turn = degrees_between(direction, self._reference_direction)
         change = actor - self._reference[:MESH_POINTS]
         # The tracker skews a turned head's outline. In a shot that is where the head is; alone, it shows.
         change += _rim() * (symmetric(change) - change)

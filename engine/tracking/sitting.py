@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +42,17 @@ SOMEONE_ELSE = (0.6, 0.82)
 One London sitter's own were up to 0.54 and about 0.8 apart."""
 RECOGNISABLE = (48.0, 58.0)
 """The turns, in degrees, at which those two hold."""
+
+
+class _Found(NamedTuple):
+    """One face in one of the pictures."""
+
+    number: int
+    head: Portrait
+
+    @property
+    def picture(self) -> tuple[Path, int]:
+        return self.head.path, self.head.frame
 
 
 @dataclass(eq=False)
@@ -96,32 +109,24 @@ def _read_several(path: Path, face: int, keep_gamut: bool, _fingerprint: str) ->
     for picture in _pictures(path):
         if not picture.faces and path.is_dir():
             notes.append(f"No face was found in {picture.path.name}, which is left out")
-        found += [
-            (picture.path, picture.frame, number, picture.around(number))
-            for number in range(1, len(picture.faces) + 1)
-        ]
+        found += [_Found(number, picture.around(number)) for number in range(1, len(picture.faces) + 1)]
     if not found:
         raise FacecastError(f"No face found in the portrait {path}: choose pictures that show one clearly")
-    heads = [head for *_, head in found]
-    in_first = sum(each[:2] == found[0][:2] for each in found)
-    if face > in_first:
+    if face > (in_first := sum(each.picture == found[0].picture for each in found)):
         raise FacecastError(
-            f"The portrait {found[0][0]} has {in_first} face(s): choose a lower portrait_face"
+            f"The portrait {found[0].head.path} has {in_first} face(s): choose a lower portrait_face"
         )
-    is_theirs = _same_person(heads, face)
-    own = {each[:2]: each for each, kept in reversed([*zip(found, is_theirs, strict=True)]) if kept}
+    own: dict[tuple[Path, int], _Found] = {}
+    for each in compress(found, _same_person([each.head for each in found], face)):
+        own.setdefault(each.picture, each)
+    (number, head), *others = own.values()
     if path.is_dir():
-        strangers = dict.fromkeys(file.name for file, frame, *_ in found if (file, frame) not in own)
+        strangers = dict.fromkeys(each.head.path.name for each in found if each.picture not in own)
         notes += [f"{name} shows someone else, and is left out" for name in strangers]
-    (file, frame, number, _), *others = (
-        own[key] for key in sorted(own, key=[each[:2] for each in found].index)
-    )
-    first = (
-        Portrait.read(file, number, keep_gamut)
-        if path.is_dir()
-        else next(_frames(path, range(frame, frame + 1), number))
-    )
-    return Sitting(_varied([first, *(head for *_, head in others)]), notes)
+        first = Portrait.read(head.path, number, keep_gamut)
+    else:
+        first = next(_frames(path, range(head.frame, head.frame + 1), number))
+    return Sitting(_varied([first, *(each.head for each in others)]), notes)
 
 
 def _pictures(path: Path) -> Iterator[Portrait]:

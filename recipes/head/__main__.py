@@ -15,22 +15,16 @@ from facecast.face.topology import MESH_POINTS
 from facecast.media.pictures.stills import read_still
 
 from ..london import photograph, sitter_files
-from ..scanned_head import scanned_head
+from ..scanned_head import identity_modes, scanned_head
 from .sitters import FITTED, fit_sitters, view_files
 from .surface import collar, layout
 
 IDENTITY_MODES = 50
-SCANNED_SHARE = 0.3
-"""The weight of the scanned identities' variance beside the sitters', who are mostly young."""
 
 
 def with_identities(model: HeadModel, rests: np.ndarray, scanned: np.ndarray) -> HeadModel:
     shapes = np.array([shape_of(shape) for rest in rests for shape in (rest, mirrored(rest))])
-    variations = np.concatenate(
-        [(shapes - shapes.mean(0)) / np.sqrt(len(shapes)), np.sqrt(SCANNED_SHARE) * scanned]
-    )
-    _, deviations, modes = np.linalg.svd(variations.reshape(len(variations), -1), full_matrices=False)
-    identities = (deviations[:, None] * modes)[:IDENTITY_MODES].reshape(-1, MESH_POINTS, 3)
+    identities = identity_modes(shapes - shapes.mean(0), scanned, IDENTITY_MODES)
     return model._replace(mean=shapes.mean(0), identities=identities)
 
 

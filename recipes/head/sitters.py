@@ -77,13 +77,13 @@ def fit_sitters(rests: Sequence[Path], scanned_identities: np.ndarray) -> Fitted
     heads = _Heads(seen, scanned_identities, torch.tensor(np.array(distances)))
     heads.fit(seen, trust)
     for _ in range(FLOW_ROUNDS):
-        for paths, row, trusted, fitted in zip(
+        for paths, targets, trusted, fitted in zip(
             files, seen, trust, heads.landmarks().detach().numpy(), strict=True
         ):
             for view in range(TRACKED, len(VIEWS)):
                 quarter = view - 2
-                pictures = read_still(paths[quarter]), read_still(paths[view])
-                row[view, :, :2] = _flowed(*pictures, row[quarter], fitted[view])
+                pair = read_still(paths[quarter]), read_still(paths[view])
+                targets[view, :, :2] = _flowed(*pair, targets[quarter], fitted[view])
                 trusted[view, FEATURES] = smoothstep(facing(fitted[view]), 0.1, 0.4)[FEATURES]
         heads.fit(seen, trust)
     return Fitted(
@@ -121,9 +121,8 @@ def _flowed(quarter: np.ndarray, profile: np.ndarray, known: np.ndarray, guess: 
     """(468, 2): the landmarks of a profile, by optical flow from the three-quarter view posed at `guess`."""
     drawn = draw_head(head_vertices(guess), head_vertices(known)[:, :2], *profile.shape[:2])
     posed = np.where(drawn[2, ..., None] > 0, look_up(quarter, drawn[:2].transpose(1, 2, 0)), profile)
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
-        *(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (posed, profile)), None
-    )
+    before, after = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (posed, profile))
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(before, after, np.empty(0))
     return guess[:, :2] + look_up(flow, guess[None, :, :2])[0]
 
 
@@ -168,7 +167,7 @@ class _Heads:
             torch.tensor(seen[..., :2], dtype=torch.float32),
             torch.tensor(trust, dtype=torch.float32),
         )
-        weight[..., OUTLINE] *= 0.5
+        weight[..., OUTLINE.tolist()] *= 0.5
         errors = torch.tensor(LANDMARK_ERROR)[:, None, None] * self._scales
         optimiser = torch.optim.Adam(
             [{"params": self._weights}, {"params": [self._changes]}], betas=(0.9, 0.99)

@@ -52,7 +52,8 @@ def draw(work: Path, seed: int, count: int, london: Path, media: Sequence[Path])
     photographs = [labelled(read_still(path), head) for path, head in zip(files, heads, strict=True)]
     # Most footage is near the front.
     sampler = Sampler(photographs + photographs[::5], [*map(scenery, media)], seed)
-    dino, stores = Dino(assets.fetch(assets.DINO), TAPS[-1]), []
+    dino = Dino(assets.fetch(assets.DINO), TAPS[-1])
+    stores: list[np.ndarray] = []
     for index in trange(count, mininterval=60):
         sample = sampler()
         tokens = dino(torch.from_numpy(sample.picture).permute(2, 0, 1)[None] / 255, TAPS)

@@ -57,9 +57,7 @@ class Poser(Draws):
         spin = np.exp(self._random.normal(0, 0.1) + 1j * self._random.normal(0, 0.16))
         crop = face_crop(landmarks, WIDTHS) @ Similarity(spin, complex(*self._random.normal(0, 0.09, 2)))
         to_crop = unit_square(SIZE) @ crop.inverse()
-        sheet, landmarks = (
-            np.column_stack([to_crop(each), each[:, 2] * to_crop.scale]) for each in (sheet, landmarks)
-        )
+        sheet, landmarks = to_crop.in_space(sheet), to_crop.in_space(landmarks)
         triangles = self._triangles[np.argsort(-sheet[self._triangles, 2].sum(1))]
         places = interpolate_triangles(sheet[triangles, :2], self._sheet[triangles], SIZE, SIZE, beyond=1)
         posed = Posed(as_floats(look_up(pixels, places.transpose(1, 2, 0))), landmarks)

@@ -86,7 +86,9 @@ class Sampler(Draws):
             (0.04, things.caption),
         ]
         for cover, paint in [*layers, *(make() for chance, make in makers if self._chance(chance))]:
-            shade = np.roll(cv2.blur(cover, (7, 7)), self._random.integers(-2, 6, 2), (0, 1))[..., None]
+            shade = np.roll(cv2.blur(cover, (7, 7)), self._random.integers(-2, 6, 2).tolist(), (0, 1))[
+                ..., None
+            ]
             colours = self._mix(
                 colours * (1 - self._uniform(0, 0.4) * shade),
                 paint,
@@ -123,7 +125,7 @@ class Sampler(Draws):
             )
         )
         if self._chance(0.35):
-            return (plain * np.exp(0.1 * self._field(3))).astype(np.float32)
+            return np.multiply(plain, np.exp(0.1 * self._field(3))).astype(np.float32)
         scenery = self._mix(self._things.material(), self._things.material(), self._things.shape(160))
         return cv2.blur(scenery, (self._pick((1, 1, 3, 9)),) * 2)
 
@@ -188,7 +190,9 @@ class Sampler(Draws):
             from_floats(picture, np.dtype(np.uint8)),
             (cv2.IMWRITE_JPEG_QUALITY, self._pick((95, 90, 70, 45))),
         )
-        return cv2.resize(cv2.imdecode(coded, cv2.IMREAD_COLOR), (SIZE, SIZE))
+        decoded = cv2.imdecode(coded, cv2.IMREAD_COLOR)
+        assert decoded is not None
+        return cv2.resize(decoded, (SIZE, SIZE))
 
     @staticmethod
     def _mix(under: np.ndarray, paint: np.ndarray, cover: np.ndarray) -> np.ndarray:

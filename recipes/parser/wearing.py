@@ -162,7 +162,7 @@ class Wardrobe(Draws):
         canvas, is_seen = np.zeros((DRAWN, DRAWN), np.uint8), facing(landmarks) > 0.15
         points = landmarks[:, :2] * DRAWN / SIZE * 2**SUBPIXEL_BITS
 
-        def stroke(line: Sequence[int], depth: float, width: int, stray: float = 0.0) -> None:
+        def stroke(line: Sequence[int] | np.ndarray, depth: float, width: int, stray: float = 0.0) -> None:
             shown = points[line][is_seen[line]]
             shown = shown + self._random.normal(0, stray, 2) + self._random.normal(0, stray / 4, shown.shape)
             cv2.polylines(
@@ -175,8 +175,8 @@ class Wardrobe(Draws):
                 stroke(line, depth * self._uniform(0.5, 1), self._pick((1, 2, 3)), 3 * 2**SUBPIXEL_BITS)
         for lines, widest in ((UPPER_LIDS, 7), (LOWER_LIDS, 3), (BROWS, 8), ([MOUTH], 4), (NOSTRIL_LINES, 7)):
             depth, width = self._uniform(0.3, 0.92), int(self._random.integers(1, widest + 1))
-            for line in lines if self._chance(0.55) else ():
-                stroke(line, depth, width)
+            for feature in lines if self._chance(0.55) else ():
+                stroke(feature, depth, width)
         return 1 - reduced(cv2.GaussianBlur(canvas, (0, 0), self._uniform(0.5, 1.5)), SIZE) / 255
 
     def collar(self, landmarks: np.ndarray, person: np.ndarray) -> np.ndarray:

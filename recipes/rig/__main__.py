@@ -13,13 +13,11 @@ from facecast.face.topology import LOWER_LIP, MESH_POINTS, UPPER_LIP
 from facecast.imaging.pixels import as_floats
 
 from ..london import sitters
-from ..scanned_head import scanned_head
+from ..scanned_head import identity_modes, scanned_head
 
 UNUSED = ("eyeLook", "cheekPuff", "jawForward", "mouthClose")
 """Gaze is not a shape of the skin, and the tracker cannot see the rest."""
 IDENTITY_MODES = 60
-SCANNED_SHARE = 0.3
-"""The weight of the scanned identities' variance beside the sitters'. The tracker makes faces alike."""
 PARTED = 0.02
 """The gap between the lips, in face widths, from which a smile is a grin."""
 GRIN_PERCENTILE = 90
@@ -34,11 +32,7 @@ def fit(london: Path, ict_head: Path) -> Rig:
     controls = {name: _balanced(name, scanned) for name in scanned if not name.startswith(UNUSED)}
     controls |= _smile_controls(smiles - rests)
 
-    variations = np.concatenate(
-        [(rests - mean_face()) / np.sqrt(len(rests)), np.sqrt(SCANNED_SHARE) * head.identities]
-    )
-    _, deviations, modes = np.linalg.svd(variations.reshape(len(variations), -1), full_matrices=False)
-    identities = (deviations[:, None] * modes)[:IDENTITY_MODES].reshape(-1, MESH_POINTS, 3)
+    identities = identity_modes(rests - mean_face(), head.identities, IDENTITY_MODES)
     return Rig(tuple(controls), np.array([*controls.values()]), identities)
 
 

@@ -12,9 +12,9 @@ from ...face import atlas
 from ...face.pose import face_crop
 from ...face.topology import BROWS, EYE_SOCKETS, OUTLINE
 from ...imaging.geometry import as_complex, smoothstep
-from ...imaging.grid import Box, Grid, transform
+from ...imaging.grid import Box, Grid
 from ...imaging.letterbox import picture_box
-from ...imaging.pixels import as_floats, planes
+from ...imaging.pixels import as_floats, displaced, planes
 from ...imaging.raster import box_around, overlap
 from ...imaging.tensors import blur, ramp, resize, sample
 from ...imaging.transfer import upload
@@ -127,10 +127,8 @@ class InPlate:
         blend, size = _blends(window)[window.centre], under.shape[2:]
         mask = resize(blend.mask * limits.cover, *size)
         if (parsed := _parsed(window)) and limits.in_crop is not None:
-            bare, keeping = (
-                parsed.finely_bare(limits.in_crop, under),
-                window.own.frame.directed.values["keep_occluders"],
-            )
+            bare = parsed.finely_bare(limits.in_crop, under)
+            keeping = window.own.frame.directed.values["keep_occluders"]
             mask *= bare if keeping == 1 else bare.lerp_(resize(blend.on_face, *size), 1 - keeping)
         return mask, blend.guides
 
@@ -238,7 +236,7 @@ def _faded(site: Site, directed: Directed) -> Reshaping | None:
 
 def _in_crop(actor: Actor, grid: Grid, reshaping: Reshaping | None) -> np.ndarray:
     """(2, h, w): where each sample of the reshaped plate lay in the parser's crop."""
-    places = transform(np.linalg.inv(grid.matrix), np.indices((grid.width, grid.height)).T + 0.5)
+    places = grid.centres()
     if reshaping:
         places += reshaping.on(grid)
     return planes(face_crop(actor.landmarks, decoders.WIDTHS).inverse()(places))
@@ -248,19 +246,13 @@ def _blend_planes(
     directed: Directed, region: Region, hull: Hull | HeadHull, reshaping: Reshaping | None
 ) -> BlendPlanes[np.ndarray]:
     grid, (height, width) = region.grid.resized(*DRAFT_SIZE), DRAFT_SIZE
-    samples, plate, holdout, actor = (
-        grid.matrix.diagonal()[:2],
-        directed.plate,
-        directed.holdout,
-        directed.actor,
-    )
+    samples = grid.matrix.diagonal()[:2]
+    plate, holdout, actor = directed.plate, directed.holdout, directed.actor
     method = cv2.INTER_AREA if grid.scale < 1 else cv2.INTER_LINEAR
     colours = as_floats(cv2.resize(plate[region.box], (width, height), interpolation=method)[..., :3])
     if reshaping:
-        offsets = (reshaping.on(grid) * samples).astype(np.float32)
-        colours = cv2.remap(
-            colours, offsets, None, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE
-        )
+        across, down = cv2.split((reshaping.on(grid) * samples).astype(np.float32))
+        colours = displaced(colours, across, down)
     return BlendPlanes(
         planes(colours),
         hull.masks(grid),

@@ -16,7 +16,7 @@ from ...face import atlas
 from ...face.topology import OUTLINE
 from ...imaging.geometry import Similarity
 from ...imaging.grid import Box
-from ...imaging.pixels import from_floats, integer_over
+from ...imaging.pixels import displaced, from_floats, integer_over
 from ...imaging.raster import box_around, convex_hull, fill_outline, overlap, within
 from ...imaging.tensors import sample
 from ...imaging.transfer import upload
@@ -162,4 +162,4 @@ def _side_share(generated: Generated) -> float:
 
 def _warp(pixels: np.ndarray, warp: np.ndarray, target: np.ndarray) -> None:
     across, down = (cv2.resize(offsets, pixels.shape[1::-1]) for offsets in warp[:2])
-    cv2.remap(pixels, across, down, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP, target, cv2.BORDER_REPLICATE)
+    displaced(pixels, across, down, out=target)

@@ -7,8 +7,8 @@ from ...face import atlas
 from ...face.pose import head_pose
 from ...face.skin import bare_skin
 from ...imaging.geometry import Similarity, smoothstep
-from ...imaging.grid import Box, Grid, affine, transform
-from ...imaging.pixels import as_floats, from_floats
+from ...imaging.grid import Box, Grid, affine
+from ...imaging.pixels import as_floats, displaced, from_floats
 from ...imaging.raster import convex_hull, fill_outline
 from ...tracking.parser.skin import SkinMatte
 from ...tracking.portrait import Portrait
@@ -61,8 +61,7 @@ def morphed(figure: np.ndarray, other: np.ndarray, share: np.ndarray, face: np.n
         left, right = np.split(own - met, 2, 1)
         offsets = cv2.GaussianBlur(((left + across * (right - left)) * freedom).astype(np.float32), (0, 0), 1)
         offsets = cv2.resize(offsets * np.float32(size[0] / coarse[0]), size)
-        flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        return as_floats(cv2.remap(pixels, offsets, 0 * offsets, flags, borderMode=cv2.BORDER_REPLICATE))
+        return as_floats(displaced(pixels, offsets, 0 * offsets))
 
     first, second, share = moved(figure, edges[0]), moved(other, edges[1]), cv2.resize(share, size)
     own, others = first[..., 3] * (1 - share), second[..., 3] * share
@@ -87,7 +86,7 @@ def _edges(matte: np.ndarray) -> np.ndarray:
 def _without_far_background(view: Portrait) -> np.ndarray:
     """(H, W): 0 on what is not skin along the far cheek, which the person's matte takes in."""
     pose, grid = head_pose(view.landmarks), Grid.over(view.whole, max(view.face_width / 128, 1))
-    places = transform(np.linalg.inv(grid.matrix), np.indices((grid.width, grid.height)).T + 0.5)
+    places = grid.centres()
     hull = fill_outline(grid.place(convex_hull(view.landmarks)), grid.height, grid.width)
     depths = cv2.distanceTransform(cv2.dilate(hull, np.ones((9, 9))).astype(np.uint8), cv2.DIST_L2, 5) / (
         pose.scale * grid.scale

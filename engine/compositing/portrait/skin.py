@@ -1,7 +1,7 @@
 """A person's skin at rest and in even light, as each of their views shows it, to be drawn on the head."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -66,10 +66,11 @@ class Skin:
             for view in (front, *(each for each in sitting.views if each is not front))
         }
         self._whole = pooled([*self._views.values()])
-        self.shading = own_shading(as_atlas(self._whole.pixels), faint_moves(front))
-        self._front = at_rest(self._whole.pixels, as_atlas(self._whole.pixels), self.shading, self._wrap)
+        colours = as_atlas(self._whole.pixels)
+        self.shading = own_shading(colours, faint_moves(front))
+        self._front = at_rest(self._whole.pixels, colours, self.shading, self._wrap)
         self.fine_atlas = as_atlas(self._front)
-        self._texture = lru_cache(None)(self._viewpoint)
+        self._texture = cache(self._viewpoint)
         self._atlas_places = Texture(_atlas_places(), device)
         self._known = Texture(self._whole.known.astype(np.float32), device)
 

@@ -176,7 +176,7 @@ def _filled(view: Unwrapped) -> Unwrapped:
     grey = cv2.cvtColor(view.pixels, cv2.COLOR_RGB2GRAY) + BLACK
     detail = grey / cv2.GaussianBlur(grey, (0, 0), PORES * size[0] / 2) - 1
     deepest = DEEPEST_PORE * cv2.resize(
-        _smooth(np.abs(_small(np.abs(detail)))[..., None].repeat(3, 2), known * plain, LIGHT)[..., 0], size
+        _smooth(_small(np.abs(detail))[..., None].repeat(3, 2), known * plain, LIGHT)[..., 0], size
     )
     detail = np.minimum(np.maximum(detail, -deepest), deepest) * cv2.resize(known * plain, size)
     borrowed = look_up(detail, cv2.resize(_donors(known > 0.7), size) * np.float32(size[0] / MAP_SIZE))

@@ -19,7 +19,7 @@ from ...imaging.geometry import Pose, smoothstep
 from ...imaging.grid import Box, Grid
 from ...imaging.pixels import look_up, over, planes
 from ...imaging.raster import box_around, interpolate_triangles
-from ...imaging.transfer import upload_each, upload_pixels
+from ...imaging.transfer import CPU, upload_each, upload_pixels
 from ..inputs import Directed, Directing, Mattes
 from ..stages.alpha_blending import alpha_blend, store
 from ..stages.foreground import Foreground, actor_view, holdout_matte
@@ -37,7 +37,6 @@ LIP_TRIM = 0.2
 """The share of a lip, at its inner edge, that is left out as it parts or meets the other."""
 BORROWED = (0.03, 0.08)
 """Between these rises of the lids, in eye widths, an open eye from another frame takes over."""
-CPU = torch.device("cpu")
 
 
 class Patch(NamedTuple):

@@ -52,20 +52,20 @@ class Hull(NamedTuple):
 class HeadHull(NamedTuple):
     """The same for the 3D head, whose feather lies along its skin."""
 
-    outline: np.ndarray
-    """(576, 3): its vertices."""
+    vertices: np.ndarray
+    """(576, 3)"""
     feather: float
     final_feather: float
     width: float
     shrink: float
 
     def reach(self) -> tuple[np.ndarray, float]:
-        return self.outline, SILHOUETTE_ERROR[1] * self.width + VISIBLE_SIGMAS * self.final_feather + 1
+        return self.vertices, SILHOUETTE_ERROR[1] * self.width + VISIBLE_SIGMAS * self.final_feather + 1
 
     def masks(self, grid: Grid) -> np.ndarray:
         beyond = _beyond_reach() - SHRINK_REACH * (self.shrink - PAPER_SHRINK)
         drawn = draw_head(
-            grid.place(self.outline), np.column_stack([beyond, beyond_outline()]), grid.height, grid.width
+            grid.place(self.vertices), np.column_stack([beyond, beyond_outline()]), grid.height, grid.width
         )
         outside = cv2.distanceTransform(np.uint8(drawn[2] < 0.5), cv2.DIST_L2, 5) / (self.width * grid.scale)
         softness = 2 * self.feather / self.width + 1e-3

@@ -10,8 +10,8 @@ from ...face.pose import far_to_near, head_pose, mean_face, turn_away
 from ...face.topology import MESH_POINTS, closed_triangles
 from ...imaging.geometry import smoothstep
 from ...imaging.grid import Box, Grid
-from ...imaging.pixels import look_up
-from ...imaging.raster import box_around, interpolate_triangles
+from ...imaging.pixels import displaced, look_up
+from ...imaging.raster import box_around, interpolate_triangles, overlap
 from ..inputs import Mattes
 
 SAMPLES = 80
@@ -45,13 +45,8 @@ class Reshaping(NamedTuple):
     def between(cls, person: np.ndarray, actor: np.ndarray, width: float, picture: Box) -> Reshaping | None:
         """For two faces' (478, 3) landmarks in a picture. None if they are off it."""
         rows, columns = picture
-        if not (box := box_around(person, OUTWARDS * width, columns.stop, rows.stop)):
-            return None
-        box = (
-            slice(max(box[0].start, rows.start), box[0].stop),
-            slice(max(box[1].start, columns.start), box[1].stop),
-        )
-        if box[0].start >= box[0].stop or box[1].start >= box[1].stop:
+        around = box_around(person, OUTWARDS * width, columns.stop, rows.stop)
+        if not (box := around and overlap(around, picture)):
             return None
         grid = Grid.over(box, max(width / SAMPLES, 1))
         moves = (actor - person)[:MESH_POINTS, :2] * smoothstep(mean_face()[:, 1:2], *HAIRLINE)
@@ -106,8 +101,6 @@ class Reshaping(NamedTuple):
         pixels, method = (
             (np.nan_to_num(part), cv2.INTER_LINEAR) if part.dtype.kind == "f" else (part, cv2.INTER_CUBIC)
         )
-        moved = cv2.remap(
-            pixels, across, down, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE
-        )
+        moved = displaced(pixels, across, down, method)
         np.copyto(part, moved, where=cv2.merge([mask] * 3).view(bool))
         return Mattes(self.box, (mask, np.zeros_like(mask), np.zeros_like(mask)))

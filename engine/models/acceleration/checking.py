@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ...imaging.transfer import CPU
 from ...system import verdicts
 from ...system.verdicts import Verdict
 from ..keypoint.network import Motion
@@ -17,7 +18,6 @@ LEAST_DECIBELS = 40
 """Half precision gives over 45, and float32 over 80."""
 KEYPOINT_TOLERANCE = 0.005
 """Of the crop's half width: two thirds of a pixel at 256."""
-CPU = torch.device("cpu")
 
 
 def checked_runtime(model: Any, sha256: str, device: torch.device) -> Runtime:

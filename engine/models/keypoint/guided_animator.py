@@ -94,6 +94,6 @@ def _mixed(figure: Warp, face: Warp, image: GeneratedImage, grid: Grid) -> np.nd
 def _seen_from(warp: Warp, placement: Similarity, grid: Grid) -> np.ndarray:
     """The warp, on another canvas, which `placement` takes to its own."""
     field = warp(grid.seen_from(placement.inverse()))
-    places = transform(np.linalg.inv(grid.matrix), np.indices((grid.width, grid.height)).T + 0.5)
+    places = grid.centres()
     field[:2] += np.moveaxis(placement(places) - places, 2, 0)
     return field

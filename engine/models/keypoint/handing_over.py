@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...face.pose import head_pose
+from ...face.pose import degrees_between, head_pose
 from ...imaging.geometry import Similarity, smoothstep
 from ..interface import Generated
 
@@ -12,8 +12,8 @@ BEYOND_THE_PORTRAIT = (25.0, 40.0)
 
 def head_share(head: np.ndarray, portrait: np.ndarray) -> float:
     """From the landmarks of the posed head and of the portrait."""
-    cosine = head_pose(head).rotation[2] @ head_pose(portrait).rotation[2]
-    return float(smoothstep(np.degrees(np.arccos(min(cosine, 1))), *BEYOND_THE_PORTRAIT))
+    turn = degrees_between(head_pose(head).rotation[2], head_pose(portrait).rotation[2])
+    return float(smoothstep(turn, *BEYOND_THE_PORTRAIT))
 
 
 def with_head(painted: Generated, mesh: Generated, portrait: np.ndarray) -> Generated:

@@ -12,7 +12,7 @@ from ...imaging.geometry import Pose, smoothstep
 from ...motion.best_frame import choose_reference, face_distances
 from ...motion.performance import Scene
 from ...motion.retargeting import AS_PHOTOGRAPHED, Expression, Retargeter
-from ..interface import Generated, MotionRequest, SideView, Subject
+from ..interface import Generated, MotionRequest, Subject
 from .side_views import SideViews
 from .surface import Surface
 
@@ -88,15 +88,15 @@ class MeshAnimator:
             turn,
             self._sides.directions,
         )
-        eye_change, sides = self._surface.eye_change(expression), list[SideView]()
         lids = smoothstep(expression.openness, *SHUT_EYE)
-        if self._is_still:  # Its own eyes have been painted for this very frame.
-            lids = np.maximum(smoothstep(expression.openness, *LOWERED_LID), eye_change)
-        borrowed_eyes = 0.0
         if self._retargeter.whole_head:
+            eye_change, borrowed_eyes = self._surface.eye_change(expression), 0.0
+            if self._is_still:  # Its own eyes have been painted for this very frame.
+                lids = np.maximum(smoothstep(expression.openness, *LOWERED_LID), eye_change)
             expression, sides = self._sides.morph(expression, motion)
-        posed = self._surface.posed(expression, motion)
-        if not self._retargeter.whole_head:
+            posed = self._surface.posed(expression, motion)
+        else:
+            posed, sides = self._surface.posed(expression, motion), []
             eye_change, borrowed_eyes = self._eyeballs(posed)
         return Generated(
             partial(self._surface.warp, expression, motion),

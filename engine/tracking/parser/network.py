@@ -8,12 +8,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ...imaging.pixels import planes
-from ...imaging.transfer import upload
+from ...imaging.transfer import CPU, upload
 from ...system import assets
 from .decoders import SIZE, FeatureDecoder, MatteDecoder, SurfaceDecoder
 from .dino import Dino
 
-CPU = torch.device("cpu")
 REMEMBERED = 12
 """Crops whose mattes are kept: a preview's, for when a slider moves, and a still's."""
 

@@ -66,9 +66,7 @@ class Window:
     def add(self, image: np.ndarray, face: np.ndarray) -> None:
         to_crop = unit_square(self._size) @ self._square.inverse()
         self.clip.frames.append(cut_out(image, self._square, self._size))
-        self.clip.faces.append(
-            np.column_stack([to_crop(face), face[:, 2] * to_crop.scale]).astype(np.float32)
-        )
+        self.clip.faces.append(to_crop.in_space(face).astype(np.float32))
 
 
 def find_clips(folder: Path, split: str) -> list[Path]:
