@@ -57,7 +57,7 @@ def test_set_reaches_the_frames(job):
         ("PORTRAIT bars.mp4", "No face"),
         ("absent.png CLIP", "no image file at"),
         ("PORTRAIT absent.mp4", "no video or folder of frames at"),
-        ("CLIP PORTRAIT", "not an image"),
+        ("page.pth.tar CLIP", "not an image"),
         ("PORTRAIT CLIP --model fomm --checkpoint page.pth.tar", "web page"),
         ("PORTRAIT CLIP --model fomm --checkpoint bars.png", "not a checkpoint"),
         ("PORTRAIT CLIP --set feathr=2", "did you mean feather?"),
