@@ -16,7 +16,7 @@ from ..face.rig import face_rig
 from ..imaging.geometry import smoothstep
 from ..imaging.grid import Box, Grid
 from ..imaging.pixels import planes
-from ..imaging.tensors import ramp, sample, weighted_mean
+from ..imaging.tensors import ramp, resize, sample, weighted_mean
 from ..models.interface import Generated
 from ..tracking.parser.skin import parser_input
 from .inputs import ActorAtlas, Directed
@@ -25,7 +25,7 @@ from .portrait.skin import OnHead
 from .portrait.source import Warp
 from .portrait.view import View
 from .region import DRAFT_SIZE, Region
-from .stages.creases import Creases, fine_lightness
+from .stages.creases import Creases, fine_lightness, unforeshortened
 from .stages.deflicker import deflicker, refinement
 from .stages.features import Cutout, cutouts, own_eyeballs
 from .stages.foreground import Foreground, actor_view
@@ -64,6 +64,8 @@ class ActorPlanes[Array: (np.ndarray, Tensor)](NamedTuple):
     """(1, 1, 1)"""
     frontality: Array
     """(1, 1, 1): 0 for a head that is too far round to be compared with its usual atlas."""
+    creases_seen: Array
+    """0 where a turn has foreshortened the skin, whose edge would pass for a crease."""
     keyed_creases: Array
     """(3, 1, 1)"""
     shares: Array
@@ -128,6 +130,7 @@ class Person:
             evidence[None],
             np.full((1, 1, 1), frown(actor.smoothed)),
             np.full((1, 1, 1), actor.frontality),
+            unforeshortened(actor.smoothed),
             (directed.directing.creases if directed.directing else np.zeros(3)).reshape(3, 1, 1),
             np.reshape(generated.shares, (2, 1, 1)),
             atlas.spread(view.to_unit(generated.landmarks)),
@@ -173,7 +176,8 @@ class Person:
         found = foreground.find(actor.colours, actor.seen * comparable, evidence, skin)
         in_front = values["keep_occluders"] * found
         seen = seen * (1 - in_front)
-        lines = creases.measure(actor.lightness, seen, actors_share, actor.frown).mul_(comparable)
+        lines = creases.measure(actor.lightness, seen, actors_share, actor.frown)
+        lines *= resize(comparable * actor.creases_seen, *lines.shape[2:])
         taken = creases.on_portrait(lines, values["relight"] * values["expression"].clamp(max=1), own_share)
         if any(frame.directing for frame in frames):
             taken += creases.drawn(actor.keyed_creases)

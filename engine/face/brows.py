@@ -7,7 +7,7 @@ import numpy as np
 from ..imaging.geometry import Pose, smoothstep
 from .head import HANDING_OVER, unbent
 from .influence import influence
-from .pose import mean_face, turn_away
+from .pose import head_pose, mean_face, turn_away
 from .rig import face_rig
 from .topology import EYES, MESH_POINTS
 
@@ -16,6 +16,8 @@ HEIGHTS = (0.099, 0.079)
 """The height of the brows' inner ends above the eyes': in a low-browed face at rest, and a hard frown."""
 LOWEST_AT_REST = (0.078, 0.068)
 """No London sitter's are lower than the first."""
+MEASURABLE = (20.0, 35.0)
+"""The degrees from the camera between which that height comes to be too ill tracked to decide alone."""
 MISSED = (0.008, 0.04)
 """How much further in and down than its landmark the end of a frowning brow lies."""
 REACH = (0.12, 0.1)
@@ -27,6 +29,7 @@ def frown(landmarks: np.ndarray) -> float:
     shape = unbent(landmarks)
     height = (shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean()
     lowered, beyond_doubt = (float(smoothstep(height, *limits)) for limits in (HEIGHTS, LOWEST_AT_REST))
+    beyond_doubt *= float(smoothstep(turn_away(head_pose(landmarks)), *MEASURABLE[::-1]))
     return lowered and lowered * max(float(face_rig().acting(shape[None])[0]), beyond_doubt)
 
 

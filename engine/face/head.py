@@ -23,6 +23,7 @@ from .pose import (
     mirrored,
     opposites,
     ring_triangles,
+    symmetric,
 )
 from .topology import EYES, MESH_POINTS, OUTLINE, closed_triangles
 
@@ -47,8 +48,8 @@ class HeadModel(NamedTuple):
     """(108, 3): around `mean_face`."""
     layout: np.ndarray
     """(576, 2): each vertex's skin coordinates."""
-    half_turned: np.ndarray
-    """(468, 3): the average face at rest, as the landmark model has it `HALF_TURN` to the picture's right."""
+    turned: np.ndarray
+    """(2, 468, 3): the average face at rest as it is tracked, `HALF_TURN` to the right and in profile."""
 
     @property
     def scale(self) -> float:
@@ -85,11 +86,12 @@ def with_collar(shape: np.ndarray) -> np.ndarray:
 
 def bend(direction: np.ndarray) -> np.ndarray:
     """(468, 3): what the tracker adds to any face's shape when it is seen along `direction`."""
-    model, sideways = head_model(), direction[0] / np.sin(np.radians(HALF_TURN))
-    half = (model.half_turned if sideways > 0 else mirrored(model.half_turned)) - mean_face()
-    half = half * min(abs(sideways), 1)
+    sideways = direction[0] / np.sin(np.radians(HALF_TURN))
+    half, whole = (each - mean_face() for each in head_model().turned)
+    whole = symmetric(whole) + min(abs(sideways), 1) * (whole - symmetric(whole))  # It may be looking down.
     parsed = smoothstep(degrees_between(direction, FRONTAL), *HANDING_OVER)
-    return half + parsed * (model.mean - mean_face() - half)
+    moves = (1 - parsed) * min(abs(sideways), 1) * half + parsed * whole
+    return moves if sideways > 0 else mirrored(moves)
 
 
 def unbent(landmarks: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..imaging.geometry import smoothstep
-from .pose import mean_face
+from .pose import mean_face, symmetric
 from .topology import MESH_POINTS
 
 SHIPPED = Path(__file__).parent / "rig.npz"
@@ -55,13 +55,13 @@ class Rig:
 
         Through a scene of strong expressions, the faint ones are taken to be real too.
         """
-        moves = self.moves(self.weights(shapes))
-        sizes = np.maximum(_size(moves), is_one_scene * np.median(_size(moves)))
-        return moves * smoothstep(sizes, *EVIDENT)[:, None, None]
+        sizes = self._sizes(shapes)
+        sizes = np.maximum(sizes, is_one_scene * np.median(sizes))
+        return self.moves(self.weights(shapes)) * smoothstep(sizes, *EVIDENT)[:, None, None]
 
     def acting(self, shapes: np.ndarray) -> np.ndarray:
         """(T,): 1 where a shape is beyond doubt an expression, and 0 where it may be a face at rest."""
-        return smoothstep(_size(self.moves(self.weights(shapes))), *ACTING)
+        return smoothstep(self._sizes(shapes), *ACTING)
 
     def named(self, weights: Mapping[str, float]) -> np.ndarray:
         """(N,) from weights by name. A name without its side stands for both."""
@@ -71,6 +71,10 @@ class Rig:
         """(468, 3): the face at rest, from shapes of one person. The calmest count most."""
         expressions = self.moves(self.weights(shapes))
         return np.average(shapes[:, :MESH_POINTS] - expressions, 0, calmness(expressions))
+
+    def _sizes(self, shapes: np.ndarray) -> np.ndarray:
+        """(T,): of what the two sides show alike. The rest is mostly the tracker's error on a turned head."""
+        return _size(self.moves(self.weights(np.array([*map(symmetric, shapes)]))))
 
     @cached_property
     def _normal_equations(self) -> tuple[np.ndarray, np.ndarray]:

@@ -12,9 +12,9 @@ import numpy as np
 from facecast.face.head import SHIPPED, HeadModel, head_model
 from facecast.face.pose import mean_face, mirrored, shape_of
 from facecast.face.topology import MESH_POINTS
-from facecast.media.pictures.stills import read_still
+from facecast.tracking.portrait import Portrait
 
-from ..london import photograph, sitter_files
+from ..london import sitter_files
 from ..scanned_head import identity_modes, scanned_head
 from .sitters import FITTED, fit_sitters, view_files
 from .surface import collar, layout
@@ -28,12 +28,15 @@ def with_identities(model: HeadModel, rests: np.ndarray, scanned: np.ndarray) ->
     return model._replace(mean=shapes.mean(0), identities=identities)
 
 
-def half_turned(rests: Sequence[Path]) -> np.ndarray:
-    shapes = [
-        [shape_of(photograph(read_still(path)).landmarks) for path in view_files(rest)[0][1:3]]
-        for rest in rests
-    ]
-    return np.mean([(mirrored(left) + right[:MESH_POINTS]) / 2 for left, right in shapes], 0)
+def turned(rests: Sequence[Path]) -> np.ndarray:
+    """`HeadModel.turned`, by the tracker as it ships."""
+    shapes: list[list[np.ndarray]] = [[], []]
+    for rest in rests:
+        for index, view in enumerate(map(Portrait.read, view_files(rest)[0][1:])):
+            if view.faces:
+                shape = shape_of(view.tracked)[:MESH_POINTS]
+                shapes[index // 2].append(shape if index % 2 else mirrored(shape))
+    return np.array([np.mean(each, 0) for each in shapes])
 
 
 def save(model: HeadModel) -> None:
@@ -48,7 +51,7 @@ def main(london: Path, ict_head: Path, work: Path) -> None:
     rests = [rest for rest, _ in sitter_files(london)]
     flat = layout(np.concatenate([mean_face(), loops]))
     # The sitters are fitted with the collar on.
-    save(model := HeadModel(mean_face(), scanned.identities, loops, flat, half_turned(rests)))
+    save(model := HeadModel(mean_face(), scanned.identities, loops, flat, turned(rests)))
     fitted = fit_sitters(rests, scanned.identities)
     save(with_identities(model, fitted.shapes[:, 0], scanned.identities))
     work.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,12 @@ import torch
 from torch import Tensor
 
 from ...face import atlas
+from ...face.head import facing
 from ...face.lines import SHADOW_TINT, expression_lines
+from ...face.pose import head_pose, mean_face
 from ...face.skin import bare_skin
 from ...face.topology import BROWS, EYES, LIPS, MOUTH, NOSTRILS, OUTLINE
+from ...imaging.geometry import smoothstep
 from ...imaging.pixels import planes
 from ...imaging.tensors import block_means, luminance, resize, weighted_blur
 from ...imaging.transfer import upload_each
@@ -25,6 +28,8 @@ FINEST, BROADEST = 0.006, 0.12
 """Sigmas in face widths. Finer changes are noise and tracking error, and broader ones are light."""
 NOISE, LIMITS = 0.025, (-0.7, 0.3)
 """Log gains. A smaller change is the plate's noise, and would flicker."""
+FORESHORTENED = (0.35, 0.7)
+"""Between these shares of its width from the front, the skin's creases come to be taken."""
 COARSE = 32
 """The side at which the broad part is worked out."""
 
@@ -48,6 +53,12 @@ def fine_lightness(colours: np.ndarray) -> np.ndarray:
     """(1, FINE_SIZE, FINE_SIZE) logs, from an RGB atlas."""
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     return np.log(cv2.GaussianBlur(grey, (0, 0), FINEST * atlas.FINE_SIZE / atlas.WIDTHS) + BLACK)[None]
+
+
+def unforeshortened(landmarks: np.ndarray) -> np.ndarray:
+    """(1, SIZE, SIZE): 1 where the skin has most of the width that it has from the front."""
+    now, frontal = map(facing, (mean_face() @ head_pose(landmarks).rotation.T, mean_face()))
+    return atlas.spread(smoothstep(now / frontal.clip(0.1), *FORESHORTENED)[:, None])
 
 
 @cache

@@ -24,6 +24,8 @@ KEEP_PRESENCE = 1
 FIND_ERROR, KEEP_ERROR, HOPELESS_ERROR = 0.035, 0.05, 0.12
 """Of a `HeadFit`. Above the last, a better crop would not help."""
 LEAST_SEEN = 0.6
+FAR_CHEEK_SHOWS = (22.0, 34.0)
+"""Degrees from the camera between which a cheek comes to stand against the background."""
 
 
 def views(width: int, height: int, zoom: float = 1, turn: complex = 1) -> Iterator[Similarity]:
@@ -80,10 +82,17 @@ def landmark_crop(landmarks: np.ndarray) -> Similarity:
 
 
 def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.ndarray | None:
-    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`.
+    """(478, 3) landmarks in pixels, or None if there is no face in or near `crop`."""
+    landmarks = _by_either_model(image, crop, expected)
+    if landmarks is not None and (share := smoothstep(turn_away(head_pose(landmarks)), *FAR_CHEEK_SHOWS)):
+        from ..parser.silhouette import silhouette_moves  # It needs torch.
 
-    The landmark model is quick, and the parser is asked only as the head turns beyond what that knows.
-    """
+        landmarks[:MESH_POINTS, :2] += share * silhouette_moves(image, landmarks)
+    return landmarks
+
+
+def _by_either_model(image: np.ndarray, crop: Similarity, expected: bool) -> np.ndarray | None:
+    """The landmark model is quick, and the parser is asked only as the head turns beyond what that knows."""
     landmarks, presence = by_landmark_model(image, crop)
     turn, least = turn_away(head_pose(landmarks)), KEEP_PRESENCE if expected else FIND_PRESENCE
     is_found = presence > least and (expected or _confirmed(image, landmark_crop(landmarks)))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...face.gaps import eye_handles
 from ...face.head import draw_head, opposite_vertices, with_collar
 from ...face.influence import influence
-from ...face.pose import face_crop, head_pose, mean_face
+from ...face.pose import face_crop, head_pose, mean_face, turn_away
 from ...face.topology import BROWS, EYES, LIPS, MESH_POINTS, MOUTH
 from ...imaging.geometry import Similarity, smoothstep, unit_square
 from ...imaging.pixels import look_up
@@ -28,6 +29,10 @@ STEEPEST_SLIDE = 0.05
 """The most, in face widths, by which a feature's depth changes as it slides around the head."""
 SURE = 4.0
 """The landmark model's logit from which its answer is taken whole."""
+LASHES_HIDE = (55.0, 72.0)
+"""Degrees from the camera between which that model comes to take the upper lashes for a shut eye."""
+EYE_BULGE = (0.0, 0.008, -0.022)
+"""From the parser's lids to the true ones in the London profiles, which show how round an eye is."""
 
 
 class Frontal(NamedTuple):
@@ -54,7 +59,8 @@ def frontalised(image: np.ndarray, landmarks: np.ndarray) -> Frontal:
 
 def with_features(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """(478, 3): a turned head's landmarks, from 468 whose lids, lips and brows are only roughly right."""
-    pose, frontal = head_pose(landmarks), frontalised(image, landmarks)
+    pose = head_pose(landmarks)
+    frontal, in_profile = frontalised(image, landmarks), smoothstep(turn_away(pose), *LASHES_HIDE)
     found, presence = find_landmarks(frontal.pixels)
     seen = TO_FRONTAL.inverse()(found)
     moves = (seen[:MESH_POINTS] - frontal.shape[:, :2]) * _feature_weights()
@@ -65,12 +71,19 @@ def with_features(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     )
     moves = np.column_stack([moves, (after - before).clip(-STEEPEST_SLIDE, STEEPEST_SLIDE)])
     mesh = pose.remove(landmarks) + smoothstep(presence, -SURE, SURE) * moves
+    mesh += in_profile * eye_handles() @ (pose.remove(landmarks) + _bulge() - mesh)[EYES.ravel()]
     irises = seen[MESH_POINTS:].reshape(2, 5, 2) - seen[EYES].mean(1, keepdims=True)
     irises += (
         irises[int(pose.rotation[2, 0] < 0), 0] - irises[:, :1]
     )  # Both look the way that the near one does.
     irises = np.pad(irises, [(0, 0), (0, 0), (0, 1)]) + mesh[EYES].mean(1, keepdims=True)
     return pose.place(np.concatenate([mesh, *irises]))
+
+
+@cache
+def _bulge() -> np.ndarray:
+    """(468, 3): `EYE_BULGE`, but for the eyes' outer corners."""
+    return np.outer(smoothstep(np.abs(mean_face()[:, 0]), 0.33, 0.24), EYE_BULGE)
 
 
 @cache

@@ -16,6 +16,7 @@ from ...face.topology import MESH_POINTS, PROFILE_LINE
 from ...imaging.geometry import Pose, smoothstep, unit_square
 from ...imaging.pixels import look_up
 from ...imaging.raster import interpolate_triangles
+from .silhouette import beyond_edge
 
 TABLE_SIZE = 384
 IDENTITY_MODES = 30
@@ -49,7 +50,7 @@ def fit_head(matte: np.ndarray, surface: np.ndarray) -> HeadFit | None:
     places, errors = surface[:2, rows, columns].T, np.exp(surface[2, rows, columns])
     points = _modes_at(places)
     pose, weights = _first_pose(points[:, 0], pixels, 1 / errors), np.zeros(points.shape[1] - 1)
-    beyond = _beyond_skin(matte[0])
+    beyond = beyond_edge(matte[0])
     for step in range(2 * STEPS):
         misses = pixels - pose.place(_shaped(points, weights))[:, :2]
         deviations = np.linalg.norm(misses, axis=1) / (pose.scale * errors)
@@ -130,16 +131,6 @@ def _slopes(modes: np.ndarray, weights: np.ndarray, pose: Pose) -> np.ndarray:
     x, y, z = _shaped(turned, weights).T
     rigid = np.array([[0 * x, z, -y, 1 + 0 * x, 0 * x, x], [-z, 0 * x, x, 0 * x, 1 + 0 * x, y]])
     return np.concatenate([rigid.transpose(2, 0, 1), turned[:, 1:, :2].swapaxes(1, 2)], 2)
-
-
-def _beyond_skin(logits: np.ndarray) -> np.ndarray:
-    """(H, W, 3): each pixel's distance beyond the skin's edge, and the slope of that."""
-    skin = (cv2.resize(logits, None, fx=2, fy=2) > 0).astype(np.uint8)
-    inside, outside = (
-        cv2.distanceTransform(side, cv2.DIST_L2, 5).clip(0, len(skin)) for side in (skin, 1 - skin)
-    )
-    distances = cv2.GaussianBlur(outside - inside, (0, 0), 1.2)
-    return np.dstack([distances * 2 / len(skin), *np.gradient(distances)[::-1]])
 
 
 def _edge_equations(beyond: np.ndarray, weights: np.ndarray, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
