@@ -24,7 +24,7 @@ from .stages.alpha_blending import Blended, alpha_blend, store
 from .stages.features import show_cutout
 from .stages.palette import for_blending
 
-REVISION = 7
+REVISION = 8
 """Raise it with any change to the picture, so that finished frames are made again."""
 DRAFT_VALUES = ("occlusion_threshold", "keep_occluders", "relight", "color_match", "poisson", "expression")
 

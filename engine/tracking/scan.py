@@ -12,7 +12,7 @@ from .cuts import DISSOLVE_REACH, CutDetector
 from .follow import SEARCH_INTERVAL, Frame, follow_faces, follow_hands
 from .tracklets import Tracklet, TrackletBuilder, is_at_edge, takes_up
 
-REVISION = 3
+REVISION = 4
 """Raise it with any change to what a scan finds, so that stored ones are made again."""
 MIN_TRACKLET = 3
 """What is seen for fewer frames than this in a row is a false alarm, unless it fills its scene."""

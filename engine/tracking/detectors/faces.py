@@ -18,9 +18,11 @@ from .lite import model_input, run_model
 DETECTOR_SIZE = 192
 DETECTOR_CELLS = 48
 FACE_MARGIN = 1.5
-# Logits. Clear faces score over 15, and ears or lettering up to 11; a face being followed may be half hidden.
-FIND_PRESENCE = 12
-KEEP_PRESENCE = 1
+SURE_PRESENCE, LIKELY_PRESENCE, KEEP_PRESENCE = 21, 12, 1
+"""Logits. Most clear faces score over the first, and an ear or a fold of cloth up to 17.
+A face that is being followed may be half hidden."""
+IN_PLACE = 0.25
+"""A fit that strays further from its crop, as `_apart` measures, may have slid from a profile to its ear."""
 FIND_ERROR, KEEP_ERROR, HOPELESS_ERROR = 0.035, 0.05, 0.12
 """Of a `HeadFit`. Above the last, a better crop would not help."""
 LEAST_SEEN = 0.6
@@ -94,15 +96,22 @@ def fit_face(image: np.ndarray, crop: Similarity, expected: bool = False) -> np.
 def _by_either_model(image: np.ndarray, crop: Similarity, expected: bool) -> np.ndarray | None:
     """The landmark model is quick, and the parser is asked only as the head turns beyond what that knows."""
     landmarks, presence = by_landmark_model(image, crop)
-    turn, least = turn_away(head_pose(landmarks)), KEEP_PRESENCE if expected else FIND_PRESENCE
-    is_found = presence > least and (expected or _confirmed(image, landmark_crop(landmarks)))
-    if is_found and turn <= HANDING_OVER[0]:
+    own_crop, is_kept = landmark_crop(landmarks), expected and presence > KEEP_PRESENCE
+    is_sure = presence > SURE_PRESENCE or (is_kept and _apart(own_crop, crop) < IN_PLACE)
+    if is_sure and turn_away(head_pose(landmarks)) <= HANDING_OVER[0]:
         return landmarks
-    parsed = _by_parser(image, landmark_crop(landmarks) if is_found else crop, expected or is_found)
-    if parsed is None:
-        return landmarks if is_found else None
-    if not (is_found or (presence > KEEP_PRESENCE and same_place(*map(landmark_crop, (landmarks, parsed))))):
+    is_likely = expected or presence > LIKELY_PRESENCE
+    if (parsed := _by_parser(image, own_crop if is_sure else crop, is_likely)) is None:
+        return landmarks if is_sure or is_kept else None
+    if _apart(own_crop, parsed_crop := landmark_crop(parsed)) > IN_PLACE:
+        landmarks, presence = by_landmark_model(image, parsed_crop)
+    if presence <= KEEP_PRESENCE or _apart(landmark_crop(landmarks), parsed_crop) > 2 * IN_PLACE:
         return parsed
+    return _handed_over(landmarks, parsed)
+
+
+def _handed_over(landmarks: np.ndarray, parsed: np.ndarray) -> np.ndarray:
+    turn = turn_away(head_pose(landmarks))
     # The landmark model reads a profile as half turned, so the parser's angle counts too.
     share = smoothstep((turn + turn_away(head_pose(parsed))) / 2, *HANDING_OVER) * smoothstep(
         turn, HANDING_OVER[0], HANDING_OVER[0] + 5
@@ -141,11 +150,6 @@ def _by_parser(image: np.ndarray, crop: Similarity, expected: bool) -> np.ndarra
 
 def _apart(crop: Similarity, other: Similarity) -> float:
     return (abs(crop.shift - other.shift) + abs(crop.spin - other.spin)) / crop.scale
-
-
-def _confirmed(image: np.ndarray, crop: Similarity) -> bool:
-    """An ear can fool both models once, but not the detector again once it is centred and level."""
-    return any(same_place(crop, other) for other in detect_faces(image, crop @ Similarity(1.6)))
 
 
 def find_faces(image: np.ndarray) -> list[np.ndarray]:
