@@ -10,7 +10,7 @@ import numpy as np
 
 from ..imaging.geometry import smoothstep
 from .head import bend, facing, head_model, unbent
-from .measures import eye_opening, iris_offsets
+from .measures import NARROWEST_REST, eye_opening, iris_offsets
 from .pose import degrees_between, head_pose, mean_face, mirrored, symmetric
 from .rig import face_rig
 from .topology import EYES, LIPS, MESH_POINTS
@@ -29,6 +29,8 @@ MIRROR_FROM = np.radians(28)
 """A view's mirror image is used if no real view is this near to it."""
 FAINTEST = 0.03
 """A view with less weight than this is not drawn."""
+BLINKING = (0.5, 0.8)
+"""Between these shares of the usual opening, a view comes into use. Shut lids would smear an open eye."""
 EXPRESSIVE = np.concatenate([LIPS, *EYES])
 
 
@@ -76,6 +78,10 @@ class Reconstruction:
             if (directions @ view.in_mirror().direction).max() < np.cos(MIRROR_FROM)
         ]
         self.directions = np.array([view.direction for view in self.viewpoints])
+        openings = np.array([view.eyes[:, 2].mean() for view in self.viewpoints])
+        self._eyes_open = (
+            smoothstep(openings / max(np.percentile(openings, 75), NARROWEST_REST), *BLINKING) + 1e-3
+        )
 
     def rest(self, direction: np.ndarray) -> np.ndarray:
         """The head at rest, as the tracker would have it. From a view's direction, it is that view's."""
@@ -110,8 +116,8 @@ class Reconstruction:
                 for view in self.viewpoints
             ]
         )
-        alike = 1 / (1 + gaps / UNLIKE_EXPRESSION**2) ** 2
-        return shares_of(nearness(self.directions, pose.rotation[2], NEARNESS) * alike)
+        alike = 1 / (1 + gaps / UNLIKE_EXPRESSION**2) ** 4
+        return shares_of(nearness(self.directions, pose.rotation[2], NEARNESS) * alike * self._eyes_open)
 
 
 def _eyes(shape: np.ndarray) -> np.ndarray:

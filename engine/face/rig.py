@@ -17,13 +17,13 @@ from .topology import MESH_POINTS
 SHIPPED = Path(__file__).parent / "rig.npz"
 NOISE = np.array([0.012, 0.012, 0.05])
 """What neither identity nor a control explains, in face widths. It is large since neighbours err together."""
-SPARSITY, SHRINKAGE = 1.5, 6.0
+SPARSITY, SHRINKAGE = 1.5, 4.0
 """The costs of a control's weight and of its square: a face is at rest unless it shows otherwise."""
-IDENTITY_SPREAD = 0.6
+IDENTITY_SPREAD = 0.55
 """The share of its deviation that identity is allowed. With all, a held scowl passes for a stern face."""
-EVIDENT = (0.003, 0.007)
+EVIDENT = (0.002, 0.0045)
 """The size of an expression, as the root mean square of its moves, that a face at rest can seem to have."""
-ACTING = (0.005, 0.013)
+ACTING = (0.003, 0.008)
 """The same, for taking the actor's own relief, which costs more likeness when it is a mistake."""
 STRONGEST = 1.5
 ITERATIONS = 150

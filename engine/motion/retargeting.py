@@ -21,7 +21,7 @@ from .head import HeadMotion, as_filmed, in_portrait
 
 GAZE_GAIN = 1.3
 """The tracker stops short of an iris that is far to one side."""
-FURTHEST_GAZE = (0.19, 0.2)
+FURTHEST_GAZE = (0.24, 0.2)
 """In eye widths. A portrait that already looks aside would be left with only the whites."""
 MOUTH_SCALE = (0.9, 1.15)
 """Limits of the new mouth's width against the actor's, whose teeth it shows."""

@@ -177,7 +177,7 @@ def _bare_share(view: Portrait) -> float:
     from .parser.skin import SkinMatte  # It needs torch.
 
     seen = np.setdiff1d(np.flatnonzero(facing(view.tracked) > 0.5), OUTLINE)
-    return float(SkinMatte.of(view.colours, view.tracked).at(view.tracked[None, seen, :2]).mean())
+    return float(SkinMatte.of(view.rgb, view.tracked).at(view.tracked[None, seen, :2]).mean())
 
 
 def _varied(views: Sequence[Portrait]) -> list[Portrait]:

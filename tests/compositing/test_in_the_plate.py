@@ -100,7 +100,8 @@ def test_glasses_stay_in_front(tmp_path, thickness):
         plates.append(np.where(frames[..., None], np.uint8([22, 18, 20]), plate))
         worn.append(frames > 0)
     frame, plate = middle(tmp_path, plates)
-    assert (change(frame.composite, plate)[worn[3]] > 12).mean() < 0.05
+    within = cv2.erode(np.uint8(worn[3]), np.ones((3, 3))) > 0  # `shape` moves their ends by under a pixel.
+    assert (change(frame.composite, plate)[within] > 12).mean() < 0.01
     assert change(frame.composite, plate)[(matte(frame, "hull") == 255) & ~worn[3]].mean() > 6
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from facecast.core.errors import FacecastError
 from facecast.core.spec.job import Face, Job
+from facecast.face.gaps import with_lid_gaps
 from facecast.face.pose import head_pose, mirrored, shape_of
+from facecast.face.reconstruction import Reconstruction
 from facecast.face.topology import NOSTRILS, OUTLINE
 from facecast.imaging.geometry import as_complex
 from facecast.media.pictures.stills import read_still
@@ -129,6 +131,13 @@ def test_a_clip_gives_its_angles_and_says_which_photograph_would_help(tmp_path, 
     assert shot.renderer.notes == [
         "The actor turns further than the portrait shows: a photograph in profile, facing left would help"
     ]
+
+
+def test_a_view_with_shut_eyes_is_not_drawn_on_open_ones():
+    (awake,) = find_faces(actor(240))
+    pose = head_pose(awake)
+    asleep = pose.place(with_lid_gaps(pose.remove(awake), 0.0))
+    assert Reconstruction([asleep, awake]).weights(awake).tolist() == [0, 1]
 
 
 def test_a_clip_is_a_portrait(tmp_path, sample_clip):

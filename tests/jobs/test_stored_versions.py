@@ -56,7 +56,8 @@ def test_a_swap_that_was_killed_leaves_both_renders_whole(project, name):
     seen.append(contents(project / name))
     assert seen == ([whole, half] if name == "killed-early" else [half, whole])
     assert facecast("render", "portrait.png", "take.mp4", "-o", name, "--set", "face=2") == 0
-    assert abs(picture(project / name, "mask", 3) - picture(project / "out", "mask", 1)).mean() < 3
+    new, stored = picture(project / name, "mask", 3) > 127, picture(project / "out", "mask", 1) > 127
+    assert new[stored].mean() > 0.9 and new.sum() < 1.5 * stored.sum()  # It reaches further down the neck.
 
 
 def test_the_history_exports_each_jobs_own_frames(project, monkeypatch):

@@ -16,7 +16,7 @@ from ...imaging.grid import Box, Grid
 from ...imaging.letterbox import picture_box
 from ...imaging.pixels import as_floats, displaced, planes
 from ...imaging.raster import box_around, overlap
-from ...imaging.tensors import blur, ramp, resize, sample
+from ...imaging.tensors import blur, luminance, ramp, resize, sample
 from ...imaging.transfer import upload
 from ...models.interface import Generated
 from ...motion.alignment import nudge
@@ -42,6 +42,8 @@ from . import Paint
 
 RIM_WIDTH, RIM_SIGMA = 2.5, 1.5
 """Sigmas in the draft's samples: of the rim that takes the actor's shading, and of that shading."""
+RIM_DEPTH = 0.05
+"""In face widths. Further in, the membrane gives only its hue, since its shading is the actor's anatomy."""
 FILLED = (0.05, 0.5)
 BEARD_LINE, LEAST_DOUBT = (0.0, 0.2), 0.02
 """The heights at which a beard may begin; and above that, the doubt that a step in colour is only shade."""
@@ -154,15 +156,15 @@ def draft_blend(
     hull, on_face = planes.hull.split(1, 1)
     mask = combined_mask(hull, visible, planes.mask_sigma)
     uncovered, clear, within = torch.ones_like(mask), planes.clear, mask
-    doubt = values["relight"]
+    doubt, matched = values["relight"], torch.zeros_like(values["relight"])
     if lighting and lighting.parsed and planes.actor:
         in_atlas, in_crop = planes.actor
         face = lit(face, values["relight"] * sample(lighting.parsed.shadow, in_crop))
         uncovered -= sample(lighting.in_front, in_atlas)
         bare = torch.lerp(on_face, lighting.parsed.bare(in_crop), values["keep_occluders"])
         clear = clear * uncovered * bare
-        may_be_anatomy, middle = sample(_zones(face.device), lighting.atlas_places).split(1, 1)
-        doubt = doubt * may_be_anatomy
+        may_be_anatomy, middle, inner = sample(_zones(face.device), lighting.atlas_places).split(1, 1)
+        doubt, matched = doubt * may_be_anatomy, doubt * inner
         # The membrane starts on the actor's skin: at the matte's edge, and where the person's is filled in.
         own = ramp(blur(bare, RIM_WIDTH), 0.85, 1)
         if lighting.known is not None:
@@ -176,6 +178,7 @@ def draft_blend(
     if lighting and lighting.parsed:  # Smoothed, or it would bring the actor's moles and stubble.
         rim = face + blur(rim - face, RIM_SIGMA) / (blur(clear, RIM_SIGMA) + 0.05)
     membrane = values["poisson"] * poisson_correction(face, rim, within, planes.pixel_area)
+    membrane -= matched * luminance(membrane)
     unwrapped = sample(membrane, lighting.unwrapping) if lighting else membrane
     return Blend(
         mask * uncovered,
@@ -189,7 +192,7 @@ def draft_blend(
 
 @cache
 def _zones(device: torch.device) -> Tensor:
-    """Two atlases: where a dark patch may be the actor's own feature or beard; and the middle of the face."""
+    """Atlases: where a dark patch may be the actor's feature or beard; the middle; and all within the rim."""
     heights = np.linspace(-1, 1, atlas.SIZE)[:, None] * atlas.WIDTHS / 2
     features = atlas.region(*BROWS, *EYE_SOCKETS, grow=0.03, soften=0.02)
     doubt = np.maximum(
@@ -199,7 +202,8 @@ def _zones(device: torch.device) -> Tensor:
         LEAST_DOUBT,
     )
     middle = np.maximum(features, atlas.region(OUTLINE, grow=-0.16, soften=0.02))
-    return upload(np.array([[doubt, middle]]), device)
+    inner = atlas.region(OUTLINE, grow=-RIM_DEPTH, soften=RIM_DEPTH)
+    return upload(np.array([[doubt, middle, inner]]), device)
 
 
 def _blends(window: DraftWindow) -> list[Blend]:

@@ -93,7 +93,7 @@ def _without_far_background(view: Portrait) -> np.ndarray:
     )
     is_far = (places - view.landmarks[NOSE_BRIDGE, :2]) @ pose.rotation[:2, 2] < 0
     doubted = is_far * (depths > 0) * (depths < FAR_CHEEK) * (places[..., 1] > view.landmarks[NOSE_BRIDGE, 1])
-    skin = smoothstep(SkinMatte.of(view.colours, view.tracked).at(places), 0.4, 0.9)
+    skin = smoothstep(SkinMatte.of(view.rgb, view.tracked).at(places), 0.4, 0.9)
     return cv2.resize((1 - doubted * (1 - skin)).astype(np.float32), view.size)
 
 

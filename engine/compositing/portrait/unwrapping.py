@@ -108,14 +108,16 @@ def unwrapped(view: Portrait, size: int) -> Unwrapped:
     visible = ((places > 1) & (places < np.subtract(view.size, 1))).all(2).astype(np.float32)
     if view.alpha is not None:
         visible *= look_up(view.alpha, places) > 0.9
-    matte = SkinMatte.of(view.colours, view.tracked)
+    matte = SkinMatte.of(view.rgb, view.tracked)
     reach = np.ones((2 * round(EDGE * width * len(matte.logits) / 2 / matte.crop.scale) + 1,) * 2)
     is_skin = smoothstep(matte._replace(logits=cv2.erode(matte.logits, reach)).at(places), 0.5, 0.9)
     # A statue or a drawing has no skin that the parser knows.
     is_skin = np.maximum(
         is_skin, _middle() * smoothstep(np.average(is_skin, weights=_middle() * likely + 1e-6), 0.6, 0.3)
     )
-    kept = np.maximum(_features(0.0), _under_glasses() * smoothstep(squareness, *KNOWN))
+    # Half of a pair of glasses would look worse than all of it. A fringe or a hat above them is left out.
+    kept = np.maximum(_features(0.0), np.maximum(_middle(), _features(0.07)) * smoothstep(squareness, *KNOWN))
+    kept *= np.maximum(_below_brows(), smoothstep(matte.at(places), 0.5, 0.9))
     visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * kept)
     quality, in_sight = (
         squareness.clip(0) * sure * visible,
@@ -228,10 +230,9 @@ def _middle() -> np.ndarray:
 
 
 @cache
-def _under_glasses() -> np.ndarray:
-    """Where a portrait's glasses may lie. Half of a pair would look worse than all of it."""
+def _below_brows() -> np.ndarray:
     heights = np.linspace(-1, 1, MAP_SIZE)[:, None] - head_model().layout[BROWS, 1].mean()
-    return np.maximum(_middle(), _features(0.07)) * smoothstep(heights, -0.02, 0.02)
+    return smoothstep(heights, -0.01, 0.03)
 
 
 @cache

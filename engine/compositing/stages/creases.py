@@ -26,7 +26,7 @@ from ..tone import BLACK
 
 FINEST, BROADEST = 0.006, 0.12
 """Sigmas in face widths. Finer changes are noise and tracking error, and broader ones are light."""
-NOISE, LIMITS = 0.025, (-0.7, 0.3)
+NOISE, LIMITS = 0.04, (-0.7, 0.3)
 """Log gains. A smaller change is the plate's noise, and would flicker."""
 FORESHORTENED = (0.35, 0.7)
 """Between these shares of its width from the front, the skin's creases come to be taken."""
@@ -41,7 +41,7 @@ CORNER_ZONES = np.array([[92, 186, 212, 202, 43, 91, 88, 80, 40],
 """Between the brows, and at the corners of the mouth. There an expression is too varied to be told from the
 face, and a beard or a mole is rare, so the portrait's relief is exchanged for the actor's."""
 # fmt: on
-CORNERS_TAKEN = 0.55
+CORNERS_TAKEN = 0.8
 """More blurs where the lips end."""
 SKIN_NEARBY, PORES = 0.08, 0.008
 """Sigmas in face widths: of the skin that relief is measured against, and of the detail that is kept."""
@@ -152,7 +152,9 @@ class Creases:
         )
         change.sub_(resize(broad, *change.shape[2:]))
         lines = (change - change.clamp(-NOISE, NOISE)).clamp_(*LIMITS).mul_(weight)
-        return self._exchanged(torch.addcmul(lines * self._tint, self._held, held), change, seen, held, frown)
+        # The neutraliser takes a rim for a crease, which would be drawn beside the real one.
+        lines = torch.addcmul(lines * self._tint, self._held, held * seen)
+        return self._exchanged(lines, change, seen, held, frown)
 
     def drawn(self, amounts: Tensor) -> Tensor:
         """The creases of keyed controls, from (B, 3, 1, 1) amounts of `expression_lines`."""

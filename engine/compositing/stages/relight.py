@@ -28,14 +28,17 @@ from .palette import apply_palette, fit_palette
 
 COARSE = 32
 # How far the portrait goes to meet the actor. All the way would cost its likeness.
-HAZE_TAKEN, MOST_HAZE = 0.25, 0.22
-LIPS_TAKEN, MOST_LIP_CHANGE = 0.7, 0.22
-MOST_EYE_CHANGE = 0.8
-RELIEF_TAKEN, RELIEF_LIMITS = 0.4, (0.75, 1.5)
+HAZE_TAKEN, MOST_HAZE = 0.15, 0.22
+LIPS_TAKEN, MOST_LIP_CHANGE = 0.55, 0.22
+MOST_EYE_CHANGE = 1.2
+RELIEF_TAKEN, RELIEF_LIMITS = 0.7, (0.75, 1.5)
+SHINE_TAKEN = 0.5
 # Sigmas in face widths.
 SIDE_LIGHT = 0.11
-FRONT_LIGHT = 0.3
+FRONT_LIGHT = 0.45
 TINT = 0.2
+HIGHLIGHTS = 0.95
+"""The quantile of the skin's lightness by which its shine is measured."""
 SHADOW = (-0.4, -0.1)
 """Log gains between which a shadow becomes too deep to show the light's colour."""
 IRIS_LIGHTNESS = 0.65
@@ -212,8 +215,14 @@ class PlateRelighter(Relighter):
         )
         deepening = ((actors_relief / own_relief) ** RELIEF_TAKEN).clamp(*RELIEF_LIMITS) - 1
         skin = deepening * blur(luminance(own), 0.5)
+        skin -= SHINE_TAKEN * self._excess_shine(luminance(own) + skin, luminance(actors))
         eyes = blur(whites, 0.7) * change.clamp(-MOST_EYE_CHANGE, MOST_EYE_CHANGE)
         return torch.lerp(skin, lips, self._lips) * (1 - self._eyes) + eyes
+
+    def _excess_shine(self, own: Tensor, actors: Tensor) -> Tensor:
+        """What the portrait's highlights have over the actor's. Dark skin's would burn out in a pale tone."""
+        own_shine, actors_shine = (each[self._skin > 0.5].quantile(HIGHLIGHTS) for each in (own, actors))
+        return blur(own.clamp(min=0), 0.5) * (1 - actors_shine / own_shine.clamp(min=1e-3)).clamp(0, 1)
 
     def _against_surround(self, image: Tensor) -> Tensor:
         """What `_light` leaves of an atlas of logs: all that is finer than its own blurs."""
