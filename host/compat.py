@@ -16,6 +16,8 @@ RELATIVE_PATHS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4,
 """The options of a property that may hold a path relative to the .blend."""
 DECODES_LIKE_THE_ENGINE = bpy.app.version >= (4, 4)
 """Older versions round a movie's colours differently, and ignore its rotation tag."""
+TOP_CHANNEL = 128
+CONNECTS_STRIPS = bpy.app.version >= (4, 3)
 
 _STRIPS = "strips" if bpy.app.version >= (4, 4) else "sequences"
 _OLD_TIMING = (
@@ -78,7 +80,7 @@ def timing(strip: Strip) -> Timing:
 
 
 def note_cut(strip: Strip) -> None:
-    """Call after each edit of a source, so that `timing` can give a still a hold offset."""
+    """Call after each trim of a source, so that `timing` can give a still a hold offset."""
     if (time := timing(strip)).length == 1 and strip.type == "IMAGE":
         link, cut = strip.facecast.link, (time.left, len(time.shown), time.skipped)
         if tuple(link.still) != cut:
@@ -96,6 +98,25 @@ def trim(strip: Strip, shown: range) -> None:
     setattr(strip, _TIMING[3], shown.stop)
 
 
+def skipped_at_end(strip: Strip) -> int:
+    """The hold offset at the other end."""
+    return strip.content_trim_end if _TIMING is _NEW_TIMING else strip.animation_offset_end
+
+
+def connected_to(strip: Strip) -> list[Strip]:
+    """Older versions keep connections from Python, so a movie's is taken to be with its own sound."""
+    if hasattr(strip, "connections"):
+        return list(strip.connections)
+    movies = [each for each in (strip, *getattr(strip, _STRIPS, ())) if each.type == "MOVIE"]
+    files = {bpy.path.abspath(each.filepath) for each in movies}
+    sounds = (each for each in strips_in(container_of(strip)) if each.type == "SOUND" and each.sound)
+    return [
+        each
+        for each in sounds
+        if bpy.path.abspath(each.sound.filepath) in files and timing(each).shown == timing(strip).shown
+    ]
+
+
 def retiming_keys(strip: Strip) -> Any:
     """Which kinds of strip show theirs to Python differs from version to version."""
     return getattr(strip, "retiming_keys", ())
@@ -108,6 +129,12 @@ def clip_of(strip: Strip) -> Any:
 
 def edit_scene(context: Context) -> Scene:
     return getattr(context, "sequencer_scene", None) or context.scene
+
+
+def editing(scene: Scene) -> Any:
+    """The context in which the sequencer's operators act on this scene."""
+    context: Any = bpy.context
+    return context.temp_override(scene=scene, sequencer_scene=scene)
 
 
 def strips_in(container: Any) -> Any:
@@ -134,9 +161,8 @@ def set_frames(strip: Strip, directory: Path, names: list[str]) -> None:
     as hidden behind a smaller strip.
     """
     scene, editor = strip.id_data, strip.id_data.sequence_editor
-    context: Any = bpy.context
     active, editor.active_strip = editor.active_strip, strip
-    with context.temp_override(scene=scene, sequencer_scene=scene):
+    with editing(scene):
         files: Any = [{"name": f"{number}.png"} for number in range(len(names))]
         bpy.ops.sequencer.change_path(directory=f"{directory}/", files=files, relative_path=False)
     editor.active_strip = active
@@ -147,13 +173,22 @@ def set_frames(strip: Strip, directory: Path, names: list[str]) -> None:
 
 def action_curves(owner: Any) -> Any:
     """The collection of F-curves that animate a data-block, or an empty tuple."""
+    bag = _curves_holder(owner)
+    return bag.fcurves if bag else ()
+
+
+def curve_groups(owner: Any) -> Any:
+    """The groups of a data-block that has F-curves."""
+    return _curves_holder(owner).groups
+
+
+def _curves_holder(owner: Any) -> Any:
     animation = getattr(owner, "animation_data", None)
     if not animation or not animation.action:
-        return ()
+        return None
     if bpy.app.version < (4, 4):
-        return animation.action.fcurves
-    bag = anim_utils.action_get_channelbag_for_slot(animation.action, animation.action_slot)
-    return bag.fcurves if bag else ()
+        return animation.action
+    return anim_utils.action_get_channelbag_for_slot(animation.action, animation.action_slot)
 
 
 def every_curve(action: Any) -> list:

@@ -3,15 +3,16 @@
 import hashlib
 import json
 from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
 _INTERFACE = (
     *("rna_type", "select", "show_", "open_", "active", "is_active"),
-    *("lock", "color_tag", "tag", "use_proxy", "proxy", "connections"),
+    *("lock", "color_tag", "tag", "use_proxy", "proxy", "connections", "facecast"),
 )
-"""Properties that start like this change how Blender's editors look, and never a picture."""
+"""Properties that start like this are Facecast's own, or change only how Blender's editors look."""
 
 
 def settings_of(struct: Any, skip: Container[str] = ()) -> Iterator[Any]:
@@ -21,6 +22,12 @@ def settings_of(struct: Any, skip: Container[str] = ()) -> Iterator[Any]:
         wanted = wanted and not getattr(prop, "is_deprecated", False)
         if wanted and (prop.type in ("POINTER", "COLLECTION") or not prop.is_readonly):
             yield prop
+
+
+def owner_of(struct: Any, path: str) -> tuple[Any, str]:
+    """The struct that holds the property at a dotted path, and the property's name."""
+    owner, _, name = path.rpartition(".")
+    return struct.path_resolve(owner) if owner else struct, name
 
 
 def plain(value: Any) -> Any:
@@ -47,6 +54,19 @@ def describe(struct: Any, skip: Container[str] = (), path: str = "") -> dict[str
         else:
             found[name] = plain(value)
     return found
+
+
+@contextmanager
+def changed(struct: Any, values: dict[str, Any]) -> Iterator[None]:
+    """Give the struct these values for the length of the block."""
+    before = {name: getattr(struct, name) for name in values}
+    try:
+        for name, value in values.items():
+            setattr(struct, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(struct, name, value)
 
 
 def digest(data: Any) -> str:

@@ -1,7 +1,5 @@
-"""What runs by itself: the live preview, results that follow the edit, and work around Blender's events."""
+"""What runs by itself: the live preview, the review of the shots, and work around Blender's events."""
 
-import sys
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,16 +7,14 @@ import bpy
 from bpy.app import handlers
 
 from ..engine.core.errors import FacecastError
+from . import compat
 from .process import runtime, tasks
-from .results import following, labelling, preview, restyling, review, storage
+from .results import blanking, exporting, gathering, preview, review, storage
 from .settings import faces
-from .strips import links, shots
+from .strips import links, selection, shots
 
 _background: tasks.Task | None = None
 _to_review: Iterator[tuple[str, str]] = iter(())
-_edited: set[str] = set()
-"""The scenes that have changed since their results last caught up."""
-_has_written = False
 
 
 def advance_background() -> float:
@@ -26,7 +22,7 @@ def advance_background() -> float:
     global _background
     if tasks.editor_is_busy():
         return 0.1
-    if not (tasks.queue or tasks.is_playing()) and (_background := _next_background()):
+    if not tasks.queue and (_background := _next_background()):
         tasks.queue.append(_background)
     if not (_background and tasks.queue and tasks.queue[0] is _background):
         return 0.05 if preview.following else 0.3
@@ -42,20 +38,20 @@ def advance_background() -> float:
 
 def _next_background() -> tasks.Task | None:
     if preview.is_due() and preview.following:
-        return tasks.Task(preview.show(preview.following))
+        return tasks.Task(preview.advance(preview.following))
     if not preview.following:
         runtime.stop_if_idle()
-    return tasks.next_refresh()
+    return None if tasks.is_playing() else tasks.next_refresh()
 
 
-def follow_edits() -> float:
-    """Bring edited scenes' results up to date, once the editor lets go of the mouse."""
-    if _edited and not tasks.editor_is_busy():
-        for scene in (scene for scene in bpy.data.scenes if scene.name in _edited):
-            _catch_up(scene, everything=False)
-        _edited.clear()
-        tasks.redraw()
-    return 0.1
+def select_sources() -> float:
+    """The Graph Editor and the Dope Sheet list only selected strips, so a source goes with its shot."""
+    for scene in (scene for scene in bpy.data.scenes if scene.is_editable and scene.sequence_editor):
+        for meta in compat.strips_in(selection.open_level(scene)):
+            source = links.source_of(meta) if meta.facecast.link.role == links.SHOT else None
+            if source and source.select != meta.select and not tasks.editor_is_busy():
+                source.select = meta.select
+    return 0.3
 
 
 def review_next_shot() -> float:
@@ -67,38 +63,18 @@ def review_next_shot() -> float:
     if not (names := next(_to_review, None)):
         _to_review = iter([(scene.name, strip.name) for scene in scenes for strip in shots.shots_in(scene)])
         for scene in scenes:
-            _edited.add(scene.name)  # Not every change is announced.
             review.mark(scene)
         return 1.0
-    for scene in (scene for scene in scenes if scene.name == names[0] and scene.name not in _edited):
+    for scene in (scene for scene in scenes if scene.name == names[0]):
         for strip in (strip for strip in shots.shots_in(scene) if strip.name == names[1]):
             review.tag(strip)
-            if family := links.families(scene).get(strip.facecast.link.pair):
-                restyling.follow(strip, family)
     return 0.1
-
-
-def _catch_up(scene: Any, everything: bool) -> None:
-    try:
-        following.catch_up(scene, restyle_all=everything)
-    except FacecastError as error:  # The source stays hidden, and the shot is listed as out of date.
-        print(f"Facecast: {error}", file=sys.stderr)
-    if everything:
-        review.refresh(scene)
-
-
-def _after_change(scene: Any, *_: Any) -> None:
-    """A script has no timers, and no mouse to wait for."""
-    if bpy.app.background:
-        _catch_up(scene.original, everything=False)
-    else:
-        _edited.add(scene.name)
 
 
 def _before_load(*_: Any) -> None:
     tasks.cancel_all()
     preview.end()
-    for module in (faces, following, review, storage):
+    for module in (faces, review, storage):
         module.forget()
     tasks.forget_refreshes()
 
@@ -106,52 +82,31 @@ def _before_load(*_: Any) -> None:
 def _after_undo(*_: Any) -> None:
     preview.clear()
     review.forget()
-    for scene in bpy.data.scenes:
-        _catch_up(scene, everything=False)
 
 
 def _after_load(*_: Any) -> None:
     _after_undo()
+    blanking.unblank()
+    for scene in (scene for scene in bpy.data.scenes if scene.is_editable):
+        gathering.upgrade(scene)
     storage.enrol_file(bpy.data.filepath)
 
 
 def _before_save(blend: str, *_: Any) -> None:
-    preview.clear()
-    for scene in bpy.data.scenes:
-        _catch_up(scene, everything=True)
+    if not bpy.app.is_job_running("RENDER"):
+        preview.clear()
+        for scene in bpy.data.scenes:
+            review.refresh(scene)
+        blanking.blank()
     storage.keep_paths_good(blend)
     storage.enrol_file(blend)
 
 
 def _after_save(*_: Any) -> None:
+    if not bpy.app.is_job_running("RENDER"):
+        blanking.unblank()
     storage.unused = None
     tasks.forget_refreshes()
-
-
-def _before_render(scene: Any, *_: Any) -> None:
-    """In the interface, Blender renders on a thread of its own, on which no strip may be added or removed."""
-    global _has_written
-    _has_written = False
-    for strip in preview.strips():
-        strip.mute = True
-    preview.refresh()
-    if threading.current_thread() is threading.main_thread():
-        for each in bpy.data.scenes:
-            _catch_up(each, everything=True)
-        for strip, found in review.of_scene(scene):
-            if found.is_due:
-                print(f"Facecast: {strip.name} is {found.state}: render it first", file=sys.stderr)
-
-
-def _after_frame(*_: Any) -> None:
-    global _has_written
-    _has_written = True
-
-
-def _after_render(scene: Any, *_: Any) -> None:
-    """A still writes no movie, and one of that name is then someone else's."""
-    if _has_written:
-        labelling.label_export(scene)
 
 
 _HANDLERS: tuple[tuple[Any, Any], ...] = (
@@ -159,15 +114,17 @@ _HANDLERS: tuple[tuple[Any, Any], ...] = (
     (handlers.load_post, _after_load),
     (handlers.save_pre, _before_save),
     (handlers.save_post, _after_save),
+    (handlers.save_post_fail, _after_save),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
-    (handlers.depsgraph_update_post, _after_change),
-    (handlers.render_init, _before_render),
-    (handlers.render_write, _after_frame),
-    (handlers.render_complete, _after_render),
-    (handlers.render_cancel, _after_render),
+    (handlers.render_init, exporting.begin),
+    (handlers.render_pre, exporting.before_frame),
+    (handlers.render_post, exporting.after_frame),
+    (handlers.render_write, exporting.after_writing),
+    (handlers.render_complete, exporting.end),
+    (handlers.render_cancel, exporting.end),
 )
-_TIMERS = (advance_background, follow_edits, review_next_shot)
+_TIMERS = (advance_background, select_sources, review_next_shot)
 
 
 def register() -> None:

@@ -4,12 +4,13 @@ from typing import Any
 
 import bpy
 
-from . import base, command, direct, faces, jobs, render, settings, setup, versions
+from . import base, command, direct, faces, jobs, preview, render, settings, setup, versions
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         base.Cancel,
         *render.CLASSES,
+        *preview.CLASSES,
         *direct.CLASSES,
         *faces.CLASSES,
         *settings.CLASSES,

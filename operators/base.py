@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 import bpy
+from bpy.props import IntProperty, StringProperty
 
 from ..engine.core.errors import FacecastError
 from ..host import compat
@@ -15,6 +16,10 @@ from ..host.strips import shots
 TICK = 0.05
 POPUP_WIDTH = 110
 """Letters. Blender does not wrap a report, and cannot draw a very wide one."""
+STRIP = StringProperty(name="Strip", description="The source strip's name", options={"SKIP_SAVE", "HIDDEN"})
+INDEX = IntProperty(
+    name="Face", description="0 is the shot's first face", min=0, options={"SKIP_SAVE", "HIDDEN"}
+)
 
 
 def chosen(context: Context, name: str = "") -> Strip:
@@ -25,6 +30,22 @@ def chosen(context: Context, name: str = "") -> Strip:
             shots.ORPHAN if shots.active_strip(context) else "No strip is active: select one, or name it"
         )
     return strip
+
+
+def face_of(strip: Strip, index: int) -> Any:
+    """The settings of one of the shot's faces."""
+    if index >= len(faces := shots.faces_of(strip)):
+        raise FacecastError(f"{strip.name} has {len(faces)} face(s), and they count from 0: lower the index")
+    return faces[index]
+
+
+def queue(caller: Any, name: str, **options: Any) -> None:
+    """Start another of Facecast's operators as a click would, and have the caller report why it cannot."""
+    operators: Any = bpy.ops
+    try:
+        getattr(operators.facecast, name)("INVOKE_DEFAULT", True, **options)
+    except RuntimeError as error:
+        caller.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
 
 
 class _Reporting(bpy.types.Operator):

@@ -12,7 +12,7 @@ from ..engine.core.errors import FacecastError
 from ..host import compat
 from ..host.process import runtime, tasks
 from ..host.process.tasks import Steps, Task
-from ..host.results import rendering
+from ..host.results import gathering, rendering
 from ..host.strips import shots
 
 REPORT_EVERY = 2.0
@@ -76,7 +76,7 @@ def _render(options: argparse.Namespace) -> int:
     status = 0
     for scene, name in _shots(options):
         try:
-            handle = shots.claim(shots.named(scene, name))
+            handle = gathering.claim(shots.named(scene, name))
             print(
                 _finish(
                     rendering.render_part(handle, options.frames)

@@ -1,25 +1,89 @@
 # mypy: disable-error-code="valid-type"
 """Baking a performance."""
 
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+
+from ..engine.core.errors import FacecastError
 from ..host.compat import Context
 from ..host.process.tasks import Steps
+from ..host.results import gathering
 from ..host.settings import baking
-from ..host.strips import shots
-from .base import TaskOperator, chosen
-from .render import STRIP
+from ..host.strips import links, shots
+from .base import INDEX, STRIP, TaskOperator, chosen, face_of, queue
 
 
-class Bake(TaskOperator):
-    """Write the performance as keyframes of the controls, to edit it in the Graph Editor.
-    What their keyframes and drivers added to it is taken in"""
+class _BakeOptions:
+    strip: STRIP
+    index: INDEX
+    channels: EnumProperty(
+        name="Channels",
+        items=[(name, name, ", ".join(controls)) for name, controls in baking.CHANNELS.items()],
+        default=set(baking.CHANNELS),
+        options={"ENUM_FLAG", "SKIP_SAVE"},
+    )
+    use_range: BoolProperty(name="Only These Frames", options={"SKIP_SAVE"})
+    frame_start: IntProperty(name="First", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="Last", options={"SKIP_SAVE"})
+    tolerance: FloatProperty(
+        name="Thinning",
+        description="How far a curve may stray from the performance. 0 keys every frame that changes",
+        default=baking.TOLERANCE,
+        min=0,
+        max=0.25,
+        options={"SKIP_SAVE"},
+    )
+
+
+class Bake(_BakeOptions, TaskOperator):
+    """Write the performance as keyframes of the controls"""
 
     bl_idname = "facecast.bake"
     bl_label = "Bake Performance"
     bl_options = {"UNDO"}  # noqa: RUF012
-    strip: STRIP
 
     def steps(self, context: Context) -> Steps[str]:
-        return baking.bake(shots.claim(chosen(context, self.strip)))
+        source = chosen(context, self.strip)
+        face_of(source, self.index)
+        frames = range(self.frame_start, self.frame_end + 1) if self.use_range else None
+        if self.use_range and not frames:
+            raise FacecastError("The last frame lies before the first: swap them")
+        channels = [name for name in baking.CHANNELS if name in self.channels]
+        return baking.bake(gathering.claim(source), self.index, channels, frames, self.tolerance)
+
+
+class AskBake(_BakeOptions, bpy.types.Operator):
+    """Write the performance as keyframes of the controls, to edit it in the Graph Editor"""
+
+    bl_idname = "facecast.ask_bake"
+    bl_label = "Bake Performance"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return shots.active_source(context) is not None
+
+    def invoke(self, context: Context, event: Any) -> Any:
+        cut = links.cut(chosen(context))
+        self.frame_start, self.frame_end = cut[0], cut[-1]
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        layout.row().prop(self, "channels")
+        layout.prop(self, "use_range")
+        row = layout.row(align=True)
+        row.enabled = self.use_range
+        row.prop(self, "frame_start")
+        row.prop(self, "frame_end")
+        layout.prop(self, "tolerance", slider=True)
+
+    def execute(self, context: Context) -> Any:
+        # A dialog ends in `execute`, where the bake itself would block.
+        queue(self, "bake", **self.as_keywords())
+        return {"FINISHED"}
 
 
 class Unbake(TaskOperator):
@@ -29,9 +93,10 @@ class Unbake(TaskOperator):
     bl_label = "Unbake"
     bl_options = {"UNDO"}  # noqa: RUF012
     strip: STRIP
+    index: INDEX
 
     def steps(self, context: Context) -> Steps[str]:
-        return baking.unbake(shots.claim(chosen(context, self.strip)))
+        return baking.unbake(gathering.claim(chosen(context, self.strip)), self.index)
 
 
-CLASSES = (Bake, Unbake)
+CLASSES = (Bake, AskBake, Unbake)

@@ -2,21 +2,17 @@
 """Choosing portraits and faces."""
 
 from pathlib import Path
-from typing import Any
 
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
+from ..engine.core.errors import FacecastError
 from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
-from ..host.settings import faces
+from ..host.results import gathering
+from ..host.settings import cast, faces
+from ..host.settings.properties import session
 from ..host.strips import shots
-from .base import ShotOperator, TaskOperator, chosen
-
-INDEX = IntProperty(name="Face", description="0 is the shot's first portrait", min=0, options={"SKIP_SAVE"})
-
-
-def _entry(strip: Strip, index: int) -> Any:
-    return (strip.facecast, *strip.facecast.more_faces)[index]
+from .base import INDEX, ShotOperator, TaskOperator, chosen, face_of
 
 
 class FindFaces(TaskOperator):
@@ -26,7 +22,7 @@ class FindFaces(TaskOperator):
     bl_label = "Find Faces"
 
     def steps(self, context: Context) -> Steps[str]:
-        return faces.find(shots.claim(chosen(context), needs_portrait=False))
+        return faces.find(gathering.claim(chosen(context), needs_portrait=False))
 
 
 class PickFace(ShotOperator):
@@ -41,7 +37,7 @@ class PickFace(ShotOperator):
 
     def act(self, context: Context, source: Strip) -> None:
         name = "performance_face" if self.in_take else "portrait_face" if self.in_portrait else "face"
-        setattr(_entry(source, self.index), name, self.number)
+        setattr(face_of(source, self.index), name, self.number)
 
 
 class SamePerson(ShotOperator):
@@ -53,7 +49,7 @@ class SamePerson(ShotOperator):
     number: IntProperty()
 
     def act(self, context: Context, source: Strip) -> None:
-        entry = _entry(source, self.index)
+        entry = face_of(source, self.index)
         numbers = {*entry.same_faces.replace(",", " ").split()} ^ {str(self.number)}
         entry.same_faces = ",".join(sorted(numbers, key=lambda text: (len(text), text)))
 
@@ -70,16 +66,13 @@ class CastOnSameFile(ShotOperator):
 
 
 class AddFace(ShotOperator):
-    """Put a portrait on another of the shot's faces, in the same render"""
+    """Replace or direct another of the shot's faces, in the same render"""
 
     bl_idname = "facecast.add_face"
     bl_label = "Add Face"
 
     def act(self, context: Context, source: Strip) -> None:
-        settings = source.facecast
-        settings.face = settings.face or 1
-        taken = {entry.face for entry in (settings, *settings.more_faces)}
-        settings.more_faces.add().face = min(set(range(1, len(taken) + 2)) - taken)
+        session().face_index = cast.add(source)
 
 
 class RemoveFace(ShotOperator):
@@ -90,7 +83,38 @@ class RemoveFace(ShotOperator):
     index: INDEX
 
     def act(self, context: Context, source: Strip) -> None:
-        source.facecast.more_faces.remove(self.index - 1)
+        if face_of(source, self.index) == source.facecast:
+            raise FacecastError("The first face cannot be removed: choose another")
+        cast.remove(source, self.index)
+        session().face_index = self.index - 1
+
+
+class ShowFace(ShotOperator):
+    """Show this face's settings"""
+
+    bl_idname = "facecast.show_face"
+    bl_label = "Show Face"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+    index: INDEX
+
+    def act(self, context: Context, source: Strip) -> None:
+        session().face_index = self.index
+
+
+class OwnSettings(ShotOperator):
+    """Switch between settings of this face's own and those of the first face. It is always directed alone"""
+
+    bl_idname = "facecast.own_settings"
+    bl_label = "Own Settings"
+    index: INDEX
+
+    def act(self, context: Context, source: Strip) -> None:
+        if (face := face_of(source, self.index)) == source.facecast:
+            raise FacecastError("The first face always has its own settings: choose another")
+        if face.own_settings:
+            face.own_settings = False
+        else:
+            cast.set_apart(source, self.index)
 
 
 class TakePortrait(TaskOperator):
@@ -104,14 +128,24 @@ class TakePortrait(TaskOperator):
     strip: StringProperty(name="Strip", options={"SKIP_SAVE"})
 
     def steps(self, context: Context) -> Steps[None]:
-        handle = shots.claim(chosen(context), needs_portrait=False)
+        handle = gathering.claim(chosen(context), needs_portrait=False)
         take = faces.portrait_from_image if self.image else faces.portrait_from_strip
         return _take(handle, self.index, take(handle, self.image or self.strip))
 
 
 def _take(handle: shots.Handle, index: int, steps: Steps[Path]) -> Steps[None]:
     path = yield from steps
-    _entry(handle.get(), index).portrait = shots.portable(path)
+    face_of(handle.get(), index).portrait = shots.portable(path)
 
 
-CLASSES = (FindFaces, PickFace, SamePerson, CastOnSameFile, AddFace, RemoveFace, TakePortrait)
+CLASSES = (
+    FindFaces,
+    PickFace,
+    SamePerson,
+    CastOnSameFile,
+    AddFace,
+    RemoveFace,
+    ShowFace,
+    OwnSettings,
+    TakePortrait,
+)

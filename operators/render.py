@@ -1,25 +1,23 @@
 # mypy: disable-error-code="valid-type"
-"""Rendering and previewing."""
+"""Rendering, and going back to the original."""
 
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, IntProperty
 
 from ..engine.core.errors import FacecastError
 from ..engine.core.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
-from ..host.results import following, preview, rendering, review
-from ..host.strips import hiding, links, shots
-from .base import ShotOperator, TaskOperator, chosen
-
-STRIP = StringProperty(name="Strip", description="The source strip's name", options={"SKIP_SAVE"})
+from ..host.results import gathering, preview, rendering, result_strips, review
+from ..host.strips import links, shot_strip, shots
+from .base import STRIP, ShotOperator, TaskOperator, chosen, queue
 
 
 class Render(TaskOperator):
-    """Render the selected shots and add the results above them. Frames that are up to date are kept"""
+    """Render the selected shots and put each in its strip's place. Frames that are up to date are kept"""
 
     bl_idname = "facecast.render"
     bl_label = "Facecast Render"
@@ -28,19 +26,15 @@ class Render(TaskOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         names = [self.strip] if self.strip else _selected(context) or [""]
-        return rendering.render_each([shots.claim(chosen(context, name)) for name in names])
+        return rendering.render_each([gathering.claim(chosen(context, name)) for name in names])
 
     def invoke(self, context: Context, event: Any) -> Any:
         selected = _selected(context)
         if self.strip or len(selected) < 2:
             return super().invoke(context, event)
         # Each shot queues by itself, so that each is one undo step and one failure spares the rest.
-        operators: Any = bpy.ops
         for name in selected:
-            try:
-                operators.facecast.render("INVOKE_DEFAULT", strip=name)
-            except RuntimeError as error:
-                self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            queue(self, "render", strip=name)
         return {"CANCELLED"}
 
 
@@ -57,50 +51,45 @@ class RenderAll(TaskOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         scene = compat.edit_scene(context)
-        following.catch_up(scene)
         review.refresh(scene)
         handles, faults = [], []
         for strip in (strip for strip, found in review.of_scene(scene) if found.is_due):
             try:
-                handles.append(shots.claim(strip))
+                handles.append(gathering.claim(strip))
             except FacecastError as fault:
                 faults.append(str(fault))
         return rendering.render_each(handles, faults)
 
 
 class ShowSource(ShotOperator):
-    """Switch between the result and the untouched footage, in the preview and in what you export"""
+    """Look at the untouched footage, or at the result again. An export always has the result"""
 
     bl_idname = "facecast.show_source"
     bl_label = "Show Source"
 
     def act(self, context: Context, source: Strip) -> None:
-        showing = hiding.is_hidden(source)
-        (hiding.show if showing else hiding.hide)(source)
-        for composite in links.results_of(source, links.COMPOSITE):
-            composite.mute = showing
-
-
-class Preview(TaskOperator):
-    """Show the current frame's result, and keep it up to date as you move the playhead or a setting"""
-
-    bl_idname = "facecast.preview"
-    bl_label = "Facecast Preview"
-    strip: STRIP
-
-    def steps(self, context: Context) -> Steps[None]:
-        return preview.show(shots.claim(chosen(context, self.strip)))
-
-
-class EndPreview(bpy.types.Operator):
-    """Stop previewing"""
-
-    bl_idname = "facecast.end_preview"
-    bl_label = "End Preview"
-
-    def execute(self, context: Context) -> Any:
+        _check_rendered(source)
         preview.end()
-        return {"FINISHED"}
+        (result_strips.cover if result_strips.is_uncovered(source) else result_strips.uncover)(source)
+
+
+class Revert(ShotOperator):
+    """Put the original strip back in the shot's place, with your cut, grade and settings"""
+
+    bl_idname = "facecast.revert"
+    bl_label = "Back to Original"
+
+    def act(self, context: Context, source: Strip) -> None:
+        _check_rendered(source)
+        preview.end()
+        shot_strip.unwrap(source)
+        source.facecast.use_original = True
+        review.refresh(source.id_data)
+
+
+def _check_rendered(source: Strip) -> None:
+    if not links.shot_strip(source):
+        raise FacecastError(f"{source.name} is the original: it has no result yet")
 
 
 class SetReference(ShotOperator):
@@ -112,7 +101,7 @@ class SetReference(ShotOperator):
 
     def act(self, context: Context, source: Strip) -> None:
         time, frame = compat.timing(source), source.id_data.frame_current
-        if not self.auto and frame not in time.shown:
+        if not self.auto and frame not in links.cut(source):
             raise FacecastError(f"{source.name} is not at the current frame: move the playhead onto it")
         source.facecast.reference = AUTO if self.auto else max(frame - time.origin, 0) + 1
 
@@ -129,4 +118,4 @@ class GoToFrame(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (Render, RenderAll, ShowSource, Preview, EndPreview, SetReference, GoToFrame)
+CLASSES = (Render, RenderAll, ShowSource, Revert, SetReference, GoToFrame)

@@ -9,10 +9,11 @@ from bpy.props import EnumProperty, StringProperty
 from ..engine.core.errors import FacecastError
 from ..host import compat
 from ..host.compat import Context, Strip
-from ..host.results import following, result_strips
+from ..host.results import result_strips
 from ..host.settings import presets
+from ..host.settings.properties import MATTE_ITEMS
 from ..host.strips import links, shots
-from .base import ShotOperator
+from .base import INDEX, ShotOperator, face_of
 
 
 class ApplyPreset(ShotOperator):
@@ -21,9 +22,11 @@ class ApplyPreset(ShotOperator):
     bl_idname = "facecast.apply_preset"
     bl_label = "Apply Preset"
     name: StringProperty(name="Name")
+    index: INDEX
 
     def act(self, context: Context, source: Strip) -> None:
-        presets.apply(source, self.name)
+        face_of(source, self.index)
+        presets.apply(source, self.name, self.index)
 
 
 class SavePreset(ShotOperator):
@@ -32,12 +35,14 @@ class SavePreset(ShotOperator):
     bl_idname = "facecast.save_preset"
     bl_label = "Save Preset"
     name: StringProperty(name="Name", default="My Preset")
+    index: INDEX
 
     def invoke(self, context: Context, event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
 
     def act(self, context: Context, source: Strip) -> None:
-        presets.save(source, self.name)
+        face_of(source, self.index)
+        presets.save(source, self.name, self.index)
 
 
 class RemovePreset(bpy.types.Operator):
@@ -70,15 +75,15 @@ class UseMask(ShotOperator):
 
     bl_idname = "facecast.use_mask"
     bl_label = "Use as Mask"
-    role: EnumProperty(name="Mask", items=[(role, role.title(), "") for role in result_strips.MATTES])
+    role: EnumProperty(name="Mask", items=MATTE_ITEMS)
 
     def act(self, context: Context, source: Strip) -> None:
         masks = links.results_of(source, self.role)
         if not masks:
             raise FacecastError(f"{source.name} has no {self.role} strip: render it with Mask Strips on")
-        family = [source, *links.results_of(source)]
-        level = compat.strips_in(compat.container_of(source))
-        others = [strip for strip in level if strip.select and strip not in family and strip.type != "SOUND"]
+        meta = links.outermost(source)
+        level = compat.strips_in(compat.container_of(meta))
+        others = [strip for strip in level if strip.select and strip != meta and strip.type != "SOUND"]
         for target in others or links.results_of(source, links.COMPOSITE):
             modifier = target.modifiers.new(masks[0].name, "MASK")
             modifier.input_mask_type, modifier.input_mask_strip = "STRIP", masks[0]
@@ -93,8 +98,7 @@ class MaskStrips(ShotOperator):
 
     def act(self, context: Context, source: Strip) -> None:
         source.facecast.mask_strips = not source.facecast.mask_strips
-        with following.undisturbed():
-            result_strips.update_masks(source)
+        result_strips.update_masks(source)
 
 
 CLASSES = (ApplyPreset, SavePreset, RemovePreset, CopyToSelected, UseMask, MaskStrips)

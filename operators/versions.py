@@ -1,14 +1,13 @@
 # mypy: disable-error-code="valid-type"
 """Going back to an earlier render, and deleting those that nothing shows."""
 
-from typing import Any
-
 from bpy.props import BoolProperty
 
-from ..host.compat import Context
+from ..engine.core.errors import FacecastError
+from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
-from ..host.results import following, result_strips, review, storage
-from .base import ShotOperator, TaskOperator, chosen
+from ..host.results import preview, result_strips, review, storage
+from .base import ShotOperator, TaskOperator
 
 
 class Restore(ShotOperator):
@@ -17,14 +16,11 @@ class Restore(ShotOperator):
     bl_idname = "facecast.restore"
     bl_label = "Restore"
 
-    def execute(self, context: Context) -> Any:
-        source = chosen(context)
-        with following.undisturbed():
-            if not result_strips.restore(source):
-                self.report({"ERROR"}, f"{source.name} has no earlier render to restore")
-                return {"CANCELLED"}
+    def act(self, context: Context, source: Strip) -> None:
+        preview.end()
+        if not result_strips.restore(source):
+            raise FacecastError(f"{source.name} has no earlier render to restore")
         review.refresh(source.id_data)
-        return {"FINISHED"}
 
 
 class CleanUp(TaskOperator):

@@ -1,18 +1,32 @@
 """The sequencer's sidebar and the preferences. They only draw."""
 
+from typing import Any
+
 import bpy
 
-from . import direct, faces, jobs, parameters, preferences, review, shot
+from . import advanced, direct, faces, jobs, parameters, preferences, review, shot
 
-register, unregister = bpy.utils.register_classes_factory(
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         preferences.Preferences,
         *shot.CLASSES,
-        review.FACECAST_PT_review,
         direct.FACECAST_PT_direct,
-        *faces.CLASSES,
         *parameters.CLASSES,
+        *faces.CLASSES,
+        review.FACECAST_PT_review,
+        *advanced.CLASSES,
         *jobs.CLASSES,
         review.FACECAST_PT_storage,
     )
 )
+_HEADER: Any = bpy.types.SEQUENCER_HT_header
+
+
+def register() -> None:
+    _register_classes()
+    _HEADER.append(shot.draw_in_header)
+
+
+def unregister() -> None:
+    _HEADER.remove(shot.draw_in_header)
+    _unregister_classes()

@@ -1,17 +1,22 @@
 """Pieces that several panels draw."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 
 from ..engine.core.catalogue import SPEECH
 from ..engine.core.setup import installer
-from ..host.compat import Context
+from ..engine.core.spec.parameters import Parameter
+from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
+from ..host.settings.properties import session, slot
 from ..host.strips import shots
 
 Layout = Any
+WIDE_TABS = 4
+"""So many tabs fit the sidebar with their whole names."""
 
 
 class Sidebar(bpy.types.Panel):
@@ -29,6 +34,35 @@ class ShotSection(Sidebar):
     def poll(cls, context: Context) -> bool:
         strip = shots.active_source(context)
         return strip is not None and shots.is_shot(strip)
+
+
+class Advanced(Sidebar):
+    """A folded part of the Advanced panel."""
+
+    bl_parent_id = "FACECAST_PT_advanced"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+
+def face_index(strip: Strip) -> int:
+    """Which of the shot's faces the sidebar shows."""
+    return min(session().face_index, len(strip.facecast.more_faces))
+
+
+def face_tabs(layout: Layout, strip: Strip) -> None:
+    """Draws nothing for a shot with one face."""
+    if (count := len(shots.faces_of(strip))) == 1:
+        return
+    row = layout.row(align=True)
+    for index in range(count):
+        text = f"Face {index + 1}" if count <= WIDE_TABS else str(index + 1)
+        row.operator("facecast.show_face", text=text, depress=index == face_index(strip)).index = index
+
+
+def parameters(layout: Layout, strip: Strip, rows: Iterable[Parameter]) -> None:
+    """The fields of those that apply to the face in view."""
+    index = face_index(strip)
+    for parameter in (each for each in rows if shots.applies(strip, each, index)):
+        layout.prop(*slot(strip, parameter.name, index), text=parameter.label, slider=parameter.keyable)
 
 
 def form(layout: Layout, keyable: bool = False) -> Layout:

@@ -5,7 +5,6 @@ from typing import Any
 
 import bpy
 
-from ..engine.core.spec.modes import MODES
 from ..engine.core.spec.parameters import AUTO
 from ..host import compat
 from ..host.compat import Context
@@ -55,23 +54,19 @@ class FACECAST_PT_faces(common.ShotSection):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         strip: Any = shots.active_source(context)
-        settings = strip.facecast
+        index = common.face_index(strip)
+        face = shots.faces_of(strip)[index]
+        common.face_tabs(layout, strip)
         row = layout.row(align=True)
         row.operator("facecast.find_faces", icon="VIEWZOOM")
-        adding = row.row(align=True)
-        adding.enabled = MODES[settings.mode].in_plate and not shots.has_own_face(strip)
-        adding.operator("facecast.add_face", icon="ADD")
-        for index, entry in enumerate(shots.faces_of(strip)):
-            box = layout.box()
-            if index:
-                row = box.row()
-                portrait(row, entry)
-                row.operator("facecast.remove_face", text="", icon="X", emboss=False).index = index
-            if not shots.is_own_portrait(strip):
-                _choices(box, entry, index, "face", faces.tracks.get(settings.link.shot, []))
-            if path := shots.portrait_of(strip, entry):
-                _choices(box, entry, index, "portrait_face", faces.sitters.get(path, []))
-                _angles(box, context, path, entry.portrait_face)
+        row.operator("facecast.add_face", icon="ADD")
+        if index:
+            row.operator("facecast.remove_face", text="", icon="X").index = index
+        if not shots.is_own_portrait(strip):
+            _choices(layout, face, index, "face", faces.tracks.get(strip.facecast.link.shot, []))
+        if path := shots.portrait_of(strip, face):
+            _choices(layout, face, index, "portrait_face", faces.sitters.get(path, []))
+            _angles(layout, context, path, face.portrait_face)
         layout.operator("facecast.cast_on_same_file", icon="COPYDOWN")
 
 
@@ -110,7 +105,9 @@ def _choices(layout: Layout, entry: Any, index: int, name: str, choices: list[fa
         text = f"{choice.number}: {choice.frames} frames" if name == "face" else str(choice.number)
         pick(cell, choice.number, text=text, depress=chosen == choice.number)
         if name == "face" and choice.number != (chosen or 1):
-            operator = cell.operator("facecast.same_person", text="Same", depress=str(choice.number) in same)
+            operator = cell.operator(
+                "facecast.same_person", text="Same Person", depress=str(choice.number) in same
+            )
             operator.index, operator.number = index, choice.number
 
 

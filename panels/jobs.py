@@ -21,9 +21,8 @@ class FACECAST_UL_jobs(bpy.types.UIList):
         layout.label(text=item.name, icon=ICONS.get(item.state, "PAUSE"), translate=False)
 
 
-class FACECAST_PT_jobs(common.Sidebar):
+class FACECAST_PT_jobs(common.Advanced):
     bl_label = "Jobs"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -18,6 +18,7 @@ MOST_RANGES = 6
 
 class FACECAST_PT_review(common.Sidebar):
     bl_label = "All Shots"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -51,6 +52,8 @@ class FACECAST_PT_review(common.Sidebar):
             row.operator(
                 "facecast.go_to_frame", text=text, icon=icon, emboss=False, translate=False
             ).frame = found.start
+            if found.reason:
+                common.paragraph(column, context, found.reason, "BLANK1")
             _ranges(column, "Real face", found.exposed, alert=True)
             _ranges(column, "Blurred", found.blurred, alert=True)
             _ranges(column, "Other faces", found.others)
@@ -70,9 +73,8 @@ def _ranges(layout: Layout, title: str, ranges: list[range], alert: bool = False
         grid.label(text=f"{len(ranges) - MOST_RANGES} more")
 
 
-class FACECAST_PT_storage(common.Sidebar):
+class FACECAST_PT_storage(common.Advanced):
     bl_label = "Disk Space"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: Context) -> bool:

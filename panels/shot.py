@@ -5,11 +5,11 @@ from typing import Any
 from ..engine.core.spec.modes import MODES
 from ..host.compat import Context, Strip
 from ..host.process import runtime, tasks
-from ..host.results import preview, rendered, review
+from ..host.results import preview, rendered, result_strips, review
 from ..host.settings import properties
 from ..host.settings.faces import icon
-from ..host.strips import hiding, links, shots
-from . import common, faces
+from ..host.strips import links, shots
+from . import common, direct, faces
 from .common import Layout
 
 
@@ -30,71 +30,98 @@ class FACECAST_PT_shot(common.Sidebar):
         if reason:
             common.paragraph(layout, context, reason)
         else:
-            _settings(layout, strip)
+            _settings(layout, context, strip)
             _actions(layout, context, strip)
-            _result(layout, strip)
+            _result(layout, context, strip)
             for note in _notes(strip):
                 common.paragraph(layout, context, note)
         if tasks.queue and reason and runtime.is_ready():
             common.progress(layout)
 
 
-def _settings(layout: Layout, strip: Strip) -> None:
+def draw_in_header(header: Any, context: Context) -> None:
+    """Preview and Render, which stay in reach here however far the sidebar is scrolled."""
+    strip = shots.active_source(context)
+    if strip and shots.is_shot(strip) and context.space_data.view_type != "PREVIEW":
+        _buttons(header.layout.row(align=True), context, strip)
+
+
+def _settings(layout: Layout, context: Context, strip: Strip) -> None:
     settings = strip.facecast
+    mode, face = MODES[settings.mode], shots.faces_of(strip)[common.face_index(strip)]
+    common.face_tabs(layout, strip)
     row = layout.row()
-    if (path := shots.portrait_of(strip, settings)) and path.is_file():
-        row.template_icon(icon_value=icon(path), scale=2)
+    if (path := shots.portrait_of(strip, face)) and path.is_file():
+        row.template_icon(icon_value=icon(path), scale=3)
     column = row.column(align=True)
-    field = column.row(align=True)
-    field.active = MODES[settings.mode].has_portrait
-    faces.portrait(field, settings, "Its own face" if shots.has_own_face(strip) else "Portrait")
     column.prop(settings, "mode", text="")
-
-
-def _is_previewing(strip: Strip) -> bool:
-    return preview.following is not None and preview.following.pair == strip.facecast.link.pair
+    if mode.has_portrait:
+        placeholder = "Its own face" if shots.has_own_face(strip) else "Portrait"
+        faces.portrait(column, face if mode.in_plate else settings, placeholder)
+    direct.performance_field(column, strip)
+    direct.performance_details(layout, context, strip)
 
 
 def _notes(strip: Strip) -> list[str]:
-    if _is_previewing(strip):
+    if preview.follows(strip):
         return preview.notes
     results = filter(None, map(rendered.of, links.results_of(strip, links.COMPOSITE)))
     return next((made.notes for made in results), [])
 
 
-def _actions(layout: Layout, context: Context, strip: Strip) -> None:
-    reason = shots.obstacle(strip)
-    previewing = _is_previewing(strip)
-    count = sum(map(shots.is_shot, shots.selected_sources(context)))
-    row = layout.row(align=True)
-    row.scale_y, row.enabled = 1.2, runtime.is_ready() and not reason
+def _buttons(row: Layout, context: Context, strip: Strip) -> None:
+    previewing, count = preview.follows(strip), sum(map(shots.is_shot, shots.selected_sources(context)))
+    row.enabled = runtime.is_ready() and not shots.obstacle(strip)
     toggle = "facecast.end_preview" if previewing else "facecast.preview"
     row.operator(toggle, text="Preview", icon="HIDE_OFF", depress=previewing)
-    row.operator(
-        "facecast.render", text=f"Render {count} Shots" if count > 1 else "Render", icon="RENDER_ANIMATION"
-    )
+    text = f"Render {count} Shots" if count > 1 else "Render"
+    row.operator("facecast.render", text=text, icon="RENDER_ANIMATION")
+
+
+def _actions(layout: Layout, context: Context, strip: Strip) -> None:
+    row, previewing = layout.row(align=True), preview.follows(strip)
+    row.scale_y = 1.2
+    _buttons(row, context, strip)
     if previewing:
-        common.form(layout).prop(properties.session(), "overlay")
-    if tasks.queue and runtime.is_ready():
+        _preview(layout, strip)
+    elif tasks.queue and runtime.is_ready():
         common.progress(layout)
-    elif previewing:  # The sliders below must not move each time that one of them starts a preview.
-        layout.progress(factor=0, type="BAR", text="Following the playhead")
-    if reason:
+    if reason := shots.obstacle(strip):
         common.paragraph(layout, context, reason, alert=shots.is_shot(strip))
     elif previewing and preview.error:
         common.paragraph(layout, context, preview.error, "ERROR", alert=True)
 
 
-def _result(layout: Layout, strip: Strip) -> None:
-    found, is_hidden = review.of(strip), hiding.is_hidden(strip)
-    if not links.results_of(strip, links.COMPOSITE) and hiding.BLACK not in strip.modifiers:
+def _preview(layout: Layout, strip: Strip) -> None:
+    """Two rows whatever it is doing, so that the sliders below stay still."""
+    column, (ready, whole) = layout.column(align=True), preview.progress(strip)
+    row = column.row(align=True)
+    row.operator("facecast.loop", text="", icon="PAUSE" if tasks.is_playing() else "PLAY")
+    if tasks.queue and tasks.queue[0].status.total:
+        row.progress(factor=tasks.queue[0].fraction, type="BAR", text=str(tasks.queue[0]))
+    else:
+        row.progress(factor=ready / whole, type="BAR", text=f"{ready} of {whole} frames ready")
+    row = column.row(align=True)
+    row.prop(properties.session(), "wipe", slider=True)
+    row.prop(properties.session(), "overlay", text="", icon="OVERLAY")
+
+
+def _result(layout: Layout, context: Context, strip: Strip) -> None:
+    found = review.of(strip)
+    if found.state == review.ORIGINAL:
+        layout.prop(strip.facecast, "use_original", text="Export the original")
+    if found.state in (review.NOT_RENDERED, review.ORIGINAL):
         return
     row = layout.row(align=True)
     state = row.row()
     state.alert = found.state != review.UP_TO_DATE
-    state.label(text=f"The result is {found.state}", icon="ERROR" if state.alert else "CHECKMARK")
-    row.operator("facecast.show_source", text="", icon="USER", depress=not is_hidden)
-    row.operator("facecast.restore", text="", icon="RECOVER_LAST")
+    state.label(text=found.state.capitalize(), icon="ERROR" if state.alert else "CHECKMARK")
+    if links.shot_strip(strip):
+        row.operator("facecast.show_source", text="", icon="USER", depress=result_strips.is_uncovered(strip))
+        row.operator("facecast.restore", text="", icon="RECOVER_LAST")
+        row.operator("facecast.revert", text="Original", icon="LOOP_BACK")
+    if found.reason:
+        common.paragraph(layout, context, found.reason, "BLANK1")
 
 
 CLASSES = (FACECAST_PT_shot,)

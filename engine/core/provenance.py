@@ -1,6 +1,7 @@
 """The metadata that marks frames and videos as synthetic. It says nothing of machine or inputs."""
 
 import struct
+import zlib
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeSynthetic"
 
@@ -12,6 +13,10 @@ XMP = (
     f'xmp:CreatorTool="Facecast" Iptc4xmpExt:DigitalSourceType="{SOURCE_TYPE}"/>'
     "</rdf:RDF></x:xmpmeta>"
 )
+
+_PNG_TEXT = b"iTXtXML:com.adobe.xmp\0\0\0\0\0" + XMP.encode()
+PNG_CHUNK = struct.pack(">I", len(_PNG_TEXT) - 4) + _PNG_TEXT + struct.pack(">I", zlib.crc32(_PNG_TEXT))
+"""`XMP` as a chunk of a PNG."""
 
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 MP4_BOX = struct.pack(">I4s", 24 + len(XMP), b"uuid") + _XMP_UUID + XMP.encode()

@@ -118,12 +118,12 @@ class Commands:
             "notes": shot.renderer.notes,
         }
 
-    def performed(self, job: dict, frames: list[int]) -> list[dict[str, float]]:
-        """The first face's performance on each frame, as values of the controls."""
-        performer, rows = self._shot(job).renderer.layers[0].performer, []
+    def performed(self, job: dict, face: int, frames: list[int]) -> list[dict[str, float]]:
+        """One face's performance on each frame, as values of the controls."""
+        performer, rows = self._shot(job).renderer.layers[face].performer, []
         for done, frame in enumerate(frames, 1):
             rows.append({name: float(value) for name, value in performer.performed(frame).items()})
-            self._progress("Baking", done, len(frames))
+            self._progress("Reading the performance", done, len(frames))
         return rows
 
     def _shot(self, job: dict) -> Shot:

@@ -12,7 +12,7 @@ from ..process.tasks import Steps
 from ..settings.properties import session
 from ..strips import links, shots
 from ..strips.sound import mix_down
-from . import rendered, rendering
+from . import gathering, rendered, rendering
 
 
 def selected() -> Any:
@@ -60,6 +60,6 @@ def _frames_without_sound(composite: Strip, first: int, last: int) -> range | No
 
 def resume(number: int, output: Path) -> Steps[str]:
     """Carry on with a job. If it is a shot of this file, its strips are added or updated too."""
-    if handles := [*map(shots.claim, _shots_of(output))]:
+    if handles := [*map(gathering.claim, _shots_of(output))]:
         return (yield from rendering.render_each(handles))
     return (yield from runtime.request("resume", number=number))

@@ -18,7 +18,7 @@ class Rendered:
     version: str
     """Its folder within the shot's; empty for the shot's own."""
     digest: str
-    """See `plan.digest`."""
+    """See `digests.of`."""
     first: int
     runs: Pairs
     """The files' numbers, frame by frame, as first and last of each rising run."""
@@ -43,6 +43,9 @@ class Rendered:
     @property
     def frames(self) -> range:
         return range(self.first, self.first + sum(map(len, from_pairs(self.runs))))
+
+    def file_name(self, number: int, role: str = links.COMPOSITE) -> str:
+        return f"{number:06}{self.suffix if role == links.COMPOSITE else '.png'}"
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -11,7 +11,7 @@ from .. import compat
 from ..process.tasks import Steps
 from ..strips import links
 from ..strips.shots import Handle
-from . import following, plan, preview, rendered, result_strips, review
+from . import plan, preview, rendered, result_strips, review
 from .plan import Plan
 from .rendered import Pairs, Rendered
 
@@ -19,14 +19,11 @@ from .rendered import Pairs, Rendered
 def render(handle: Handle) -> Steps[str]:
     """Returns a line for the editor."""
     preview.end()
-    made = yield from _plan(handle)
+    made = yield from plan.make(handle)
     reply = yield from _request(handle, made)
-    following.catch_up(handle.get().id_data, restyle_all=False)
     strip, frames = handle.get(), _as_rendered(made, reply)
-    with following.undisturbed():
-        result_strips.apply(strip, frames, made.job.output)
+    result_strips.apply(strip, frames, made.job.output)
     folders.mark_finished(made.job.output / frames.version)
-    following.catch_up(strip.id_data, restyle_all=False)
     review.tag(strip)
     review.mark(strip.id_data)
     notes = [f"{strip.name}: rendered {reply['rendered']} of {len(covering(made.numbers))} frames"]
@@ -55,18 +52,13 @@ def render_each(handles: list[Handle], faults: Sequence[str] = ()) -> Steps[str]
 
 def render_part(handle: Handle, frames: range) -> Steps[str]:
     """Write the frames that show within the timeline's `frames`, as a farm's chunk, and add no strip."""
-    made = yield from _plan(handle)
+    made = yield from plan.make(handle)
     origin = compat.timing(handle.get()).origin
     numbers = [made.number(offset) for offset in made.offsets if origin + offset in frames]
     if not numbers:
         return f"{handle.name}: no frames in that range"
     reply = yield from _request(handle, replace(made, job=replace(made.job, frames=covering(numbers))))
     return f"{handle.name}: rendered {reply['rendered']} of {len(covering(numbers))} frames"
-
-
-def _plan(handle: Handle) -> Steps[Plan]:
-    following.catch_up(handle.get().id_data, restyle_all=False)
-    return plan.make(handle)
 
 
 def _request(handle: Handle, made: Plan) -> Steps[dict[str, Any]]:

@@ -7,11 +7,12 @@ import bpy
 from ...engine.core.spec.ranges import from_pairs, in_words, joined, overlap, without
 from .. import compat
 from ..compat import Scene, Strip
-from ..strips import hiding, links, shots
-from . import plan, rendered
-from .result_strips import FRESH, STALE
+from ..strips import links, muting, shot_strip, shots
+from . import digests, rendered, result_strips
 
-NOT_RENDERED, OUT_OF_DATE, SHOWING, UP_TO_DATE = "not rendered", "out of date", "uncovered", "up to date"
+NOT_RENDERED, OUT_OF_DATE, MISSING, UP_TO_DATE = "not rendered", "out of date", "missing", "up to date"
+SHOWING, ORIGINAL = "uncovered", "original"
+FRESH, STALE = "COLOR_04", "COLOR_01"
 MARKER = "Facecast: "
 """The timeline's markers whose names start with this are ours."""
 
@@ -22,6 +23,7 @@ class Review:
 
     state: str
     start: int
+    reason: str = ""
     exposed: list[range] = field(default_factory=list)
     others: list[range] = field(default_factory=list)
     painted: list[range] = field(default_factory=list)
@@ -29,7 +31,7 @@ class Review:
 
     @property
     def is_due(self) -> bool:
-        return self.state in (NOT_RENDERED, OUT_OF_DATE)
+        return self.state in (NOT_RENDERED, OUT_OF_DATE, MISSING)
 
 
 _latest: dict[tuple[str, str], Review] = {}
@@ -56,21 +58,18 @@ def of_scene(scene: Scene) -> list[tuple[Strip, Review]]:
 
 
 def tag(source: Strip) -> None:
-    """Colour each composite by whether it is up to date, unless the editor has given it another colour."""
-    colour = STALE if of(source).is_due else FRESH
-    for composite in links.results_of(source, links.COMPOSITE):
-        if composite.color_tag in (FRESH, STALE) and composite.color_tag != colour:
-            composite.color_tag = colour
+    """Colour the shot strip by whether it is up to date, unless the editor has given it another colour."""
+    colour, meta = STALE if of(source).is_due else FRESH, links.shot_strip(source)
+    if meta and meta.color_tag in (FRESH, STALE, "NONE") and meta.color_tag != colour:
+        meta.color_tag = colour
 
 
 def mark(scene: Scene) -> None:
     """Keep a marker at each thing that the list shows, from the scene's first render on."""
     wanted = set()
-    is_begun = any(
-        map(rendered.of, (c for family in links.families(scene).values() for c in family.composites))
-    )
+    is_begun = any(strip.facecast.link.role == links.SHOT for strip in compat.all_strips(scene))
     for _, review in of_scene(scene) if is_begun else ():
-        if review.state != UP_TO_DATE:
+        if review.state not in (UP_TO_DATE, ORIGINAL):
             wanted.add((review.start, MARKER + review.state))
         for text, ranges in (
             ("real face", review.exposed),
@@ -96,33 +95,50 @@ def refresh(scene: Scene) -> None:
 
 
 def _is_set_aside(source: Strip) -> bool:
-    """Whether the editor has muted it, as against Facecast."""
-    return source.mute and hiding.BLACK not in source.modifiers
+    """Whether the editor has muted it, or it is a part of another shot's source."""
+    while (parent := source.parent_meta()) and not muting.is_muted_by_editor(source):
+        if links.shot_strip(parent):
+            return True
+        source = parent
+    return muting.is_muted_by_editor(source)
 
 
 def _review(source: Strip) -> Review:
-    time, composites = compat.timing(source), links.results_of(source, links.COMPOSITE)
+    time, left = compat.timing(source), links.cut(source).start
+    composites = links.results_of(source, links.COMPOSITE)
+    if source.facecast.use_original and not composites:
+        return Review(ORIGINAL, left)
     if not composites:
-        return Review(NOT_RENDERED, time.left)
+        if links.loose_results_of(source):
+            return Review(OUT_OF_DATE, left, "Its strips have been ungrouped")
+        return Review(NOT_RENDERED, left, "It is exported black" * shots.hides_actor(source))
     if (made := rendered.of(composites[0])) is None:
-        return Review(OUT_OF_DATE, time.left)
+        return Review(OUT_OF_DATE, left, digests.difference("", ""))
 
     def on_timeline(frames: range) -> range:
         return range(frames.start + time.media_start, frames.stop + time.media_start)
 
-    needed = plan.frames_needed(source)
-    lacking = without(needed, [on_timeline(made.frames)])
-    in_step = all(links.media_start(composite) == time.media_start for composite in composites)
-    is_there = (shots.absolute(composites[0].directory) / composites[0].elements[0].filename).is_file()
-    if not (in_step and is_there and made.digest == plan.digest(source)):
-        state, start = OUT_OF_DATE, time.left
-    elif lacking:
-        state, start = OUT_OF_DATE, max(lacking[0].start, time.left)
+    playing, state = shot_strip.frames_playing(source), OUT_OF_DATE
+    if reason := _missing_files(composites[0], [frame - time.media_start for frame in playing], made):
+        state = MISSING
+    elif any(links.media_start(composite) != time.media_start for composite in composites):
+        reason = "The result has been moved inside its strip"
+    elif reason := digests.difference(made.digest, digests.of(source)):
+        pass
+    elif lacking := without(playing, [on_timeline(made.frames)]):
+        left, reason = max(lacking[0].start, left), f"Frames {in_words(lacking[0])} are not rendered"
     else:
-        state, start = UP_TO_DATE if hiding.is_hidden(source) else SHOWING, time.left
-    playing = plan.frames_playing(source)
+        state = SHOWING if result_strips.is_uncovered(source) else UP_TO_DATE
     exposed, others, painted, blurred = (
         joined(overlap(on_timeline(frames), playing) for frames in from_pairs(pairs))
         for pairs in (made.exposed, made.others, made.painted, made.blurred)
     )
-    return Review(state, start, exposed, others, painted, blurred)
+    return Review(state, left, reason, exposed, others, painted, blurred)
+
+
+def _missing_files(composite: Strip, frames: list[int], made: rendered.Rendered) -> str:
+    """Says where the files of these frames of the media were looked for, if any is not there."""
+    folder, numbers = shots.absolute(composite.directory), dict(zip(made.frames, made.numbers, strict=True))
+    names = {made.file_name(numbers[frame]) for frame in frames if frame in numbers}
+    lacking = names - {file.name for file in folder.glob("*")}
+    return f"{len(lacking)} of its frames cannot be found in {folder}" if lacking else ""

@@ -16,8 +16,8 @@ from .. import compat, rna
 from ..compat import Strip
 from ..process import runtime
 from ..process.tasks import Steps
-from ..results import plan, storage
-from ..strips import footage, picture, shots
+from ..results import gathering, plan, storage
+from ..strips import footage, links, picture, shots
 from ..strips.shots import Handle
 from . import presets
 from .properties import PER_FACE
@@ -77,7 +77,7 @@ def find(handle: Handle) -> Steps[str]:
         found = yield from runtime.request("portrait_faces", path=str(portrait), folder=bpy.app.tempdir)
         sitters[portrait] = [Choice(*choice) for choice in found]
     if not shots.is_own_portrait(handle.get()):
-        made = yield from plan.make(handle, animated=False)
+        made = yield from plan.as_keyed(handle, animated=False)
         # The footage's people do not depend on the portraits, which may not be chosen yet.
         made = replace(
             made, job=replace(made.job, faces=(Face(None),), mode="retouch", model=Job.model, checkpoint=None)
@@ -92,15 +92,17 @@ def cast_on_same_file(source: Strip) -> list[Strip]:
 
     They join the source's folder, in which a person has one number however the footage is cut.
     """
-    shot, file = shots.claim(source).shot, _footage(source)
+    shot, file = gathering.claim(source).shot, _footage(source)
     strips = (strip for strip in compat.all_strips(source.id_data) if strip != source)
     targets = [s for s in strips if file and not shots.obstacle(s, False) and _footage(s) == file]
     for target in targets:
         if not shots.is_shot(target):
             presets.copy(source, target)
-        shots.claim(target, needs_portrait=False)
+        gathering.claim(target, needs_portrait=False)
         casting = {"portrait", "more_faces", "output", *PER_FACE}
         rna.copy(source.facecast, target.facecast, skip={*source.facecast.bl_rna.properties.keys()} - casting)
+        for face in target.facecast.more_faces:
+            face.performance, face.own_settings = "", False
         target.facecast.link.shot = shot
     return targets
 
@@ -116,8 +118,8 @@ def portrait_from_strip(handle: Handle, other: str) -> Steps[Path]:
     folder = yield from storage.folder(handle)
     scene = handle.get().id_data
     strip = shots.named(scene, other)
-    time = compat.timing(strip)
-    offset = min(max(scene.frame_current, time.left), time.right - 1) - time.origin
+    cut = links.cut(strip)
+    offset = min(max(scene.frame_current, cut[0]), cut[-1]) - compat.timing(strip).origin
     driving = footage.through_blender(strip, [offset], folder)
     return (yield from _kept(driving.path, driving.numbers[0], folder))
 

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 from ...engine.core.spec.parameters import DIRECT, KEYABLE, TABLE, Value
-from .. import compat, rna
+from .. import rna
 from ..compat import Strip
 from ..process import runtime
-from ..strips import keyframes
-from .properties import keyable_name
+from ..strips import keyframes, links
+from .properties import keyable_name, slot
 
 BUILT_IN: dict[str, dict[str, Value]] = {
     "Default": {},
@@ -21,12 +21,6 @@ _PER_SHOT = {"face", "same_faces", "portrait_face", "reference", "holdout", "ext
 _PARAMETERS = [
     parameter for parameter in TABLE if parameter.name not in _PER_SHOT and parameter not in DIRECT
 ]
-
-
-def slot(strip: Strip, name: str) -> tuple[object, str]:
-    """The struct and the property that hold a parameter."""
-    keyable = any(parameter.name == name for parameter in KEYABLE)
-    return (strip, keyable_name(name)) if keyable else (strip.facecast, name)
 
 
 def _file() -> Path:
@@ -42,18 +36,18 @@ def _store(presets: dict[str, dict[str, Value]]) -> None:
     _file().write_text(json.dumps(presets, indent=1))
 
 
-def save(strip: Strip, name: str) -> None:
-    _store(saved() | {name: {p.name: getattr(*slot(strip, p.name)) for p in _PARAMETERS}})
+def save(strip: Strip, name: str, index: int) -> None:
+    _store(saved() | {name: {p.name: getattr(*slot(strip, p.name, index)) for p in _PARAMETERS}})
 
 
 def remove(name: str) -> None:
     _store({other: values for other, values in saved().items() if other != name})
 
 
-def apply(strip: Strip, name: str) -> None:
+def apply(strip: Strip, name: str, index: int) -> None:
     values = (BUILT_IN | saved())[name]
     for parameter in _PARAMETERS:
-        setattr(*slot(strip, parameter.name), values.get(parameter.name, parameter.default))
+        setattr(*slot(strip, parameter.name, index), values.get(parameter.name, parameter.default))
 
 
 def copy(source: Strip, target: Strip) -> None:
@@ -61,11 +55,21 @@ def copy(source: Strip, target: Strip) -> None:
     rna.copy(
         source.facecast,
         target.facecast,
-        skip={"link", "more_faces", "face", "same_faces", "reference", "holdout", "performance", "baked"},
+        skip={
+            "link",
+            "more_faces",
+            "face",
+            "same_faces",
+            "reference",
+            "holdout",
+            "performance",
+            "baked",
+            "use_original",
+        },
     )
     is_baked = source.facecast.baked or target.facecast.baked  # Those controls state one take's performance.
     names = [keyable_name(parameter.name) for parameter in KEYABLE if not (is_baked and parameter in DIRECT)]
     for name in names:
         setattr(target, name, getattr(source, name))
         keyframes.copy(source, target, name)
-    keyframes.shift(target, compat.timing(target).left - compat.timing(source).left, tuple(names))
+    keyframes.shift(target, links.cut(target).start - links.cut(source).start, tuple(names))

@@ -17,28 +17,51 @@ from bpy.props import (
 
 from ...engine.core.spec.models import MODELS
 from ...engine.core.spec.modes import MODES
-from ...engine.core.spec.parameters import FIXED, KEYABLE, PARAMETERS, UNIT, Parameter
+from ...engine.core.spec.parameters import DIRECT, FIXED, KEYABLE, PARAMETERS, UNIT, Parameter
 from .. import compat
 from ..process import runtime
 
-FORMAT = 1
+FORMAT = 2
 """The version of these settings. Raise it when a stored value changes its meaning."""
 SOURCE_TYPES = ("MOVIE", "IMAGE", "META", "SCENE", "MOVIECLIP", "SPEED")
 PORTRAIT_HELP = "A photograph of the new face, a folder of photographs of that person, or a clip of them"
 PER_FACE = ("face", "same_faces", "portrait_face")
-
+WHOLE_SHOT = ("crop", "holdout", "reference", "baked")
+"""The parameters of which a shot has only one, however many faces it has."""
+BAKE_ANCHOR = "facecast_baked_take"
+MOST_FACES = 12
+"""How many of a shot's faces can have settings of their own. Each adds its sliders to every strip."""
+HANDLES = 6
+"""A quarter of a second, which is enough to nudge a cut."""
+MATTE_ITEMS = [
+    ("mask", "New Face", "Where the new face shows"),
+    ("hull", "Outline", "Within the face's outline"),
+    ("occlusion", "In View", "Where nothing covers the face"),
+]
 MODEL_ITEMS, MODE_ITEMS = (
     [(row.name, row.label, row.summary) for row in table.values()] for table in (MODELS, MODES)
 )
 
 
-def keyable_name(name: str) -> str:
+def keyable_name(name: str, index: int = 0) -> str:
     """Keyable values sit on the strip itself, because Blender cannot animate a strip's property group."""
-    return f"facecast_{name}"
+    return f"facecast_{index + 1}_{name}" if index else f"facecast_{name}"
 
 
-def _definition(parameter: Parameter) -> Any:
-    common: Any = {"name": parameter.label, "description": parameter.help, "default": parameter.default}
+def slot(strip: compat.Strip, name: str, index: int = 0) -> tuple[Any, str]:
+    """The struct and the property from which the face of that index takes a parameter."""
+    parameter, face = PARAMETERS[name], strip.facecast.more_faces[index - 1] if index else strip.facecast
+    is_own = (
+        index and index < MOST_FACES and name not in WHOLE_SHOT and (parameter in DIRECT or face.own_settings)
+    )
+    if parameter.keyable:
+        return strip, keyable_name(name, index if is_own else 0)
+    return face if is_own or name in PER_FACE else strip.facecast, name
+
+
+def _definition(parameter: Parameter, index: int = 0) -> Any:
+    label = f"Face {index + 1} {parameter.label}" if index else parameter.label
+    common: Any = {"name": label, "description": parameter.help, "default": parameter.default}
     if parameter.keyable:
         low, high = parameter.limits or UNIT
         return FloatProperty(**common, min=low, max=high, subtype="FACTOR" if low >= 0 else "NONE")
@@ -78,13 +101,25 @@ def _performance_choices(settings: Any, context: compat.Context, text: str) -> l
     return [(strip.name, strip.type.title()) for strip in others]
 
 
+def _performance() -> Any:
+    return StringProperty(
+        name="Performance",
+        description="A sound strip that moves the lips, or another take that performs in this one's place. "
+        "It counts where it lies on the timeline, and may be muted",
+        search=_performance_choices,
+    )
+
+
 class FacecastFace(bpy.types.PropertyGroup):
-    """One more portrait, on another of the shot's faces."""
+    """Another of the shot's faces."""
 
     portrait: _path("Portrait", PORTRAIT_HELP)
-    face: _definition(PARAMETERS["face"])
-    same_faces: _definition(PARAMETERS["same_faces"])
-    portrait_face: _definition(PARAMETERS["portrait_face"])
+    performance: _performance()
+    own_settings: BoolProperty(
+        name="Own Settings",
+        description="Whether it has its own settings, or takes the first face's",
+        options=set(),
+    )
 
 
 class FacecastLink(bpy.types.PropertyGroup):
@@ -93,7 +128,7 @@ class FacecastLink(bpy.types.PropertyGroup):
     shot: StringProperty(description="The name of the shot's folder, which the parts of a split strip share")
     pair: StringProperty(description="The same on a source and its results, and on no other strip")
     owner: StringProperty(description="The source strip's name when it was last looked at")
-    role: StringProperty(description="Which result this strip shows; empty on a source")
+    role: StringProperty(description="Which of a shot's strips this is; empty on a source")
     still: IntVectorProperty(description="A still's left edge, duration and hold offset when last looked at")
     memory: StringProperty(description="JSON: what the last render gave this strip", default="{}")
 
@@ -112,23 +147,27 @@ class FacecastSettings(bpy.types.PropertyGroup):
     mode: EnumProperty(
         name="Mode", description="What to make", items=MODE_ITEMS, options=set(), update=_begin_shot
     )
-    performance: StringProperty(
-        name="Performance",
-        description="A sound strip that moves the lips, or another take that performs in this one's place. "
-        "It counts where it lies on the timeline, and may be muted",
-        search=_performance_choices,
-    )
+    performance: _performance()
     holdout: StringProperty(
         name="Holdout",
         description="A strip, a mask or a file that is white where the plate stays. "
-        "It replaces the automatic foreground",
+        "It adds to what is found in front of the face",
         search=_holdout_choices,
     )
     output: _path(
         "Folder", "Each shot's frames go in a folder of their own in here", "DIR_PATH", default="//facecast/"
     )
     handles: IntProperty(
-        name="Handles", description="Spare frames to render before and after the cut", min=0, options=set()
+        name="Handles",
+        description="Spare frames to render before and after the cut",
+        default=HANDLES,
+        min=0,
+        options=set(),
+    )
+    use_original: BoolProperty(
+        name="Original",
+        description="The strip is exported as it was filmed, and Render All leaves it out",
+        options=set(),
     )
     mask_strips: BoolProperty(
         name="Mask Strips",
@@ -141,6 +180,8 @@ class FacecastSettings(bpy.types.PropertyGroup):
 for _parameter in FIXED:
     if _parameter.name != "holdout":
         FacecastSettings.__annotations__[_parameter.name] = _definition(_parameter)
+    if _parameter.name not in WHOLE_SHOT:
+        FacecastFace.__annotations__[_parameter.name] = _definition(_parameter)
 
 
 class FacecastJob(bpy.types.PropertyGroup):
@@ -162,13 +203,20 @@ class FacecastSession(bpy.types.PropertyGroup):
         name="Overlay",
         description="What to draw over the preview",
         items=[
-            ("none", "None", "The result alone"),
-            ("landmarks", "Landmarks", "The tracked points"),
-            ("mask", "Mask", "Where the new face shows"),
-            ("hull", "Hull", "The face's outline"),
-            ("occlusion", "Occlusion", "Where nothing covers the face"),
+            ("none", "No Overlay", "The result alone"),
+            ("landmarks", "Tracking", "The tracked points"),
+            *MATTE_ITEMS,
         ],
     )
+    wipe: FloatProperty(
+        name="Wipe",
+        description="How much of the preview, from the left, shows the original",
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        options=set(),
+    )
+    face_index: IntProperty(description="Which of the shot's faces the sidebar shows", min=0)
     jobs: CollectionProperty(type=FacecastJob)
     job_index: IntProperty(name="Job")
 
@@ -183,7 +231,12 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 )
 _ATTACHED = (
     (compat.STRIP_CLASS, "facecast", PointerProperty(type=FacecastSettings)),
-    *((compat.STRIP_CLASS, keyable_name(parameter.name), _definition(parameter)) for parameter in KEYABLE),
+    *(
+        (compat.STRIP_CLASS, keyable_name(parameter.name, index), _definition(parameter, index))
+        for index in range(MOST_FACES)
+        for parameter in KEYABLE
+    ),
+    (compat.STRIP_CLASS, BAKE_ANCHOR, FloatProperty(name="Start of the Baked Take", options={"ANIMATABLE"})),
     (bpy.types.WindowManager, "facecast", PointerProperty(type=FacecastSession)),
 )
 

@@ -1,6 +1,5 @@
 """Colour spaces by their roles, since every OpenColorIO configuration has names of its own."""
 
-from functools import cache
 from typing import Any
 
 import bpy
@@ -23,9 +22,8 @@ def data_space() -> str:
     return _space_of_new_image(is_data=True)
 
 
-@cache
 def _space_of_new_image(**kind: Any) -> str:
-    """Python is not told the roles, but a new image is given one."""
+    """Python is not told the roles, but a new image is given one. They change from file to file."""
     image: Any = bpy.data.images.new("Facecast", 1, 1, **kind)
     name = image.colorspace_settings.name
     bpy.data.images.remove(image)

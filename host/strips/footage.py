@@ -20,7 +20,7 @@ from .. import compat, rna
 from ..compat import Scene, Strip
 from ..process import runtime
 from ..process.tasks import Steps
-from . import colour, keyframes, picture
+from . import colour, framing, keyframes, picture
 from .shots import Handle, absolute
 
 SCRATCH_LIFE = 24 * 3600
@@ -145,19 +145,10 @@ def through_blender(strip: Strip, offsets: Sequence[int], folder: Path) -> Drivi
     time = compat.timing(strip)
     first = min(0, *offsets)
     count = max(time.length, max(offsets) + 1) - first
-    element = strip.elements[0] if strip.type in ("MOVIE", "IMAGE") else None
-    size = [element.orig_width, element.orig_height] if element else _frame_size(strip)
     recipe = {"kind": "picture", "name": strip.name, "first": time.origin + first, "count": count}
-    recipe |= {"size": size, "alpha": element is None}
+    recipe |= {"size": framing.size_of(strip), "alpha": strip.type not in ("MOVIE", "IMAGE")}
     path = _write(strip.id_data, strip, recipe, [picture.describe(strip), first], folder)
     return Driving(path, [offset - first + 1 for offset in offsets])
-
-
-def _frame_size(strip: Strip) -> list[int]:
-    if strip.type == "MOVIECLIP":
-        return list(strip.clip.size)
-    render = strip.id_data.render
-    return [render.resolution_x, render.resolution_y]
 
 
 def holdout_owner(strip: Strip) -> Any:
@@ -171,10 +162,12 @@ def holdout_owner(strip: Strip) -> Any:
     return owner or None
 
 
-def holdout(strip: Strip, driving: Driving, frames: range, framing: list[list[float]], folder: Path) -> Path:
+def holdout(
+    strip: Strip, driving: Driving, frames: range, placed: Sequence[Sequence[float]], folder: Path
+) -> Path:
     """A .blend that shows the holdout in the plate's own pixels, numbered like `driving`.
 
-    `framing` holds the values of `look.PLACEMENT` on each of the timeline's `frames`.
+    `placed` holds the values of `styling.PLACEMENT` on each of the timeline's `frames`.
     """
     owner, scene = holdout_owner(strip), strip.id_data
     is_mask = isinstance(owner, bpy.types.Mask)
@@ -182,7 +175,7 @@ def holdout(strip: Strip, driving: Driving, frames: range, framing: list[list[fl
     recipe = {"kind": "mask" if is_mask else "strip", "name": owner.name, "first": first, "alpha": True}
     recipe["size"] = [scene.render.resolution_x, scene.render.resolution_y]
     recipe["count"] = driving.numbers[-1]
-    placement = {"from": driving.numbers[0], "values": framing, "origin": list(strip.transform.origin)}
+    placement = {"from": driving.numbers[0], "values": placed, "origin": list(strip.transform.origin)}
     recipe["plate"] = {"path": str(driving.path), **placement}
     content = [picture.describe_scenery(owner), first] if is_mask else picture.describe_placed(owner, first)
     return _write(scene, owner, recipe, [content, placement], folder)

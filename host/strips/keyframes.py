@@ -33,15 +33,16 @@ def curves_under(strip: Strip, prefix: str | tuple[str, ...] = "") -> Iterator[t
 
 def describe(curve: Curve, origin: float) -> list:
     """Plain data that changes with the curve, but not when it moves along with the frame `origin`."""
-    fields = {name: _read(curve, name) for name in _KEY_FIELDS}
-    for name in _POINTS:
-        fields[name][::2] = [round(frame - origin, 2) for frame in fields[name][::2]]
+    fields = keys_of(curve, origin)
+    for name in _POINTS:  # A move far along the timeline costs a handle some digits.
+        fields[name][::2] = [round(frame, 2) for frame in fields[name][::2]]
     extras = [rna.describe(part) for part in (*curve.modifiers, curve.driver) if part]
     return [curve.array_index, curve.mute, curve.extrapolation, fields, extras]
 
 
 def describe_all(strip: Strip, prefix: str | tuple[str, ...] = "") -> list:
-    origin = compat.timing(strip).start
+    time = compat.timing(strip)
+    origin = time.start - time.skipped
     return [(path, describe(curve, origin)) for path, curve in curves_under(strip, prefix)]
 
 
@@ -78,32 +79,73 @@ def clear(strip: Strip, prefix: str | tuple[str, ...]) -> None:
         (drivers_of if curve.driver else compat.action_curves)(strip.id_data).remove(curve)
 
 
-def write(strip: Strip, path: str, keys: dict[int, float]) -> None:
-    """Key a float on these frames, in place of its driver and of any keyframes on or between them."""
-    if not keys:
-        return
-    strip.driver_remove(path)
-    strip.keyframe_insert(path, frame=min(keys))
-    (curve,) = (curve for name, curve in curves_under(strip, path) if name == path)
-    curve.mute, points = False, curve.keyframe_points
-    for modifier in list(curve.modifiers):
-        curve.modifiers.remove(modifier)
-    for index in reversed(range(len(points))):
-        if round(points[index].co.x) in keys:
-            points.remove(points[index], fast=True)
+def keyed_curve(strip: Strip, path: str) -> Curve | None:
+    """The property's F-curve, as against its driver."""
+    return next(
+        (curve for name, curve in curves_under(strip, path) if name == path and not curve.driver), None
+    )
+
+
+def write(strip: Strip, path: str, keys: dict[int, float], group: str = "") -> Curve:
+    """Key a float on these frames alone, with straight lines between them."""
+    if (curve := keyed_curve(strip, path)) is None:
+        owner, name = rna.owner_of(strip, path)
+        owner.keyframe_insert(name, frame=min(keys))
+        curve = keyed_curve(strip, path)
+    assert curve
+    if group:
+        groups = compat.curve_groups(strip.id_data)
+        curve.group = groups.get(group) or groups.new(group)
+    curve.mute, curve.extrapolation, points = False, "CONSTANT", curve.keyframe_points
+    points.clear()
     points.add(len(keys))
-    for point, key in zip(points[-len(keys) :], keys.items(), strict=True):
+    for point, key in zip(points, sorted(keys.items()), strict=True):
         point.co, point.interpolation = key, "LINEAR"
     curve.update()
-    setattr(strip, path, curve.evaluate(strip.id_data.frame_current))
+    show_current(strip, path)
+    return curve
 
 
-def clear_if_flat(strip: Strip, path: str, tolerance: float) -> None:
-    """Put one value in place of keyframes that all have it."""
-    values = [value for _, curve in curves_under(strip, path) for value in _read(curve, "co")[1::2]]
-    if values and max(values) - min(values) < tolerance:
-        clear(strip, path)
-        setattr(strip, path, round(values[0] / tolerance) * tolerance)
+def show_current(strip: Strip, path: str) -> None:
+    """Give the property its curve's value, as a change of frame would."""
+    frame, (owner, name) = strip.id_data.frame_current, rna.owner_of(strip, path)
+    ((value,),) = sample(strip, [path], range(frame, frame + 1))
+    setattr(owner, name, type(getattr(owner, name))(value))
+
+
+def thinned(keys: dict[int, float], tolerance: float) -> dict[int, float]:
+    """Those of the keys between which straight lines pass within `tolerance` of all the rest."""
+    frames = sorted(keys)
+    kept, pending = {frames[0], frames[-1]}, [frames]
+    while pending:  # Douglas and Peucker's method.
+        part = pending.pop()
+        slope = (keys[part[-1]] - keys[part[0]]) / max(part[-1] - part[0], 1)
+        errors = [abs(keys[frame] - keys[part[0]] - slope * (frame - part[0])) for frame in part]
+        if max(errors) > tolerance:
+            worst = errors.index(max(errors))
+            kept.add(part[worst])
+            pending += [part[: worst + 1], part[worst:]]
+    return {frame: keys[frame] for frame in sorted(kept)}
+
+
+def keys_of(curve: Curve, origin: float) -> dict[str, list]:
+    """The curve's keyframes as plain data, with frames counted from `origin`."""
+    fields = {name: _read(curve, name) for name in _KEY_FIELDS}
+    for name in _POINTS:
+        fields[name][::2] = [frame - origin for frame in fields[name][::2]]
+    return fields
+
+
+def set_keys(curve: Curve, fields: dict[str, list], origin: float) -> None:
+    """The reverse of `keys_of`."""
+    if len(curve.keyframe_points) != (count := len(fields["co"]) // 2):
+        curve.keyframe_points.clear()
+        curve.keyframe_points.add(count)
+    for name, stored in fields.items():
+        numbers = list(stored)
+        if name in _POINTS:
+            numbers[::2] = [frame + origin for frame in numbers[::2]]
+        curve.keyframe_points.foreach_set(name, numbers)
 
 
 def copy(source: Strip, target: Strip, prefix: str, renamed: str | None = None) -> None:
@@ -117,9 +159,7 @@ def copy(source: Strip, target: Strip, prefix: str, renamed: str | None = None) 
             continue
         twin = compat.action_curves(source.id_data).new(data_path, index=curve.array_index)
         twin.mute, twin.extrapolation = curve.mute, curve.extrapolation
-        twin.keyframe_points.add(len(curve.keyframe_points))
-        for name in _KEY_FIELDS:
-            twin.keyframe_points.foreach_set(name, _read(curve, name))
+        set_keys(twin, keys_of(curve, 0), 0)
         for modifier in curve.modifiers:
             rna.copy(modifier, twin.modifiers.new(modifier.type))
 
@@ -127,10 +167,8 @@ def copy(source: Strip, target: Strip, prefix: str, renamed: str | None = None) 
 def shift(strip: Strip, frames: float, prefix: str | tuple[str, ...] = "") -> None:
     """Move the strip's keyframes later."""
     for _, curve in curves_under(strip, prefix):
-        for name in () if curve.driver else _POINTS:
-            numbers = _read(curve, name)
-            numbers[::2] = [frame + frames for frame in numbers[::2]]
-            curve.keyframe_points.foreach_set(name, numbers)
+        if frames and not curve.driver:
+            set_keys(curve, keys_of(curve, 0), frames)
 
 
 def _read(curve: Curve, name: str) -> list:

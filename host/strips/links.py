@@ -1,30 +1,22 @@
-"""Which result strips belong to which source.
+"""Which strips make up a shot.
 
-A source and its results share a `pair`, which no other source in the scene has for long. Splitting or
-duplicating a strip copies it, and `separate` then gives the copy a pair of its own. Sources that came from
-one strip keep sharing a `shot`, and so a folder, an analysis and every frame that is in it.
+A rendered shot is a meta strip, the *shot strip*, that holds its source and its results. They share a `pair`.
+Splitting or duplicating copies that, and `shots.claim` then gives the copy a pair of its own. Sources that
+came from one strip keep sharing a `shot`, and so a folder, an analysis and every frame that is in it.
 """
 
 import json
-from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 from ...engine.core.spec.ranges import overlap
 from .. import compat, rna
-from ..compat import Scene, Strip
+from ..compat import Strip
 
-COMPOSITE, PREVIEW = "composite", "preview"
-
-
-@dataclass
-class Family:
-    sources: list[Strip] = field(default_factory=list)
-    results: list[Strip] = field(default_factory=list)
-
-    @property
-    def composites(self) -> list[Strip]:
-        return [strip for strip in self.results if strip.facecast.link.role == COMPOSITE]
+SHOT, COMPOSITE, PREVIEW = "shot", "composite", "preview"
+MATTES = ("mask", "hull", "occlusion")
+RESULTS = (COMPOSITE, *MATTES)
+"""The roles of a shot's image strips, which are also the names of their folders."""
+_NAME_BYTES = 61
 
 
 def memory(strip: Strip) -> dict[str, Any]:
@@ -38,54 +30,71 @@ def remember(strip: Strip, **facts: Any) -> None:
         strip.facecast.link.memory = text
 
 
-def families(scene: Scene) -> dict[str, Family]:
-    """The scene's sources and results, by their pairs."""
-    found: dict[str, Family] = defaultdict(Family)
-    for strip in compat.all_strips(scene):
-        link = strip.facecast.link
-        if link.pair and link.role != PREVIEW:
-            (found[link.pair].results if link.role else found[link.pair].sources).append(strip)
-    return dict(found)
+def name_for(source: Strip, role: str) -> str:
+    suffix = "facecast" if role == COMPOSITE else role
+    return f"{source.name.encode()[: _NAME_BYTES - len(suffix) - 1].decode(errors='ignore')}.{suffix}"
+
+
+def join(strip: Strip, source: Strip, role: str) -> None:
+    """Make the strip one of the source's."""
+    link, theirs = strip.facecast.link, source.facecast.link
+    link.shot, link.pair, link.role = theirs.shot, theirs.pair, role
+
+
+def shot_strip(member: Strip) -> Strip | None:
+    """The shot strip that holds a source or a result."""
+    parent = member.parent_meta()
+    return parent if parent and parent.facecast.link.role == SHOT and _are_linked(parent, member) else None
+
+
+def outermost(source: Strip) -> Strip:
+    """The strip that the editor cuts with: the source until it is rendered, and then its shot strip."""
+    return shot_strip(source) or source
+
+
+def cut(source: Strip) -> range:
+    """The timeline's frames on which the shot shows."""
+    return compat.timing(outermost(source)).shown
 
 
 def source_of(strip: Strip) -> Strip | None:
-    """The strip itself, unless it is a result."""
+    """The strip itself, unless it is a shot strip or a result."""
     if not strip.facecast.link.role:
         return strip
-    sources = [other for other in _linked(strip) if not other.facecast.link.role]
-    return _owner(strip, sources) if sources else None
+    if meta := strip if strip.facecast.link.role == SHOT else shot_strip(strip):
+        return next((each for each in _members(meta) if not each.facecast.link.role), None)
+    return _loose_source(strip)
 
 
 def results_of(source: Strip, role: str | None = None) -> list[Strip]:
-    linked = _linked(source)
-    sources = [strip for strip in linked if not strip.facecast.link.role]
-    results = (
-        strip for strip in linked if strip.facecast.link.role and role in (None, strip.facecast.link.role)
-    )
-    return [strip for strip in results if _owner(strip, sources) == source]
+    """Those in its shot strip."""
+    members = _members(meta) if (meta := shot_strip(source)) else []
+    return [each for each in members if each.facecast.link.role in ((role,) if role else RESULTS)]
 
 
-def give_pair(source: Strip, results: list[Strip]) -> None:
-    """Link them by a new pair, which every machine of a farm, and every redo, arrives at alike."""
-    link, taken = source.facecast.link, families(source.id_data)
+def loose_results_of(source: Strip) -> list[Strip]:
+    """Those that lie beside it, as after UnMeta, or in a file of Facecast 0.1 or 0.2."""
+    linked = [] if shot_strip(source) else _loose(source)
+    return [each for each in linked if each.facecast.link.role in RESULTS and source_of(each) == source]
+
+
+def give_pair(source: Strip) -> None:
+    """Link the shot's strips by a new pair, which every machine of a farm and every redo arrives at."""
+    link, meta = source.facecast.link, shot_strip(source)
+    others = [*([meta] if meta else []), *results_of(source), *loose_results_of(source)]
+    taken = {strip.facecast.link.pair for strip in compat.all_strips(source.id_data)}
     pairs = (rna.digest([link.shot, link.pair, source.name, count]) for count in range(len(taken) + 1))
-    pair = next(pair for pair in pairs if pair not in taken)
-    for strip in (source, *results):
-        strip.facecast.link.pair, strip.facecast.link.owner = pair, source.name
+    is_copy = bool(link.pair)
+    link.pair = next(pair for pair in pairs if pair not in taken)
+    for strip in others:
+        join(strip, source, strip.facecast.link.role)
+        if is_copy:  # Blender has put a number in the place of what the name ended in.
+            strip.name = name_for(source, strip.facecast.link.role)
 
 
-def separate(scene: Scene) -> None:
-    """Give each copy of a source its own pair, and the results that were copied with it."""
-    for pair, family in families(scene).items():
-        if len(family.sources) < 2:
-            continue
-        original = max(family.sources, key=_is_original)
-        owners = [_owner(result, family.sources) for result in family.results]
-        for twin in (source for source in family.sources if source != original):
-            give_pair(
-                twin, [result for result, owner in zip(family.results, owners, strict=True) if owner == twin]
-            )
-            remember(twin, copy_of=pair)
+def is_copy(source: Strip) -> bool:
+    """Whether it was split off or duplicated since it was last claimed. The original keeps the name."""
+    return source.facecast.link.owner not in ("", source.name)
 
 
 def media_start(result: Strip) -> int:
@@ -93,31 +102,29 @@ def media_start(result: Strip) -> int:
     return compat.timing(result).media_start - memory(result).get("first", 0)
 
 
-def _linked(strip: Strip) -> list[Strip]:
+def _are_linked(one: Strip, other: Strip) -> bool:
     """Facecast 0.1 had no pairs, and left the halves of a split with one shot until the next render."""
-    link = strip.facecast.link
-    others = compat.all_strips(strip.id_data) if link.shot else ()
-    alike = (other for other in others if other.facecast.link.pair == link.pair)
-    return [other for other in alike if link.pair or other.facecast.link.shot == link.shot]
+    link, theirs = one.facecast.link, other.facecast.link
+    return link.pair == theirs.pair if link.pair else bool(link.shot) and link.shot == theirs.shot
 
 
-def _is_original(source: Strip) -> bool:
-    """Blender leaves the name to the original, and numbers the copy."""
-    return source.name == source.facecast.link.owner
+def _members(meta: Strip) -> list[Strip]:
+    return [each for each in compat.strips_in(meta) if _are_linked(meta, each)]
 
 
-def _owner(result: Strip, sources: list[Strip]) -> Strip:
-    if len(sources) == 1:
-        return sources[0]
-    shown, known = compat.timing(result).shown, memory(result)
-    is_original = result.name == known.get("name", result.name)
+def _loose(strip: Strip) -> list[Strip]:
+    linked = (each for each in compat.all_strips(strip.id_data) if _are_linked(strip, each))
+    return [each for each in linked if not shot_strip(each)]
 
-    def claim(source: Strip) -> tuple[bool, bool, int]:
-        time = compat.timing(source)
-        shared = len(overlap(shown, time.shown))
-        in_step = shared > 0 and time.media_start == media_start(result)
-        if not (in_step and result.facecast.link.pair):
-            return False, bool(result.facecast.link.pair) and _is_original(source) == is_original, shared
-        return True, _is_original(source) == is_original, shared
 
-    return max(sources, key=claim)
+def _loose_source(result: Strip) -> Strip | None:
+    """The one that it is in step with. Of the two halves of a split, each takes one in the order of names."""
+    role, start, shown = result.facecast.link.role, media_start(result), compat.timing(result).shown
+    linked = sorted(_loose(result), key=lambda each: each.name)
+    times = {each: compat.timing(each) for each in linked if not each.facecast.link.role}
+    fits = {
+        each: (time.media_start == start, len(overlap(shown, time.shown))) for each, time in times.items()
+    }
+    best = [source for source, fit in fits.items() if fit == max(fits.values())]
+    alike = [each for each in linked if each.facecast.link.role == role and media_start(each) == start]
+    return best[alike.index(result) % len(best)] if best else None

@@ -16,33 +16,42 @@ import bpy
 
 from .. import compat
 from ..compat import Scene, Strip
-from . import keyframes, styling
+from . import effects, keyframes, muting, styling
 
 TGA_GREY = 3
 
 
 def isolate(strip: Strip, frames: range, keep_look: bool) -> None:
     """Leave nothing in the scene's picture but the strip, as if it stood outside any meta."""
+    if strip.parent_meta():
+        # Python can neither take a strip out of every meta, nor reset a meta's retiming.
+        plain = compat.strips_in(strip.id_data.sequence_editor).new_meta(
+            "plain", compat.TOP_CHANNEL, frames.start
+        )
+        strip.move_to_meta(plain)
+    muting.unmute(strip)
     if not keep_look:
         styling.neutralise(strip)
         if strip.type != "SPEED":  # Its length is its input's, and sets its speed.
             compat.trim(strip, frames)
-    while True:
-        container = compat.container_of(strip)
-        for neighbour in compat.strips_in(container):
-            keyframes.clear(neighbour, "mute")
-            neighbour.mute = neighbour != strip
-        container.channels[strip.channel].mute = False
-        if (strip := strip.parent_meta()) is None:
-            return
-        styling.neutralise(strip)
-        strip.use_reverse_frames, strip.strobe = False, 1
-        compat.trim(strip, frames)
+    _solo(strip)
+    if meta := strip.parent_meta():
+        effects.refit(strip)
+        compat.trim(meta, compat.timing(strip).shown)
+        _solo(meta)
+
+
+def _solo(strip: Strip) -> None:
+    container = compat.container_of(strip)
+    for neighbour in compat.strips_in(container):
+        keyframes.clear(neighbour, "mute")
+        neighbour.mute = neighbour != strip
+    container.channels[strip.channel].mute = False
 
 
 def add_mask_strip(scene: Scene, mask: Any, frames: range) -> Strip:
     mask.frame_start, mask.frame_end = 0, max(frames.stop, 1)
-    return compat.strips_in(scene.sequence_editor).new_mask(mask.name, mask, 128, 0)
+    return compat.strips_in(scene.sequence_editor).new_mask(mask.name, mask, compat.TOP_CHANNEL, 0)
 
 
 def show_indices(strip: Strip, folder: Path) -> None:
@@ -60,7 +69,7 @@ def show_indices(strip: Strip, folder: Path) -> None:
         strip.directory = f"{folder}/"
         return
     strips = compat.strips_in(strip.id_data.sequence_editor)
-    plain = strips.new_movie("plain", strip.filepath, 128, 0)
+    plain = strips.new_movie("plain", strip.filepath, compat.TOP_CHANNEL, 0)
     length, rate = (
         compat.timing(plain).length,
         Fraction(plain.elements[0].orig_fps).limit_denominator(1 << 20),
@@ -119,8 +128,7 @@ def serve() -> None:
     # Blender renders no frame before 0.
     shift = max(0, -frames[0])
     if shift:
-        while strip.parent_meta():
-            strip = strip.parent_meta()
+        strip = strip.parent_meta() or strip
         compat.move(strip, compat.timing(strip).start + shift)
     set_output(scene, request)
     scene.frame_start, scene.frame_end, scene.frame_step = frames[0] + shift, frames[-1] + shift, frames.step

@@ -9,7 +9,7 @@ from ...engine.core.spec.ranges import overlap
 from .. import compat
 from ..compat import Strip
 from ..process.tasks import Steps
-from . import footage, picture, shots, sound
+from . import footage, links, performers, picture, shots, sound
 from .footage import Driving
 from .shots import Handle
 
@@ -45,30 +45,33 @@ def can_follow(found: Clock | None, performer: Strip) -> bool:
     return found is not None and (found.speed == 1 or sound.is_sound(performer))
 
 
-def describe(strip: Strip) -> list | None:
+def describe(strip: Strip, performer: Strip) -> list:
     """Plain data that changes with the performance, and with where it lies against the shot's media."""
-    if (performer := shots.performer(strip)) is None:
-        return None
-    time, origin = compat.timing(performer), compat.timing(strip).media_start
-    place = [edge - origin for edge in (time.start, time.left, time.right)]
+    time, origin, frames = compat.timing(performer), compat.timing(strip).media_start, _performing(performer)
+    place = [edge - origin for edge in (time.start - time.skipped, frames.start, frames.stop)]
     if sound.is_sound(performer):
         return [sound.describe(performer), place]
     files = [file for member in picture.members(performer) for file in picture.files(member)[:1]]
     return [picture.describe(performer), [*map(picture.stamp, files)], place]
 
 
-def is_beside(strip: Strip) -> bool:
+def is_beside(strip: Strip, performer: Strip) -> bool:
     """Whether the performer shares any frame with the shot."""
-    performer = shots.performer(strip)
-    return bool(performer and overlap(compat.timing(performer).shown, compat.timing(strip).shown))
+    return bool(overlap(links.cut(performer), links.cut(strip)))
 
 
-def as_file(handle: Handle, shot: Clock, folder: Path) -> Steps[PerformanceFile | None]:
-    """None if there is none, or if it ends before the footage begins."""
-    if (performer := shots.performer(handle.get())) is None:
+def _performing(performer: Strip) -> range:
+    """A voice that is only split speaks on across the split."""
+    return performers.unbroken(performer) if sound.plays_its_file(performer) else links.cut(performer)
+
+
+def as_file(handle: Handle, index: int, shot: Clock, folder: Path) -> Steps[PerformanceFile | None]:
+    """That of the face of this index. None if there is none, or if it ends before the footage begins."""
+    strip = handle.get()
+    if (performer := shots.performer(strip, shots.faces_of(strip)[index])) is None:
         return None
-    time = compat.timing(performer)
-    span = range(max(round(shot.number(time.left)), 1), round(shot.number(time.right)))
+    frames = _performing(performer)
+    span = range(max(round(shot.number(frames.start)), 1), round(shot.number(frames.stop)))
     if not span:
         return None
     if sound.is_sound(performer):
@@ -79,8 +82,8 @@ def as_file(handle: Handle, shot: Clock, folder: Path) -> Steps[PerformanceFile 
 
 
 def _take(handle: Handle, folder: Path) -> Steps[tuple[Path, float]]:
-    time = compat.timing(handle.get())
-    offsets = range(time.left - time.origin, time.right - time.origin)
+    origin, cut = compat.timing(handle.get()).origin, links.cut(handle.get())
+    offsets = range(cut.start - origin, cut.stop - origin)
     driving = yield from footage.direct(handle, offsets)
     if driving is None or not clock(handle.get(), driving, offsets):
         driving = footage.through_blender(handle.get(), offsets, folder)

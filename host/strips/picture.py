@@ -10,13 +10,14 @@ import bpy
 
 from .. import compat, rna
 from ..compat import Strip
-from . import keyframes, styling
-from .shots import absolute, inputs_of
+from . import keyframes, muting, styling
+from .effects import inputs_of
+from .shots import absolute
 
 _NOT_PICTURE = {
     *compat.TIMING_PROPERTIES,
     *styling.STYLING,
-    *("name", "channel", "mute", "facecast", "filepath", "directory", "elements", "retiming_keys"),
+    *("name", "channel", "mute", "filepath", "directory", "elements", "retiming_keys"),
     *("strips", "sequences", "channels", "volume"),
 }
 _NOT_SCENERY = {
@@ -62,7 +63,7 @@ def stamp(file: Path) -> tuple:
 def describe(strip: Strip) -> dict[str, Any]:
     """All but the strip's styling and handles, the content of its files, and what a scene's camera sees."""
     time, scene = compat.timing(strip), strip.id_data
-    own = {prop.identifier for prop in strip.bl_rna.properties if prop.is_runtime}
+    own = {prop.identifier for prop in rna.settings_of(strip) if prop.is_runtime}
     found = rna.describe(strip, _NOT_PICTURE | own | keyframes.animated(strip))
     found["length"] = time.length, time.skipped, round(time.start % 1, 3)
     found["strobe"] = max(1.0, found.get("strobe", 1.0))  # Blender 4.2 turns 0 into 1 on first use.
@@ -73,21 +74,23 @@ def describe(strip: Strip) -> dict[str, Any]:
     found["curves"] = [
         curve
         for curve in keyframes.describe_all(strip)
-        if not curve[0].startswith((*styling.STYLING, "facecast"))
+        if not curve[0].startswith((*styling.STYLING, "facecast", "mute"))
     ]
     if strip.type not in ("MOVIE", "IMAGE"):
         found["size"] = scene.render.resolution_x, scene.render.resolution_y
     origin = 0 if strip.type == "SCENE" else time.origin
-    found["children"] = [describe_placed(child, origin) for child in _children(strip)]
+    found["children"] = [describe_placed(child, origin, not inputs_of(strip)) for child in _children(strip)]
     return found
 
 
-def describe_placed(strip: Strip, origin: int) -> list:
-    """The picture with its styling, and where it lies from the frame `origin`."""
+def describe_placed(strip: Strip, origin: int, is_layered: bool = True) -> list:
+    """The picture with its styling, and where it lies from the frame `origin`. An effect layers no input."""
     time = compat.timing(strip)
-    place = [time.start - origin, time.left - origin, time.right - origin, strip.channel]
-    muted = strip.mute or compat.container_of(strip).channels[strip.channel].mute
-    return [describe(strip), styling.digests(strip), place, muted]
+    place = [time.start - origin, time.left - origin, time.right - origin]
+    paths = tuple(path for path in styling.STYLING if is_layered or path not in styling.BLENDING)
+    muted = keyframes.describe_all(strip, "mute") or muting.is_muted_by_editor(strip)
+    layering = [strip.channel, muted, compat.container_of(strip).channels[strip.channel].mute]
+    return [describe(strip), styling.digests(strip, paths), place, is_layered and layering]
 
 
 def describe_scenery(root: Any) -> list:

@@ -15,8 +15,8 @@ from ...engine.core.spec.modes import MODES
 from ...engine.core.spec.parameters import AUTO, DIRECT, Parameter
 from .. import compat, rna
 from ..compat import Scene, Strip
-from ..settings.properties import FORMAT, SOURCE_TYPES
-from . import links
+from ..settings.properties import FORMAT, MOST_FACES, SOURCE_TYPES
+from . import effects, links, performers, selection
 from .links import source_of
 
 WRONG_STRIP = "Select a movie, image, meta or scene strip"
@@ -52,14 +52,21 @@ def has_own_face(strip: Strip) -> bool:
 
 
 def faces_of(strip: Strip) -> list[Any]:
-    """The settings of each face. Only the first is directed, so more would do nothing without portraits."""
-    return [strip.facecast, *(() if has_own_face(strip) else strip.facecast.more_faces)]
+    """The settings of each face."""
+    return [strip.facecast, *strip.facecast.more_faces]
 
 
 def portrait_of(strip: Strip, face: Any) -> Path | None:
+    """In Animate, all the faces are in the first one's portrait."""
     if is_own_portrait(strip):
         return absolute(strip.directory) / strip.elements[0].filename
-    return absolute(face.portrait) if face.portrait and not has_own_face(strip) else None
+    path = (face if MODES[strip.facecast.mode].in_plate else strip.facecast).portrait
+    return absolute(path) if path and not has_own_face(strip) else None
+
+
+def hides_actor(strip: Strip) -> bool:
+    """Whether the strip's own face is meant never to be seen."""
+    return is_shot(strip) and not (has_own_face(strip) or strip.facecast.use_original)
 
 
 def model_of(strip: Strip) -> str:
@@ -71,20 +78,19 @@ def takes_direction(strip: Strip) -> bool:
     return not (MODELS[model_of(strip)].is_network and strip.facecast.crop == "none")
 
 
-def applies(strip: Strip, parameter: Parameter) -> bool:
-    is_barred = parameter in DIRECT and not takes_direction(strip)
+def applies(strip: Strip, parameter: Parameter, index: int = 0) -> bool:
+    """Whether the parameter has an effect on the face of that index."""
+    is_barred = parameter in DIRECT and not (takes_direction(strip) and index < MOST_FACES)
     return parameter.applies(strip.facecast.mode, model_of(strip)) and not is_barred
 
 
-def performer(strip: Strip) -> Strip | None:
-    """The sound or other take that performs for the shot, if it can."""
-    name = strip.facecast.performance
-    found = compat.all_strips(strip.id_data).get(name) if name and takes_direction(strip) else None
-    return found if found and found != strip and found.type in ("SOUND", *SOURCE_TYPES) else None
+def performer(strip: Strip, face: Any) -> Strip | None:
+    """The sound or other take that performs for one of the shot's faces, if it can."""
+    return performers.find(strip, face) if takes_direction(strip) else None
 
 
 def shots_in(scene: Scene) -> list[Strip]:
-    return sorted(filter(is_shot, compat.all_strips(scene)), key=lambda strip: compat.timing(strip).left)
+    return sorted(filter(is_shot, compat.all_strips(scene)), key=lambda strip: links.cut(strip).start)
 
 
 def active_strip(context: compat.Context) -> Strip | None:
@@ -93,18 +99,18 @@ def active_strip(context: compat.Context) -> Strip | None:
 
 
 def active_source(context: compat.Context) -> Strip | None:
-    """The active strip or, if that is a result, its source."""
+    """The active strip or, if that is a shot strip or a result, its source."""
     strip = active_strip(context)
     return source_of(strip) if strip else None
 
 
 def selected_sources(context: compat.Context) -> list[Strip]:
-    """The possible sources that are selected in the open meta, with results standing for theirs."""
-    editor = compat.edit_scene(context).sequence_editor
-    level = compat.strips_in(editor.meta_stack[-1] if editor.meta_stack else editor) if editor else ()
+    """The possible sources that are selected in the open meta, with shot strips standing for theirs."""
+    scene = compat.edit_scene(context)
+    level = compat.strips_in(selection.open_level(scene)) if scene.sequence_editor else ()
     sources = {source_of(strip) for strip in level if strip.select} - {None}
     usable = (strip for strip in sources if strip and strip.type in SOURCE_TYPES)
-    return sorted(usable, key=lambda strip: compat.timing(strip).left)
+    return sorted(usable, key=lambda strip: links.cut(strip).start)
 
 
 def named(scene: Scene, name: str) -> Strip:
@@ -112,17 +118,6 @@ def named(scene: Scene, name: str) -> Strip:
     if strip is None:
         raise FacecastError(f'Scene "{scene.name}" has no strip called "{name}": check the name')
     return source_of(strip) or strip
-
-
-def inputs_of(strip: Strip) -> dict[str, Strip]:
-    """The strips that an effect takes, by the names of its inputs."""
-    return {name: used for name in ("input_1", "input_2") if (used := getattr(strip, name, None))}
-
-
-def effects_on(strip: Strip) -> list[tuple[Strip, str]]:
-    """Each effect that takes the strip, with the name of that input."""
-    neighbours = compat.strips_in(compat.container_of(strip))
-    return [(other, name) for other in neighbours for name, used in inputs_of(other).items() if used == strip]
 
 
 def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
@@ -138,21 +133,26 @@ def obstacle(strip: Strip, needs_portrait: bool = True) -> str | None:
         return "The strip has no scene: choose one"
     if strip.type == "MOVIECLIP" and not compat.clip_of(strip):
         return "The strip's clip cannot be read: put the strip in a meta, and the portrait on that"
-    if any(effect.type == "SPEED" for effect, _ in effects_on(strip)):
+    if any(effect.type == "SPEED" for effect, _ in effects.on(strip)):
         # Between two frames it would pick differently from the result than from a movie.
         return "A Speed Control strip retimes this one: put the portrait on that"
+    if any(len(effects.on(used)) > 1 for used in effects.inputs_of(strip).values()):
+        return "Another effect takes the strip that this one retimes: move that effect to this one"
     return _missing_input(strip) if needs_portrait else None
 
 
 def _missing_input(strip: Strip) -> str | None:
-    settings = strip.facecast
     if is_own_portrait(strip) and not takes_direction(strip):
         return UNDIRECTED
-    if settings.performance and takes_direction(strip) and not performer(strip):
-        return f'No other sound or take is called "{settings.performance}": choose the Performance again'
-    for face in () if has_own_face(strip) else faces_of(strip):
+    for face in faces_of(strip):
+        if face.performance and takes_direction(strip) and not performer(strip, face):
+            return f'No other sound or take is called "{face.performance}": choose the Performance again'
+        if has_own_face(strip) or not (face == strip.facecast or MODES[strip.facecast.mode].in_plate):
+            continue
         if not face.portrait:
-            return "Choose a portrait" if face == settings else "Choose a portrait for each of the Faces"
+            return (
+                "Choose a portrait" if face == strip.facecast else "Choose a portrait for each of the Faces"
+            )
         if not absolute(face.portrait).exists():
             return f"The portrait {face.portrait} is missing: choose it again"
     return None
@@ -175,9 +175,8 @@ class Handle:
         candidates = linked or [s for s in sources if not s.facecast.link.pair and self._names(s)]
         strip = max(candidates, key=self._likeness, default=None)
         if strip and not linked:
-            for member in (*links.results_of(strip), strip):
-                link = member.facecast.link
-                link.shot, link.pair, link.owner = self.shot, self.pair, self.name
+            link = strip.facecast.link
+            link.shot, link.pair, link.owner = self.shot, self.pair, self.name
         return strip
 
     def get(self) -> Strip:
@@ -207,19 +206,33 @@ def claim(strip: Strip, needs_portrait: bool = True) -> Handle:
     """Check the strip, and see that it has a folder, and a pair that no other source has."""
     if reason := obstacle(strip, needs_portrait):
         raise FacecastError(f"{strip.name}: {reason}")
+    return identify(strip)
+
+
+def identify(strip: Strip) -> Handle:
+    """As `claim`, whether or not the strip can be rendered."""
     scene, link = strip.id_data, strip.facecast.link
-    links.separate(scene)
     if not link.shot:
         taken = {other.facecast.link.shot for each in bpy.data.scenes for other in compat.all_strips(each)}
         pieces = [other for other in pieces_of(strip) if not other.facecast.link.shot]
         link.shot = _new_shot(min([strip, *pieces], key=lambda piece: piece.name), taken)
         for piece in pieces:  # In one folder, a person has one number however the footage is cut.
             piece.facecast.link.shot = link.shot
-    if not link.pair:
-        links.give_pair(strip, links.results_of(strip))
+    for face in faces_of(strip):
+        if found := performer(strip, face):
+            face.performance = found.name
+    if not link.pair or (links.is_copy(strip) and _shares_pair(strip)):
+        links.give_pair(strip)
     link.owner = strip.name
+    if 0 < strip.facecast.version < FORMAT:
+        strip.facecast.version = FORMAT
     compat.note_cut(strip)
     return Handle(scene.name, strip.name, link.shot, link.pair)
+
+
+def _shares_pair(strip: Strip) -> bool:
+    others = (other.facecast.link for other in compat.all_strips(strip.id_data) if other != strip)
+    return any(link.pair == strip.facecast.link.pair and not link.role for link in others)
 
 
 def pieces_of(strip: Strip) -> list[Strip]:

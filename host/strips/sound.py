@@ -24,7 +24,10 @@ def is_sound(strip: Strip) -> bool:
 
 
 def describe(strip: Strip) -> list:
-    """Plain data that changes with what is heard, but not when the strip is only moved or muted."""
+    """Plain data that changes with what is heard, but not when the strip is only moved or muted.
+
+    A file that is read whole is heard the same however its strip is trimmed.
+    """
     time = compat.timing(strip)
     if strip.type == "META":
         content: list = [
@@ -36,7 +39,7 @@ def describe(strip: Strip) -> list:
         retiming = [key.timeline_frame - time.origin for key in compat.retiming_keys(strip)]
         content = [packed.size if packed else picture.stamp(_file(strip)), _offset(strip), retiming]
     edges = [time.left - time.start, time.right - time.start, time.skipped]
-    return [content, edges, str(footage.scene_rate(strip.id_data))]
+    return [content, None if plays_its_file(strip) else edges, str(footage.scene_rate(strip.id_data))]
 
 
 def as_file(strip: Strip, folder: Path) -> tuple[Path, float]:
@@ -44,7 +47,7 @@ def as_file(strip: Strip, folder: Path) -> tuple[Path, float]:
     for each in (each for each in _sounds(strip) if not (each.sound.packed_file or _file(each).is_file())):
         raise FacecastError(f"{each.name}: {_file(each)} is missing: restore it, or use Find Missing Files")
     time = compat.timing(strip)
-    if _plays_its_file(strip):
+    if plays_its_file(strip):
         return _file(strip), time.start - time.skipped
     frames = range(max(time.left, 0), max(time.right, 1))  # Blender mixes no frame before 0.
     volumes = [keyframes.describe_all(each, "volume") or each.volume for each in _sounds(strip)]
@@ -65,14 +68,10 @@ def as_file(strip: Strip, folder: Path) -> tuple[Path, float]:
 
 
 def mix_down(scene: Scene, frames: range, path: Path) -> None:
-    context: Any = bpy.context
-    kept = scene.frame_start, scene.frame_end
-    scene.frame_start, scene.frame_end = frames[0], frames[-1]
-    try:
-        with context.temp_override(scene=scene, sequencer_scene=scene):
-            bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM")
-    finally:
-        scene.frame_start, scene.frame_end = kept
+    """The scene's own mute and volume are for listening, so they are left out."""
+    wanted = {"frame_start": frames[0], "frame_end": frames[-1], "use_audio": True, "audio_volume": 1}
+    with rna.changed(scene, wanted), compat.editing(scene):
+        bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM")
 
 
 def _is_silent(path: Path) -> bool:
@@ -80,7 +79,7 @@ def _is_silent(path: Path) -> bool:
         return not mixed.readframes(mixed.getnframes()).strip(b"\0")
 
 
-def _plays_its_file(strip: Strip) -> bool:
+def plays_its_file(strip: Strip) -> bool:
     return (
         strip.type == "SOUND"
         and is_named_as_sound(_file(strip))
@@ -92,8 +91,7 @@ def _solo(strip: Strip, undo: ExitStack) -> None:
     """Let the strip be heard, even if it is muted, and nothing else."""
 
     def mute(owner: Any, value: bool) -> None:
-        undo.callback(setattr, owner, "mute", owner.mute)
-        owner.mute = value
+        undo.enter_context(rna.changed(owner, {"mute": value}))
 
     own = list(_sounds(strip))
     for other in compat.all_strips(strip.id_data):

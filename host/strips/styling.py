@@ -1,6 +1,7 @@
 """What Blender does to a strip's picture after reading it: framing, grading, modifiers and blending.
 
-The engine works on the picture as it is read. Its results get the source's styling, and so line up with it.
+The engine works on the picture as it is read. Its results get the source's framing, and so line up with it.
+The rest, the *look*, goes on the shot strip.
 """
 
 from typing import Any
@@ -9,13 +10,14 @@ import bpy
 
 from .. import compat, rna
 from ..compat import Strip
-from . import colour, hiding, keyframes
+from . import colour, keyframes
 
 PLACEMENT = (
     *(f"transform.{name}" for name in ("offset_x", "offset_y", "scale_x", "scale_y", "rotation")),
     *("use_flip_x", "use_flip_y"),
 )
-FRAMING = (*PLACEMENT, "transform.origin", *(f"crop.{name}" for name in ("min_x", "max_x", "min_y", "max_y")))
+CROP = tuple(f"crop.{name}" for name in ("min_x", "max_x", "min_y", "max_y"))
+FRAMING = (*PLACEMENT, "transform.origin", *CROP)
 FILTER = "transform.filter"
 GRADING = ("color_saturation", "color_multiply", "multiply_alpha", "use_linear_modifiers", "use_float")
 BLENDING = ("blend_type", "blend_alpha")
@@ -28,6 +30,7 @@ _NEUTRAL = {
     **dict.fromkeys(("transform.scale_x", "transform.scale_y", "color_saturation", "color_multiply"), 1),
     **{"transform.origin": [0.5, 0.5], "multiply_alpha": False, "blend_type": "ALPHA_OVER", "blend_alpha": 1},
 }
+_NO_LOOK = {path: _NEUTRAL.get(path, False) for path in (*GRADING, *BLENDING, "mute")}
 
 
 def has(strip: Strip, path: str) -> bool:
@@ -35,16 +38,11 @@ def has(strip: Strip, path: str) -> bool:
 
 
 def assign(strip: Strip, path: str, value: Any) -> None:
-    owner, _, name = path.rpartition(".")
-    setattr(strip.path_resolve(owner) if owner else strip, name, value)
+    setattr(*rna.owner_of(strip, path), value)
 
 
 def value(strip: Strip, path: str) -> Any:
     return rna.plain(strip.path_resolve(path))
-
-
-def modifiers(strip: Strip) -> list:
-    return [modifier for modifier in strip.modifiers if modifier.name not in hiding.MODIFIERS]
 
 
 def modifier_path(name: str) -> str:
@@ -53,10 +51,10 @@ def modifier_path(name: str) -> str:
 
 def neutralise(strip: Strip) -> None:
     """Make the strip show its picture as it is read."""
-    keyframes.clear(strip, (*STYLING, "mute"))
-    strip.modifiers.clear()
-    for path, neutral in _NEUTRAL.items():
-        assign(strip, path, neutral)
+    clear_look(strip)
+    keyframes.clear(strip, (*FRAMING, FILTER))
+    for path in FRAMING:
+        assign(strip, path, _NEUTRAL[path])
 
 
 def fitted(size: tuple[int, int], scene: compat.Scene) -> dict[str, Any]:
@@ -79,7 +77,7 @@ def digests(strip: Strip, paths: tuple[str, ...] = STYLING) -> dict[str, str]:
     found = {}
     for path in (path for path in paths if has(strip, path)):
         if path == MODIFIERS:
-            settings = [rna.describe(each, moving, modifier_path(each.name)) for each in modifiers(strip)]
+            settings = [rna.describe(each, moving, modifier_path(each.name)) for each in strip.modifiers]
         else:
             settings = [] if path in moving else [value(strip, path)]
         found[path] = rna.digest([settings, [curve for curve in curves if curve[0].startswith(path)]])
@@ -91,16 +89,30 @@ def copy_value(source: Strip, target: Strip, path: str) -> None:
     keyframes.copy(source, target, path)
 
 
-def copy_modifiers(source: Strip, target: Strip, replaced: list[str]) -> list[str]:
-    """Put copies of the source's modifiers in place of those named. Returns the copies' names."""
-    for name in replaced:
-        if name in target.modifiers:
-            keyframes.clear(target, modifier_path(name))
-            target.modifiers.remove(target.modifiers[name])
-    names = []
-    for modifier in modifiers(source):
+def copy_modifiers(source: Strip, target: Strip) -> None:
+    """Add copies of the source's modifiers to the target's."""
+    for modifier in source.modifiers:
         twin = target.modifiers.new(modifier.name, modifier.type)
         rna.copy(modifier, twin, skip={"name"})
         keyframes.copy(source, target, modifier_path(modifier.name), renamed=modifier_path(twin.name))
-        names.append(twin.name)
-    return names
+
+
+def copy_look(source: Strip, target: Strip) -> None:
+    """Copy whatever grade, modifiers, blending and mute the source has, with their keyframes."""
+    moving = keyframes.animated(source)
+    for path, plain in _NO_LOOK.items():
+        if has(source, path) and (path in moving or value(source, path) != plain):
+            copy_value(source, target, path)
+    copy_modifiers(source, target)
+
+
+def move_look(source: Strip, target: Strip) -> None:
+    copy_look(source, target)
+    clear_look(source)
+
+
+def clear_look(strip: Strip) -> None:
+    keyframes.clear(strip, (*_NO_LOOK, MODIFIERS))
+    strip.modifiers.clear()
+    for path in (path for path in _NO_LOOK if has(strip, path)):
+        assign(strip, path, _NO_LOOK[path])

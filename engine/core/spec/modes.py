@@ -18,7 +18,7 @@ class Mode:
 # fmt: off
 TABLE = (
     Mode("face-replace", "Face Replace", "Put the portrait's face in the shot"),
-    Mode("motion-transfer", "Motion Transfer",
+    Mode("motion-transfer", "Replace, Match Skin",
          "Put the portrait's face in the shot, in the actor's skin colour", corrects_colour=True),
     Mode("animate", "Animate", "Make the portrait itself perform, at its own size", in_plate=False),
     Mode("retouch", "Retouch", "Direct the actor's own face, with no portrait", has_portrait=False),

@@ -16,6 +16,12 @@ def covering(numbers: Iterable[int]) -> range:
     return range(min(numbers), max(numbers) + 1)
 
 
+def spanning(*ranges: range) -> range:
+    """The shortest range that holds them all. Empty ones do not count."""
+    ends = [end for frames in ranges if frames for end in (frames[0], frames[-1])]
+    return covering(ends) if ends else range(0)
+
+
 def joined(ranges: Iterable[range]) -> list[range]:
     """The same frames in order, in as few ranges as can hold them."""
     whole: list[range] = []

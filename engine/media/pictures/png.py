@@ -22,7 +22,6 @@ STAMP = b"fcST"
 
 _STAMP_OFFSET = len(MAGIC) + 25
 _END = b"\0\0\0\0IEND\xaeB`\x82"
-_XMP = b"XML:com.adobe.xmp\0\0\0\0\0" + provenance.XMP.encode()
 _BAND_BYTES = 1 << 20
 
 
@@ -82,7 +81,7 @@ def _write(
 ) -> None:
     """`form` is the width, the height, the bits and the colour type."""
     header = MAGIC + _chunk(b"IHDR", struct.pack(">IIBB3x", *form))
-    header += _chunk(STAMP, stamp.encode()) + _chunk(b"iTXt", _XMP)
+    header += _chunk(STAMP, stamp.encode()) + provenance.PNG_CHUNK
     if tags.pixel_aspect != 1:
         header += _chunk(b"pHYs", struct.pack(">IIx", *tags.pixel_aspect.as_integer_ratio()[::-1]))
     if tags.colour != SRGB:

@@ -109,7 +109,7 @@ def check_a_meta_under_agx():
     # Downwards, because Blender 4.5 leaves the top right pixel of any mask uninitialised.
     meta.blend_alpha, meta.transform.offset_y = 0.8, -7
     assert_only_the_face_changes(meta, direct=False)
-    assert not meta.mute, "Its sound must go on playing"
+    assert not (meta.mute or sound.mute or strip(f"{meta.name}.shot").mute), "Its sound must go on playing"
 
 
 def check_filmic_and_agx():

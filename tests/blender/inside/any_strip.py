@@ -5,6 +5,7 @@ from studio import (
     CLIPS,
     END,
     LENGTH,
+    RENDERED,
     START,
     addon,
     assert_only_the_face_changes,
@@ -60,12 +61,12 @@ def check_the_sample_clip():
     shot = movie("sample.mp4", start=-299)
     trim(shot, 1, 5)
     assert_only_the_face_changes(shot, direct=True)
-    assert names() == ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
-    results = [strip(name) for name in names()[1:]]
+    assert names() == RENDERED
+    results = [strip(name) for name in names()[1:-1]]
     assert [result.mute for result in results] == [False, True, True, True]
     assert {timing(result).shown for result in results} == {range(1, 5)}
-    assert len({each.channel for each in (shot, *results)}) == 5
-    assert shot.mute
+    assert [(each.name, each.type, each.channel) for each in strips()] == [("shot.shot", "META", 2)]
+    assert {each.parent_meta() for each in (shot, *results)} == {*strips()} and shot.mute
 
 
 def check_trimmed_with_a_hold_offset():
@@ -229,7 +230,7 @@ def check_inside_a_meta():
     trim(meta, START + 1, timing(meta).right)
     assert_only_the_face_changes(retimed, range(START + 1, timing(retimed).right), direct=True)
     assert_only_the_face_changes(plain, direct=True)
-    assert strip("shot.facecast").parent_meta() == meta
+    assert strip("shot.shot").parent_meta() == meta
 
 
 def check_a_movie_clip_strip():

@@ -12,11 +12,13 @@ from studio import (
     addon,
     assert_only_the_face_changes,
     changed,
+    fill_preview,
     folder_of,
     movie,
     names,
     pixels,
     planned,
+    previewed,
     ramp,
     render,
     scene,
@@ -40,19 +42,17 @@ def check_the_preview_is_the_frame_that_renders():
     plain = timeline(frame)
     assert bpy.ops.facecast.preview() == {"FINISHED"}
     preview = addon("host.results.preview")
-    assert not preview.is_due()
-    shown = strip("shot.preview")
-    assert (timing(shown).shown, shown.transform.rotation) == (frame, shot.transform.rotation)
-    clean = pixels(shown.directory + shown.elements[0].filename)
+    assert strip("shot.preview").transform.rotation == shot.transform.rotation
+    clean = previewed(frame[0])
     assert np.array_equal(timeline(frame), plain), "A preview must never reach Blender's own render"
 
     for overlay in ("landmarks", "mask", "none"):
         bpy.context.window_manager.facecast.overlay = overlay
         bpy.ops.facecast.preview()
         assert names() == ["shot", "shot.preview"]
-        shown = strip("shot.preview")
-        marked = changed(clean, pixels(shown.directory + shown.elements[0].filename))
+        marked = changed(clean, previewed(frame[0]))
         assert (marked.sum() > 300) == (overlay != "none") and not marked[:, :64].any()
+    fill_preview()
     shot.facecast_feather += 1
     assert preview.is_due()
     shot.facecast_feather -= 1
@@ -146,7 +146,7 @@ def check_a_portrait_that_is_a_folder_or_a_clip():
     assert review.of(shot).state == review.UP_TO_DATE
     shutil.copy(CLIPS / "group.png", folder / "a.png")
     assert (
-        addon("host.results.plan").digest(shot)
+        addon("host.results.digests").of(shot)
         != addon("host.results.rendered").of(strip("shot.facecast")).digest
     )
 

@@ -7,7 +7,7 @@ from unittest import mock
 import bpy
 import numpy as np
 from any_strip import added_from_the_menu
-from cutting import settle, state
+from cutting import duplicate, sources, state
 from interface import draw
 from studio import (
     CLIPS,
@@ -24,6 +24,7 @@ from studio import (
     movie,
     pixels,
     planned,
+    previewed,
     raises,
     render,
     scene,
@@ -36,12 +37,11 @@ from studio import (
     timeline,
     timing,
     trim,
-    values,
 )
 
 
-def still(length=6):
-    each = strips().new_image("shot", str(CLIPS / "portrait.png"), 2, START)
+def still(length=6, file="portrait.png"):
+    each = strips().new_image("shot", str(CLIPS / file), 2, START)
     trim(each, START, START + length)
     each.facecast.mode = "animate"
     select(each)
@@ -68,7 +68,7 @@ def assert_heard_in_step(shot, frame):
     """The engine must find the beep on the picture that the timeline shows at `frame`."""
     plan = planned(shot)
     performance = plan.job.faces[0].performance
-    number = plan.number(frame - timing(shot).origin)
+    number = plan.number(frame - addon("host.compat").timing(shot).origin)
     rate = shot.elements[0].orig_fps if plan.direct and shot.type == "MOVIE" else 24
     assert abs(performance.start + onset(performance.path) * rate - number) < 0.1 + (rate != 24), performance
     return performance
@@ -82,8 +82,7 @@ def check_a_still_is_animated_by_keyframes_alone():
     key(shot, "facecast_smile", {START + 3: 0, START + 4: 1})
     scene().frame_set(frames[-1])
     bpy.ops.facecast.preview()
-    previewed = pixels(strip("shot.preview").directory + strip("shot.preview").elements[0].filename)
-    assert changed(previewed, pixels(CLIPS / "portrait.png"), 8).sum() > 100
+    assert changed(previewed(frames[-1]), pixels(CLIPS / "portrait.png"), 8).sum() > 100
     assert len(render(shot)) == 6 and state(shot) == "up to date"
     assert changed(plain, timeline(frames))[[0, -1]].any(axis=(1, 2)).tolist() == [False, True]
     trim(shot, START, START + 8)
@@ -100,10 +99,9 @@ def check_a_speaking_still_keeps_its_frames_through_a_trim_and_a_split():
     assert changed(before[1:], before[:-1]).any(axis=(1, 2)).all()
     trim(shot, frames.start, frames.stop)
     split(START + 3, shot)
-    settle()
     for _ in range(2):
         assert np.array_equal(timeline(frames), before)
-        assert [render(strip(name)) for name in ("shot", "shot.001")] == [[], []]
+        assert [*map(render, sources())] == [[], []]
     trim(shot, START - 2, START + 3)
     render(shot)
     assert np.abs(timeline(frames) - before).max() <= 1
@@ -199,7 +197,6 @@ def check_a_still_speaks_and_goes_out_of_date_when_the_voice_moves():
     assert changed(first, last).any(), "The head must move by itself"
     for each, expected in ((voice, "out of date"), (shot, "up to date")):
         move(each, START + 2)
-        settle()
         assert state(shot) == expected
     voice.name = "renamed"
     with raises('No other sound or take is called "voice"'):
@@ -223,50 +220,103 @@ def check_another_take_is_lined_up_by_the_timeline():
     assert not take.facecast.link.shot
 
 
-def check_a_baked_performance_renders_alike_and_can_be_edited_and_taken_back():
-    shot = movie()
-    trim(shot, START, END - 2)
-    shot.facecast_brows, frames = 0.2, timing(shot).shown
+def check_a_dub_that_is_split_or_duplicated_with_its_sound_follows_its_own_piece():
+    shot, voice = retouched(movie()), beep(START - 4, name="voice.wav")
+    shot.facecast.performance = voice.name
+    trim(voice, START, END)
     render(shot)
-    before = timeline(frames)
-    bpy.ops.facecast.bake()
-    assert shot.facecast.baked and np.ptp(values(shot, "jaw")) > 0
-    render(shot)
-    assert np.abs(timeline(frames) - before).mean() < 0.02
-
-    key(shot, "facecast_jaw", {START + 3: values(shot, "jaw")[3] + 0.3})
-    trim(shot, START, END)
-    assert any("The cut has grown" in (text or "") for text in draw())
-    bpy.ops.facecast.bake()
-    assert "facecast.bake" not in draw()
-    bpy.ops.facecast.unbake()
-    np.testing.assert_allclose(values(shot, "jaw"), 0.3 * (np.arange(10) == 3), atol=1e-3)
-    np.testing.assert_allclose(values(shot, "brows")[:8], 0.2, atol=1e-3)
-    assert "facecast_smile" not in addon("host.strips.keyframes").animated(shot)
+    expected = timeline(WHOLE)
+    duplicate(shot, voice, by=20)
+    split(START + 5, shot, voice)
+    for source in sources():
+        assert (state(source), render(source)) == ("up to date", [])
+    assert np.array_equal(timeline(WHOLE), expected)
+    assert np.array_equal(timeline(range(START + 20, END + 20)), expected)
+    head, tail, twin = sources()
+    assert len({each.facecast.performance for each in (head, tail, twin)}) == 3
+    move(strip(tail.facecast.performance), START - 3)
+    assert (state(tail), state(twin)) == ("out of date", "up to date")
 
 
-def check_a_bake_says_what_it_cuts_off_and_unbake_brings_that_back():
-    shot = still(2)
-    shot.facecast_smile = 1  # The portrait smiles already.
-    assert "smile is cut off" in finish(
-        addon("host.settings.baking").bake(addon("host.strips.shots").claim(shot))
+def check_the_scenes_mute_and_volume_do_not_reach_a_dub():
+    shot = still(30)
+    shot.facecast.performance = beep(START + 2, "beep.mov").name
+    scene().use_audio, scene().audio_volume = False, 0
+    assert_heard_in_step(shot, START + 8)
+    assert (scene().use_audio, scene().audio_volume) == (False, 0)
+
+
+def halves(before, frames):
+    """Whether the left half of the picture has changed, and the right. A face may reach over the middle."""
+    left, _, right = np.split(
+        changed(before, timeline(frames), 8), [SIZE[0] // 2 - 16, SIZE[0] // 2 + 16], axis=2
     )
-    bpy.ops.facecast.unbake()
-    assert values(shot, "smile") == [1, 1]
+    return [bool(left.any()), bool(right.any())]
 
 
-def check_what_a_whole_picture_cannot_take_is_greyed_and_left_out():
+def check_each_face_of_a_two_shot_is_directed_on_its_own():
+    shot = sequence("pair", numbers=range(1, 4))
+    frames, other = timing(shot).shown, shot.facecast.more_faces
+    bpy.ops.facecast.add_face()
+    other[0].portrait = shot.facecast.portrait
+    for shot.facecast.mode in ("retouch", "face-replace"):
+        render(shot)
+        before, seen = timeline(frames), []
+        for path in ("facecast_jaw", "facecast_2_jaw"):
+            key(shot, path, {START: 0.6, START + 2: 1})
+            render(shot)
+            seen.append(halves(before, frames))
+            scene().animation_data_clear()
+            setattr(shot, path, 0)
+        assert sorted(seen) == [[False, True], [True, False]], (shot.facecast.mode, seen)
+
+    other[0].performance, shot.facecast_feather = beep(START - 6).name, 3
+    first, second = planned(shot).job.faces
+    assert (first.performance, second.performance.path.name, second.option("feather")) == (
+        None,
+        "beep.wav",
+        3,
+    )
+    bpy.ops.facecast.own_settings(index=1)
+    shot.facecast_feather, other[0].smoothing = 5, "causal"
+    options = [(face.option("feather"), face.option("smoothing")) for face in planned(shot).job.faces]
+    assert options == [(5, "centred"), (3, "causal")]
+    assert {"facecast_2_feather", "facecast_2_jaw", "facecast.show_face"} <= draw().keys()
+    bpy.ops.facecast.bake(index=1, channels={"Mouth"})
+    assert not any(path.startswith("facecast_jaw") for path in addon("host.strips.keyframes").animated(shot))
+
+    bpy.ops.facecast.add_face()
+    key(shot, "facecast_3_blink", {START: 1})
+    bpy.ops.facecast.remove_face(index=1)
+    assert addon("host.strips.keyframes").animated(shot) == {"facecast_2_blink"} and not shot.facecast.baked
+
+
+def check_each_face_of_a_group_photograph_is_directed_on_its_own():
+    shot = still(2, "group.png")
+    shot.transform.scale_x = shot.transform.scale_y = SIZE[0] / 512
+    frames = timing(shot).shown
+    plain = timeline(frames)
+    bpy.ops.facecast.add_face()
+    shot.facecast_2_jaw = 1
+    render(shot)
+    assert halves(plain, frames) == [False, True]
+    shot.facecast_2_jaw, shot.facecast.performance = 0, beep(START - 8).name
+    render(shot)
+    assert halves(plain, frames) == [True, False]
+
+
+def check_what_a_whole_picture_cannot_take_is_left_out():
     shot = movie()
     shot.facecast.performance, shot.facecast_blink, shot.facecast_yaw = beep(START).name, 1, 10
     shot.property_unset("facecast_shape")
-    watched = ("performance", "facecast_blink", "facecast.bake", "facecast_yaw")
-    assert [draw()[name] for name in watched] == [True, True, True, False]
+    watched = ("performance", "facecast_blink", "facecast.ask_bake", "facecast_yaw")
+    assert [name in draw() for name in watched] == [True, True, True, False]
     assert planned(shot).job.faces[0].settings == {"blink": 1}
     shot.facecast.model = "fomm"
-    assert [draw()[name] for name in watched] == [True, True, True, False]
+    assert [name in draw() for name in watched] == [True, True, True, False]
     assert planned(shot).job.faces[0].settings == {"blink": 1} and planned(shot).job.performances
     shot.facecast.crop = "none"
-    assert not any(draw()[name] for name in watched)
+    assert not any(name in draw() for name in watched)
     (face,) = planned(shot).job.faces
     assert (face.settings, face.performance) == ({"crop": "none"}, None)
     with raises("no face to direct"):

@@ -78,7 +78,7 @@ def check_a_panel_that_cannot_run_says_why():
     )
 
 
-def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
+def check_every_parameter_shows_only_where_it_applies():
     shot = movie()
     names = [
         f"facecast_{p.name}" if p.keyable else p.name for p in addon("engine.core.spec.parameters").TABLE
@@ -88,13 +88,33 @@ def check_every_parameter_shows_and_is_greyed_where_it_does_nothing():
     shot.facecast.same_faces = "2"
     shot.facecast.performance, shot.facecast.performance_face = movie(name="take", channel=1).name, 1
     select(shot)
-    assert set(names) - draw().keys() == {"baked", "extend"} and "facecast.bake" in draw()
+    shot.facecast.model, seen = "ria-net", set()
+    for shot.facecast.mode in ("animate", "motion-transfer"):
+        seen |= draw().keys()
+    assert set(names) - seen == {"baked", "extend"} and "facecast.ask_bake" in seen
+    shot.facecast.model, shot.facecast.mode = "mesh", "face-replace"
     watched = ("facecast_detail", "facecast_color_match", "facecast_feather")
-    assert [draw()[name] for name in watched] == [False, False, True]
+    assert [name in draw() for name in watched] == [False, False, True]
     shot.facecast.model, shot.facecast.mode = "ria-net", "motion-transfer"
-    assert [draw()[name] for name in watched] == [True, True, True]
+    assert [name in draw() for name in watched] == [True, True, True]
     shot.facecast.mode = "animate"
-    assert [draw()[name] for name in watched] == [True, False, False]
+    assert [name in draw() for name in watched] == [True, False, False]
+    shot.facecast.mode = "retouch"
+    assert all(draw().values()), "Nothing is greyed"
+    assert len(draw().keys() & set(names)) <= 18
+
+
+def check_the_sidebar_is_short():
+    movie()
+    panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("FACECAST_PT")]
+    outermost = [panel for panel in panels if not hasattr(panel, "bl_parent_id")]
+    assert len(outermost) == 6
+    assert [each for each in outermost if "DEFAULT_CLOSED" not in each.bl_options] == [
+        bpy.types.FACECAST_PT_shot
+    ]
+    assert {"mode", "portrait", "performance", "facecast.preview", "facecast.render"} <= {
+        *draw(bpy.types.FACECAST_PT_shot)
+    }
 
 
 def check_the_panel_shows_the_portraits_angles_and_what_would_help():
@@ -116,14 +136,14 @@ def check_the_panels_of_a_rendered_shot():
         operator()
     bpy.context.window_manager.facecast.job_index = 0
     expected = {
-        "The result is up to date",
+        "Up to date",
         "facecast.go_to_frame",
         "facecast.pick_face",
         "facecast.resume_job",
     }
     assert not (missing := expected - draw().keys()), missing
     bpy.ops.facecast.add_face()
-    assert {"The result is out of date", "facecast.remove_face"} <= draw().keys()
+    assert {"Out of date", "Other faces have been chosen", "facecast.remove_face"} <= draw().keys()
     menus = draw(bpy.types.FACECAST_MT_portrait, bpy.types.FACECAST_MT_presets)
     assert {"facecast.take_portrait", "facecast.apply_preset"} <= menus.keys()
 

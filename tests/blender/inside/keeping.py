@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from cutting import cut, file_at, settle, state
+from cutting import cut, file_at, state
 from interface import draw
 from studio import (
     CLIPS,
@@ -18,6 +18,7 @@ from studio import (
     meta_around,
     movie,
     new_file,
+    outer,
     pixels,
     raises,
     render,
@@ -193,8 +194,7 @@ def check_clean_up_deletes_what_no_file_shows():
     bpy.ops.facecast.render_all()
     abandoned, old = folder_of(gone), folder_of(shot)
     (old / "composite/notes.txt").write_text("mine")
-    strips().remove(gone)
-    settle()
+    strips().remove(outer(gone))
     for opacity in (0.5, 0.7):
         shot.facecast_opacity = opacity
         render(shot)
@@ -253,25 +253,6 @@ def check_a_person_keeps_their_number_through_a_trim_a_retime_and_in_other_strip
     assert render(other) == [] and sides(other) == [True, False]
 
 
-def check_an_export_is_labelled_as_synthetic():
-    shot, label = cut(1, 2, at=1), addon("engine.core.provenance").XMP.encode()
-
-    def export():
-        output = scene().render
-        if bpy.app.version >= (5, 0):
-            output.image_settings.media_type = "VIDEO"
-        output.image_settings.file_format, output.ffmpeg.format = "FFMPEG", "MPEG4"
-        output.filepath, scene().frame_end = str(scratch() / "cut.mp4"), 2
-        bpy.ops.render.render(animation=True)
-        return Path(output.filepath)
-
-    assert label not in export().read_bytes()
-    render(shot)
-    video = export()
-    assert label in video.read_bytes()
-    assert timing(strips().new_movie("export", str(video), 20, 1)).length == 2
-
-
 def check_small_things_are_said_plainly():
     shot = movie()
     trim(shot, START, START + 2)
@@ -279,12 +260,8 @@ def check_small_things_are_said_plainly():
     shot.facecast.portrait = str(CLIPS) + "-gone"
     with raises("is missing: choose it again"):
         render(shot)
-    bpy.ops.wm.save_mainfile()
-    with addon("host.results.following").undisturbed():
-        strips().remove(shot)
-        bpy.ops.wm.save_mainfile()
-    bpy.ops.wm.revert_mainfile()
-    select(strip("shot.facecast"))
+    strips(outer(shot)).remove(shot)
+    select(strip("shot.shot"))
     assert any("source strip has gone" in (text or "") for text in draw())
 
     reason = "CUDA out of memory. " + "Tried to allocate more. " * 20 + "\nSee the documentation."

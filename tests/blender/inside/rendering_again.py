@@ -5,6 +5,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from cutting import sources
 from studio import (
     CLIPS,
     END,
@@ -18,6 +19,7 @@ from studio import (
     move,
     movie,
     names,
+    outer,
     render,
     scene,
     select,
@@ -39,10 +41,10 @@ def check_rendering_again_keeps_frames_strips_and_the_editors_changes():
     shot = movie()
     key(shot, "facecast_opacity", {START: 1, END - 2: 1, END - 1: 0.5})
     assert len(render(shot)) == LENGTH
-    result = strip("shot.facecast")
-    result.name, result.channel, result.blend_alpha, result.transform.offset_x = "mine", 9, 0.7, 3
-    result.modifiers.new("Mine", "BRIGHT_CONTRAST")
-    trim(result, START + 2, END)
+    meta, result = outer(shot), strip("shot.facecast")
+    meta.name, meta.channel, meta.blend_alpha, result.transform.offset_x = "mine", 9, 0.7, 3
+    meta.modifiers.new("Mine", "BRIGHT_CONTRAST")
+    trim(meta, START + 2, END)
     strip("shot.hull").mute = False
     assert render(shot) == []
 
@@ -52,10 +54,10 @@ def check_rendering_again_keeps_frames_strips_and_the_editors_changes():
     move(shot, START + 3)
     redone = render(shot)
     assert "000010.png" in redone and "000001.png" not in redone and len(redone) <= 4
-    assert names() == ["mine", "shot", "shot.hull", "shot.mask", "shot.occlusion"]
-    assert (result.channel, round(result.blend_alpha, 3), result.transform.offset_x) == (9, 0.7, 3)
-    assert [modifier.name for modifier in result.modifiers] == ["Mine", "Theirs"]
-    assert timing(result).shown == range(START + 5, END + 3)
+    assert names() == ["mine", "shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
+    assert (meta.channel, round(meta.blend_alpha, 3), result.transform.offset_x) == (9, 0.7, 3)
+    assert [modifier.name for modifier in meta.modifiers] == ["Mine", "Theirs"]
+    assert timing(meta).shown == range(START + 5, END + 3)
     assert result.transform.scale_x == strip("shot.mask").transform.scale_x == shot.transform.scale_x
     assert not strip("shot.hull").mute
 
@@ -66,11 +68,11 @@ def check_a_moved_meta_keeps_its_frames():
         bpy.ops.sequencer.meta_make()
     (meta,) = strips()
     key(strip("shot"), "color_multiply", {START: 1, END: 1.2})
-    meta.facecast.portrait = str(CLIPS / "portrait.png")
+    meta.facecast.portrait, meta.facecast.handles = str(CLIPS / "portrait.png"), 0
     trim(meta, START, START + 3)
     assert len(render(meta)) == 3
     move(meta, START + 7)
-    meta.transform.offset_x = 4
+    outer(meta).transform.offset_x = 4
     scene().frame_set(START + 9)
     assert render(meta) == []
     strip("shot").use_flip_x = True
@@ -83,13 +85,17 @@ def check_handles_and_a_longer_cut():
     shot.facecast.handles = 2
     assert render(shot) == [f"{number:06}.png" for number in range(2, 9)]
     result = strip("shot.facecast")
-    assert (timing(result).shown, timing(result).reach) == (timing(shot).shown, range(START + 1, START + 8))
+    assert (timing(shot).shown, timing(result).shown) == (
+        range(START + 3, START + 6),
+        range(START + 1, START + 8),
+    )
+    trim(shot, START + 1, START + 8)
+    assert not is_stale(shot), "A cut can be nudged within its handles"
     trim(shot, START, START + 9)
     bpy.ops.facecast.show_source()
     before = timeline(WHOLE)
-    bpy.ops.facecast.show_source()
     render(shot)
-    assert timing(result).shown == timing(shot).shown
+    assert timing(result).shown == WHOLE
     difference = changed(before, timeline(WHOLE))
     assert not (difference & ~mask_on_screen("shot", WHOLE)).any()
     assert difference[:9].any(axis=(1, 2)).all()
@@ -100,18 +106,18 @@ def check_a_split_shot_takes_its_own_half_of_the_result():
     render(shot)
     split(START + 4, *strips())
     count = len(names())
-    (tail,) = (each for each in strips() if each.type == "MOVIE" and each != shot)
+    _, tail = sources()
     rest = timeline(range(START + 4, END))
     render(shot)
     assert np.array_equal(timeline(range(START + 4, END)), rest), "The tail must keep its frames"
     head = timeline(range(START, START + 4))
     tail.facecast_opacity = 0
     render(tail)
-    assert len(names()) == count == 10
+    assert len(names()) == count == 12
     assert np.array_equal(timeline(range(START, START + 4)), head)
     after = timeline(range(START + 4, END))
-    for each in strips():
-        each.mute = each.type != "MOVIE"
+    select(tail)
+    bpy.ops.facecast.revert()
     assert np.array_equal(timeline(range(START + 4, END)), after)
 
 
@@ -140,7 +146,7 @@ def check_an_out_of_date_result_is_marked():
         assert not is_stale(shot), name
     key(shot, "facecast_head", {END + 2: 0})
     addon("host.results.review").tag(shot)
-    assert strip("shot.facecast").color_tag == addon("host.results.result_strips").STALE
+    assert outer(shot).color_tag == addon("host.results.review").STALE
 
 
 def check_a_project_folder_can_move():

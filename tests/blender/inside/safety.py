@@ -13,6 +13,7 @@ from studio import (
     CLIPS,
     LENGTH,
     PACKAGE,
+    RENDERED,
     START,
     addon,
     changed,
@@ -104,7 +105,7 @@ def check_odd_strip_names_stay_text():
             addon("host.results.rendered").shot_folder(composite).parent
             == Path(bpy.path.abspath("//facecast")).resolve()
         )
-        assert addon("host.strips.keyframes").animated(composite) == {"blend_alpha"}
+        assert addon("host.strips.keyframes").animated(composite.parent_meta()) == {"blend_alpha"}
 
 
 def check_an_unsaved_file():
@@ -121,7 +122,7 @@ def check_one_undo_removes_the_result():
     trim(shot, START, START + 2)
     bpy.ops.ed.undo_push()
     bpy.ops.facecast.render("EXEC_DEFAULT", True, strip="shot")
-    assert len(names()) == 5
+    assert names() == RENDERED
     bpy.ops.ed.undo()
     assert names() == ["shot"]
 
@@ -134,7 +135,7 @@ def check_undo_rename_and_delete_during_a_render():
     bpy.ops.ed.undo()
     assert not strip("shot").facecast.link.shot
     completed(task)
-    assert len(names()) == 5
+    assert names() == RENDERED
 
     task = started(movie(name="second", start=30))
     strip("second").name = "renamed"
@@ -144,7 +145,7 @@ def check_undo_rename_and_delete_during_a_render():
     task = started(movie(name="third", start=50))
     strips().remove(strip("third"))
     assert '"third" has gone' in completed(task)
-    assert len(names()) == 10
+    assert len(names()) == 12
 
 
 def check_opening_a_file_cancels_and_the_job_resumes_from_the_history():
@@ -209,7 +210,7 @@ def check_a_farm_renders_ranges_that_the_last_pass_only_gathers():
     assert command("render", "--strip", "shot", "--save") == (0, "")
     assert stamps == {path: path.stat().st_mtime_ns for path in output.glob("*/composite/*.png")}
     bpy.ops.wm.revert_mainfile()
-    assert len(names()) == 6
+    assert len(names()) == 7
 
 
 def check_the_command_returns_a_true_exit_code():
@@ -280,7 +281,7 @@ def check_a_project_of_0_1_0_shows_its_frames_and_renders_again():
     assert (shot.facecast.face, shot.facecast_feather) == (2, 2.5)
     shot.facecast_feather = 1
     assert len(render(shot)) == 3
-    assert names() == ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
+    assert names() == RENDERED
     difference = changed(timeline(frame)[0], stored)
     assert difference[:, :84].any() and not difference[:, 84:].any(), "Face 2 is on the left"
 
@@ -302,7 +303,7 @@ def check_a_project_of_0_2_0_shows_its_frames_restores_and_renders_again():
     assert (shot.facecast.face, shot.facecast_opacity) == (2, 1)
     shot.facecast_opacity = 0.1
     assert len(render(shot)) == 3 and (folder / "versions/v4/composite").is_dir()
-    assert names() == ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
+    assert names() == RENDERED
     difference = changed(timeline(frame)[0], third)
     assert difference[:, :84].any() and not difference[:, 84:].any(), "Face 2 is on the left"
     bpy.ops.facecast.restore()

@@ -9,7 +9,7 @@ import traceback
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import SkipTest
+from unittest import SkipTest, mock
 
 import bpy
 import numpy as np
@@ -23,6 +23,8 @@ START = 5
 """Where strips begin, so that timeline frames and source frames differ."""
 END = START + LENGTH
 WHOLE = range(START, END)
+RENDERED = ["shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion", "shot.shot"]
+"""The strips of a rendered shot."""
 
 
 def addon(name):
@@ -69,27 +71,32 @@ def names():
     return sorted(each.name for each in addon("host.compat").all_strips(scene()))
 
 
+def outer(each):
+    """The strip that an editor grabs: for a rendered source, its shot strip."""
+    return each if each.facecast.link.role else addon("host.strips.links").outermost(each)
+
+
 def timing(each):
-    return addon("host.compat").timing(each)
+    return addon("host.compat").timing(outer(each))
 
 
 def trim(each, left, right):
-    addon("host.compat").trim(each, range(left, right))
+    addon("host.compat").trim(outer(each), range(left, right))
 
 
 def move(each, start):
-    addon("host.compat").move(each, start)
+    addon("host.compat").move(outer(each), start)
 
 
 def select(*chosen):
     for each in addon("host.compat").all_strips(scene()):
-        each.select = each in chosen
-    scene().sequence_editor.active_strip = chosen[0]
+        each.select = each in map(outer, chosen)
+    scene().sequence_editor.active_strip = outer(chosen[0])
 
 
 def with_portrait(each):
     each.facecast_shape = 0  # In so small a picture, the moved plate would leave little outside the mask.
-    each.facecast.portrait = str(CLIPS / "portrait.png")
+    each.facecast.portrait, each.facecast.handles = str(CLIPS / "portrait.png"), 0
     select(each)
     return each
 
@@ -118,7 +125,7 @@ def meta_around(*members):
     select(*members)
     with sequencer():
         bpy.ops.sequencer.meta_make()
-    return members[0].parent_meta()
+    return outer(members[0]).parent_meta()
 
 
 def colour(channel, rgb, frames=range(40), name=None):
@@ -167,6 +174,12 @@ def pixels(path):
 
 
 def timeline(frames):
+    """(frames, H, W, 4): what the editor sees, which on a shot that is not rendered is the actor."""
+    with mock.patch.object(addon("host.results.blanking"), "blank", list):
+        return exported(frames)
+
+
+def exported(frames):
     """(frames, H, W, 4): what Blender renders."""
     edit, folder = scene(), scratch()
     addon("host.compat").set_image_format(edit.render.image_settings, "TARGA_RAW")
@@ -179,10 +192,10 @@ def timeline(frames):
 def shows_the_source(frames):
     """The frames on which take.mp4 itself shows: those that change when it is swapped for another."""
     takes = [each for each in addon("host.compat").all_strips(scene()) if each.type == "MOVIE"]
-    real, paths = timeline(frames), [each.filepath for each in takes]
+    real, paths = exported(frames), [each.filepath for each in takes]
     for each in takes:
         each.filepath = str(CLIPS / "negative.mp4")
-    swapped = timeline(frames)
+    swapped = exported(frames)
     for each, path in zip(takes, paths, strict=True):
         each.filepath = path
     differences = changed(real, swapped)
@@ -255,6 +268,22 @@ def folder_of(each):
 
 def finish(steps):
     return addon("host.process.tasks").finish(steps)
+
+
+def previewed(frame):
+    """The picture that the preview's strip has for a frame."""
+    (shown,) = addon("host.results.preview_strip").everywhere()
+    return pixels(Path(shown.directory, shown.strip_elem_from_frame(frame).filename))
+
+
+def fill_preview(steps=1000):
+    """What the interface's timer does. Returns how many steps it took."""
+    preview = addon("host.results.preview")
+    for done in range(steps):
+        if not preview.is_due():
+            return done
+        finish(preview.advance(preview.following))
+    return steps
 
 
 def planned(shot):
