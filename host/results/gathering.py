@@ -6,7 +6,7 @@ from .. import compat
 from ..compat import Scene, Strip
 from ..settings import baked
 from ..settings.properties import FORMAT, keyable_name
-from ..strips import channels, effects, keyframes, links, shot_strip, shots, styling
+from ..strips import channels, effects, framing, keyframes, links, shot_strip, shots, styling
 from . import rendered
 
 _OLD_MODIFIERS = ("Hidden by Facecast", "Replaced by Facecast")
@@ -42,17 +42,20 @@ def _gather(source: Strip) -> None:
         # Facecast 0.1 counted from the start of the content, and not of the media.
         links.remember(result, first=links.memory(result)["first"] + compat.timing(source).skipped, cut=None)
     # Facecast 0.1 left the source to be edited on its own. Since then the result is what the editor sees.
-    leads = rendered.of(composites[0]) is not None
+    leads = (made := rendered.of(composites[0])) is not None
     cut = spanning(*(compat.timing(each).shown for each in (*composites, *[source] * (not leads))))
     was_uncovered = not source.mute and all(each.mute for each in composites)
     meta = shot_strip.wrap(source, cut, _channel(source, composites[0], cut), results)
     if is_old:  # The composite has taken on the source's look.
         styling.clear_look(source)
+        styling.clear_modifiers(source)
     shot_strip.take_look(source)
     for composite in composites if was_uncovered else ():
         composite.mute = False
     if len(composites) == 1:
         styling.move_look(composites[0], meta)
+        if made and framing.is_whole_frame(composites[0], made.size):
+            styling.move_modifiers(composites[0], meta)
     if leads and (lag := links.media_start(composites[0]) - compat.timing(source).media_start):
         for each in effects.inputs_of(source).values() or [source]:
             compat.move(each, compat.timing(each).start + lag)

@@ -64,6 +64,8 @@ def _add(source: Strip, frames: range, picture: Picture, names: list[str]) -> No
     restyling.stand_in(strip, source, picture.direct, picture.in_plate, picture.size)
     if not meta:
         styling.copy_look(source, strip)
+    for graded in (*links.results_of(source, links.COMPOSITE)[:1], source):
+        styling.copy_modifiers(graded, strip)
     if wipe:
         keyframes.clear(strip, "crop.min_x")
         strip.crop.min_x = max(strip.crop.min_x, round(wipe * picture.size[0]))

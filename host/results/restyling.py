@@ -1,4 +1,4 @@
-"""Giving a result its source's framing, and the masks their composite's.
+"""Giving a result its source's framing and modifiers, and the masks their composite's.
 
 Each remembers what it took, and takes a setting again only if that changes, so the editor's own changes stay.
 """
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..compat import Strip
-from ..strips import keyframes, links, styling
+from ..strips import framing, keyframes, links, styling
 from .rendered import Rendered
 
 _FRAMING = (*styling.FRAMING, styling.FILTER)
@@ -19,6 +19,18 @@ def line_up(source: Strip, made: Rendered) -> None:
         stand_in(composite, source, made.direct, made.in_plate, made.size)
     for mask in (strip for strip in links.results_of(source) if strip not in composites):
         _take(mask, composites[0], _FRAMING, {})
+
+
+def take_modifiers(source: Strip, size: Sequence[int]) -> None:
+    """Move the source's modifiers out to the shot strip, where the editor can reach them.
+
+    Blender 5 runs them before the framing. So they go on a composite that is not the whole frame.
+    """
+    composites = links.results_of(source, links.COMPOSITE)
+    is_whole = all(framing.is_whole_frame(composite, size) for composite in composites)
+    for target in [links.outermost(source)] if is_whole else composites:
+        styling.copy_modifiers(source, target)
+    styling.clear_modifiers(source)
 
 
 def stand_in(strip: Strip, source: Strip, direct: bool, in_plate: bool, size: Sequence[int]) -> None:

@@ -9,11 +9,13 @@ from ..strips.links import COMPOSITE, MATTES
 from . import rendered, restyling
 from .rendered import Rendered
 
+NO_FILE = "none"
+
 
 def new_strip(source: Strip, role: str, file: Path, channel: int, frame: int) -> Strip:
     strips = compat.strips_in(compat.container_of(source))
     # Given the real file, Blender would decode it here and now.
-    strip = strips.new_image(links.name_for(source, role), str(file.with_name("none")), channel, frame)
+    strip = strips.new_image(links.name_for(source, role), str(file.with_name(NO_FILE)), channel, frame)
     strip.elements[0].filename, strip.select = file.name, False
     for path, value in styling.encoding_of(file.name, is_matte=role in MATTES).items():
         styling.assign(strip, path, value)
@@ -34,12 +36,13 @@ def apply(source: Strip, made: Rendered, folder: Path) -> None:
             links.remember(composite, earlier=None)
         if before and before.version != made.version:
             links.remember(composite, earlier=before.to_data())
-        is_whole = before and all(map(Path.is_file, picture.files(composite)))
+        is_whole = before and all(file.is_file() or file.name == NO_FILE for file in picture.files(composite))
         if is_whole and rendered.shot_folder(composite) == folder:
             made = made.after(before)
     for result in links.results_of(source):
         _load(result, source, made, folder)
     update_masks(source)
+    restyling.take_modifiers(source, made.size)
     compat.trim(meta, cut)
     source.facecast.use_original, source.select = False, meta.select
 
@@ -102,7 +105,11 @@ def _load(strip: Strip, source: Strip, made: Rendered, folder: Path) -> None:
     role, time = strip.facecast.link.role, compat.timing(source)
     names = [made.file_name(number, role) for number in made.numbers]
     was, travel = compat.timing(strip), time.media_start - links.media_start(strip)
-    start = time.media_start + made.first
+    first = made.first
+    masks = (each for each in (*source.modifiers, *strip.modifiers) if getattr(each, "input_mask_id", None))
+    if role == COMPOSITE and any(mask.mask_time == "RELATIVE" for mask in masks):
+        first = min(first, time.skipped)  # Such a mask counts its frames from the strip's start.
+    names, start = [NO_FILE] * (made.first - first) + names, time.media_start + first
     compat.set_frames(strip, folder, names)
     strip.directory = f"{shots.portable(folder / made.version / role)}/"
     # Its keyframes stay with the picture, and not with its first frame.
@@ -111,5 +118,5 @@ def _load(strip: Strip, source: Strip, made: Rendered, folder: Path) -> None:
     is_piece = len(links.results_of(source, role)) > 1  # The editor has split it, and may have graded each.
     compat.trim(strip, was.shown if is_piece else range(start, start + len(names)))
     links.join(strip, source, role)
-    links.remember(strip, first=made.first, rendered=made.to_data() if role == COMPOSITE else None)
+    links.remember(strip, first=first, rendered=made.to_data() if role == COMPOSITE else None)
     strip.invalidate_cache("RAW")

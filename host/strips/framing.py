@@ -39,6 +39,18 @@ def is_framed(strip: Strip) -> bool:
     return placement(strip) != Placement() or bool(keyframes.animated(strip) & {*styling.PLACEMENT})
 
 
+def is_whole_frame(strip: Strip, size: Sequence[int]) -> bool:
+    """Whether the strip, whose picture has that size, always covers the screen and no more."""
+    render, placed = strip.id_data.render, placement(strip)
+    scaled = round(size[0] * placed.scale_x), round(size[1] * placed.scale_y)
+    return (
+        scaled == (render.resolution_x, render.resolution_y)
+        and placed._replace(scale_x=1, scale_y=1) == Placement()
+        and tuple(strip.transform.origin) == (0.5, 0.5)
+        and not (keyframes.animated(strip) & {*styling.FRAMING} or any(map(strip.path_resolve, styling.CROP)))
+    )
+
+
 def can_combine(meta: Strip, inner: Strip) -> bool:
     """It cannot if the meta is cropped, or squeezes a picture that is turned."""
     outer = placement(meta)

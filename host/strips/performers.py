@@ -34,7 +34,7 @@ def unbroken(performer: Strip) -> range:
 
 
 def _pieces(scene: compat.Scene, name: str) -> list[Strip]:
-    """The strip of that name and its copies, in whose names a number replaces all after the last dot."""
+    """The strip of that name and its copies, whose names Blender changes only after a dot."""
     strips = compat.all_strips(scene)
     named = strips.get(name)
     return [
@@ -48,7 +48,7 @@ def _pieces(scene: compat.Scene, name: str) -> list[Strip]:
 
 
 def _stem(name: str) -> str:
-    return name.rpartition(".")[0] or name
+    return name.partition(".")[0]
 
 
 def _media(strip: Strip) -> tuple[str, str]:

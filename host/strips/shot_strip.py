@@ -65,6 +65,9 @@ def unwrap(source: Strip) -> None:
         raise FacecastError(f"The original cannot take on the retiming of {meta.name}: reset that first")
     strangers = [each for each in compat.strips_in(meta) if not each.facecast.link.role and each != source]
     framing.move_inwards(meta, source, time.shown)
+    for composite in links.results_of(source, links.COMPOSITE)[:1]:
+        styling.copy_modifiers(composite, source)
+    styling.move_modifiers(meta, source)
     for result in links.results_of(source):
         keyframes.clear(result, "")
         compat.remove(result)

@@ -1,7 +1,7 @@
 """What Blender does to a strip's picture after reading it: framing, grading, modifiers and blending.
 
 The engine works on the picture as it is read. Its results get the source's framing, and so line up with it.
-The rest, the *look*, goes on the shot strip.
+Its *look*, which is its grading and blending, goes on the shot strip.
 """
 
 from typing import Any
@@ -19,11 +19,12 @@ PLACEMENT = (
 CROP = tuple(f"crop.{name}" for name in ("min_x", "max_x", "min_y", "max_y"))
 FRAMING = (*PLACEMENT, "transform.origin", *CROP)
 FILTER = "transform.filter"
-GRADING = ("color_saturation", "color_multiply", "multiply_alpha", "use_linear_modifiers", "use_float")
+GRADING = ("color_saturation", "color_multiply", "multiply_alpha")
+MODIFYING = ("use_linear_modifiers", "use_float")
 BLENDING = ("blend_type", "blend_alpha")
 ENCODING = ("colorspace_settings.name", "alpha_mode")
 MODIFIERS = "modifiers"
-STYLING = (*FRAMING, FILTER, *GRADING, *BLENDING, MODIFIERS)
+STYLING = (*FRAMING, FILTER, *GRADING, *BLENDING, *MODIFYING, MODIFIERS)
 
 _NEUTRAL = {
     **dict.fromkeys(FRAMING, 0),
@@ -52,6 +53,7 @@ def modifier_path(name: str) -> str:
 def neutralise(strip: Strip) -> None:
     """Make the strip show its picture as it is read."""
     clear_look(strip)
+    clear_modifiers(strip)
     keyframes.clear(strip, (*FRAMING, FILTER))
     for path in FRAMING:
         assign(strip, path, _NEUTRAL[path])
@@ -91,19 +93,30 @@ def copy_value(source: Strip, target: Strip, path: str) -> None:
 
 def copy_modifiers(source: Strip, target: Strip) -> None:
     """Add copies of the source's modifiers to the target's."""
+    for path in (path for path in MODIFYING if has(source, path) and value(source, path)):
+        assign(target, path, True)
     for modifier in source.modifiers:
         twin = target.modifiers.new(modifier.name, modifier.type)
         rna.copy(modifier, twin, skip={"name"})
         keyframes.copy(source, target, modifier_path(modifier.name), renamed=modifier_path(twin.name))
 
 
+def move_modifiers(source: Strip, target: Strip) -> None:
+    copy_modifiers(source, target)
+    clear_modifiers(source)
+
+
+def clear_modifiers(strip: Strip) -> None:
+    keyframes.clear(strip, MODIFIERS)
+    strip.modifiers.clear()
+
+
 def copy_look(source: Strip, target: Strip) -> None:
-    """Copy whatever grade, modifiers, blending and mute the source has, with their keyframes."""
+    """Copy whatever saturation, gain, blending and mute the source has, with their keyframes."""
     moving = keyframes.animated(source)
     for path, plain in _NO_LOOK.items():
         if has(source, path) and (path in moving or value(source, path) != plain):
             copy_value(source, target, path)
-    copy_modifiers(source, target)
 
 
 def move_look(source: Strip, target: Strip) -> None:
@@ -112,7 +125,6 @@ def move_look(source: Strip, target: Strip) -> None:
 
 
 def clear_look(strip: Strip) -> None:
-    keyframes.clear(strip, (*_NO_LOOK, MODIFIERS))
-    strip.modifiers.clear()
+    keyframes.clear(strip, tuple(_NO_LOOK))
     for path in (path for path in _NO_LOOK if has(strip, path)):
         assign(strip, path, _NO_LOOK[path])

@@ -65,6 +65,18 @@ def check_graded_with_modifiers():
     curves.update()
     key(shot.modifiers.new("Flash", "BRIGHT_CONTRAST"), "bright", {START: 0, END: 15})
     assert_only_the_face_changes(shot, direct=True)
+    assert len(strip("shot.shot").modifiers) == 3 and not shot.modifiers
+
+
+def check_graded_and_masked_where_it_does_not_fill_the_frame():
+    mask = half_mask()
+    key(mask.layers[0], "alpha", {1: 0.5, LENGTH: 1})
+    shot = movie()
+    trim(shot, START + 4, START + 7)
+    shot.transform.scale_x, shot.transform.offset_y = 0.8, -4
+    modifier = shot.modifiers.new("Lift", "BRIGHT_CONTRAST")
+    modifier.bright, modifier.input_mask_type, modifier.input_mask_id = 20, "ID", mask
+    assert_only_the_face_changes(shot, direct=True)
 
 
 def check_an_animated_mask_modifier_on_a_trimmed_strip():

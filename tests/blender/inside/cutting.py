@@ -39,6 +39,8 @@ from studio import (
 )
 
 TAKE = 48
+SPEED = 3
+"""At 2, Blender 5.2 itself shows a wrong frame of any movie."""
 
 
 def cut(first, last, at, name="shot", channel=2):
@@ -219,7 +221,7 @@ def check_a_shot_strip_that_is_sped_up_reversed_or_retimed_gets_the_frames_that_
     shot = cut(41, 43, at=1)
     render(shot)
     speed = effect("SPEED", 3, range(1, 4), outer(shot))
-    speed.speed_control, speed.speed_factor = "MULTIPLY", 2
+    speed.speed_control, speed.speed_factor = "MULTIPLY", SPEED
 
     def assert_plays(*numbers):
         assert state(shot) == "out of date" and shows_the_source(range(1, 4)) == []
@@ -229,7 +231,7 @@ def check_a_shot_strip_that_is_sped_up_reversed_or_retimed_gets_the_frames_that_
         shown = [[n for n in files if np.array_equal(files[n], frame)] for frame in exported(range(1, 4))]
         assert shown == [[number] for number in numbers], shown
 
-    assert_plays(41, 43, 45)
+    assert_plays(41, 44, 47)
     strips().remove(speed)
     outer(shot).use_reverse_frames = True
     assert_plays(8, 7, 6)

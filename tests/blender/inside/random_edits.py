@@ -8,7 +8,7 @@ import random
 from pathlib import Path
 
 import bpy
-from cutting import TAKE, cut, sources, state
+from cutting import SPEED, TAKE, cut, sources, state
 from studio import (
     CLIPS,
     PACKAGE,
@@ -113,11 +113,13 @@ class Editor:
         index = self.chance.randrange(len(self.clips()) - 1)
         one, other = self.clips()[index : index + 2]
         fits = time(one).right < time(other).right and time(one).right != time(other).left
+        # Blender 5.2 mixes up the frames of a meta that it reads at two times at once.
+        fits = fits and not any(each.type == "SPEED" and each.input_1 in (one, other) for each in strips())
         return fits and effect("CROSS", 60 + self.steps, range(1, 2), one, other)
 
     def speed(self):
         speed = effect("SPEED", 60 + self.steps, range(1, 2), self.clip(alone=True))
-        speed.speed_control, speed.speed_factor = "MULTIPLY", 2
+        speed.speed_control, speed.speed_factor = "MULTIPLY", SPEED
 
     def multicam(self):
         clip = self.clip()

@@ -56,7 +56,10 @@ def check_rendering_again_keeps_frames_strips_and_the_editors_changes():
     assert "000010.png" in redone and "000001.png" not in redone and len(redone) <= 4
     assert names() == ["mine", "shot", "shot.facecast", "shot.hull", "shot.mask", "shot.occlusion"]
     assert (meta.channel, round(meta.blend_alpha, 3), result.transform.offset_x) == (9, 0.7, 3)
-    assert [modifier.name for modifier in meta.modifiers] == ["Mine", "Theirs"]
+    assert [[modifier.name for modifier in each.modifiers] for each in (meta, result)] == [
+        ["Mine"],
+        ["Theirs"],
+    ]
     assert timing(meta).shown == range(START + 5, END + 3)
     assert result.transform.scale_x == strip("shot.mask").transform.scale_x == shot.transform.scale_x
     assert not strip("shot.hull").mute

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from cutting import sources, state
+from cutting import results, sources, state
 from studio import (
     PACKAGE,
     START,
@@ -54,7 +54,7 @@ def assert_becomes_one_strip_a_shot(release, cuts):
         moved_over_actor = np.s_[..., 8 * (release == "0.1.0") :]
         assert not changed(exported(FRAMES), saved)[opaque][moved_over_actor].any()
         for source in sources():
-            assert [modifier.name for modifier in outer(source).modifiers] == ["Warm", "Mine"]
+            assert [each.name for each in results(source, "composite")[0].modifiers] == ["Warm", "Mine"]
             assert addon("host.strips.keyframes").animated(outer(source)) == {"blend_alpha"}
             assert not source.modifiers and state(source) == "out of date"
         bpy.ops.wm.save_mainfile()
