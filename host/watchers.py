@@ -7,11 +7,10 @@ import bpy
 from bpy.app import handlers
 
 from ..engine.core.errors import FacecastError
-from . import compat
 from .process import runtime, tasks
 from .results import blanking, exporting, gathering, preview, review, storage
 from .settings import faces
-from .strips import links, selection, shots
+from .strips import shots
 
 _background: tasks.Task | None = None
 _to_review: Iterator[tuple[str, str]] = iter(())
@@ -42,16 +41,6 @@ def _next_background() -> tasks.Task | None:
     if not preview.following:
         runtime.stop_if_idle()
     return None if tasks.is_playing() else tasks.next_refresh()
-
-
-def select_sources() -> float:
-    """The Graph Editor and the Dope Sheet list only selected strips, so a source goes with its shot."""
-    for scene in (scene for scene in bpy.data.scenes if scene.is_editable and scene.sequence_editor):
-        for meta in compat.strips_in(selection.open_level(scene)):
-            source = links.source_of(meta) if meta.facecast.link.role == links.SHOT else None
-            if source and source.select != meta.select and not tasks.editor_is_busy():
-                source.select = meta.select
-    return 0.3
 
 
 def review_next_shot() -> float:
@@ -93,8 +82,9 @@ def _after_load(*_: Any) -> None:
 
 
 def _before_save(blend: str, *_: Any) -> None:
-    if not bpy.app.is_job_running("RENDER"):
+    if not tasks.is_exporting():
         preview.clear()
+        preview.give_range_back()
         for scene in bpy.data.scenes:
             review.refresh(scene)
         blanking.blank()
@@ -103,7 +93,7 @@ def _before_save(blend: str, *_: Any) -> None:
 
 
 def _after_save(*_: Any) -> None:
-    if not bpy.app.is_job_running("RENDER"):
+    if not tasks.is_exporting():
         blanking.unblank()
     storage.unused = None
     tasks.forget_refreshes()
@@ -117,6 +107,7 @@ _HANDLERS: tuple[tuple[Any, Any], ...] = (
     (handlers.save_post_fail, _after_save),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
+    (handlers.frame_change_pre, exporting.before_any_frame),
     (handlers.render_init, exporting.begin),
     (handlers.render_pre, exporting.before_frame),
     (handlers.render_post, exporting.after_frame),
@@ -124,7 +115,7 @@ _HANDLERS: tuple[tuple[Any, Any], ...] = (
     (handlers.render_complete, exporting.end),
     (handlers.render_cancel, exporting.end),
 )
-_TIMERS = (advance_background, select_sources, review_next_shot)
+_TIMERS = (advance_background, review_next_shot)
 
 
 def register() -> None:

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="valid-type"
-"""Baking a performance."""
+"""A shot's keyframes: showing them, and baking a performance into them."""
 
 from typing import Any
 
@@ -7,12 +7,31 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ..engine.core.errors import FacecastError
-from ..host.compat import Context
+from ..host.compat import Context, Strip
 from ..host.process.tasks import Steps
 from ..host.results import gathering
 from ..host.settings import baking
 from ..host.strips import links, shots
-from .base import INDEX, STRIP, TaskOperator, chosen, face_of, queue
+from .base import INDEX, STRIP, ShotOperator, TaskOperator, chosen, face_of, queue
+
+
+class ShowKeyframes(ShotOperator):
+    """Show this shot's keyframes in the Graph Editor"""
+
+    bl_idname = "facecast.show_keyframes"
+    bl_label = "Show Keyframes"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+
+    def act(self, context: Context, source: Strip) -> None:
+        windows = context.window_manager.windows
+        areas = [area for window in windows for area in window.screen.areas if area.ui_type == "FCURVES"]
+        if not areas:
+            bpy.ops.wm.window_new()
+            areas = list(windows[-1].screen.areas)
+            areas[0].ui_type = "FCURVES"
+        # Blender takes no strip inside a closed meta for selected, so the curves are found by name.
+        shown = areas[0].spaces.active.dopesheet
+        shown.show_only_selected, shown.filter_text = False, source.name
 
 
 class _BakeOptions:
@@ -99,4 +118,4 @@ class Unbake(TaskOperator):
         return baking.unbake(gathering.claim(chosen(context, self.strip)), self.index)
 
 
-CLASSES = (Bake, AskBake, Unbake)
+CLASSES = (ShowKeyframes, Bake, AskBake, Unbake)

@@ -60,3 +60,4 @@ def _bake(layout: Layout, strip: Strip, index: int) -> None:
     row.operator("facecast.ask_bake", text="Bake to Keyframes...", icon="KEYINGSET").index = index
     if baking.baked_controls(strip, index):
         row.operator("facecast.unbake", icon="LOOP_BACK").index = index
+    row.operator("facecast.show_keyframes", text="", icon="GRAPH")

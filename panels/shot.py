@@ -117,6 +117,7 @@ def _result(layout: Layout, context: Context, strip: Strip) -> None:
     state.alert = found.state != review.UP_TO_DATE
     state.label(text=found.state.capitalize(), icon="ERROR" if state.alert else "CHECKMARK")
     if links.shot_strip(strip):
+        row.operator("facecast.show_keyframes", text="", icon="GRAPH")
         row.operator("facecast.show_source", text="", icon="USER", depress=result_strips.is_uncovered(strip))
         row.operator("facecast.restore", text="", icon="RECOVER_LAST")
         row.operator("facecast.revert", text="Original", icon="LOOP_BACK")

@@ -104,9 +104,22 @@ def finish(steps: Steps[T], show: Callable[[Task], None] | None = None) -> T:
 
 def editor_is_busy() -> bool:
     """Strips must not be added or moved under a drag, nor while Blender is rendering them."""
-    running = [operator.bl_idname for window in _windows() for operator in window.modal_operators]
-    dragging = any(name.startswith(("TRANSFORM_OT", "SEQUENCER_OT")) for name in running)
-    return dragging or bpy.app.is_job_running("RENDER")
+    return _is_running("TRANSFORM_OT", "SEQUENCER_OT") or is_exporting()
+
+
+def is_exporting() -> bool:
+    return bpy.app.is_job_running("RENDER") or is_exporting_view()
+
+
+def is_exporting_view() -> bool:
+    """Whether Sequence Render Animation, of the View menu, is at work."""
+    return _is_running("RENDER_OT_opengl")
+
+
+def _is_running(*prefixes: str) -> bool:
+    return any(
+        each.bl_idname.startswith(prefixes) for window in _windows() for each in window.modal_operators
+    )
 
 
 def is_playing() -> bool:
@@ -116,7 +129,9 @@ def is_playing() -> bool:
 def redraw() -> None:
     for area in (area for window in _windows() for area in window.screen.areas):
         for region in area.regions:
-            if area.type == "PREFERENCES" or (area.type, region.type) == ("SEQUENCE_EDITOR", "UI"):
+            if area.type == "PREFERENCES" or (
+                area.type == "SEQUENCE_EDITOR" and region.type in ("UI", "HEADER")
+            ):
                 region.tag_redraw()
 
 

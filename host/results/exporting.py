@@ -7,7 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+import bpy
+
 from ..compat import Scene
+from ..process import tasks
 from ..strips import muting
 from . import blanking, labelling, preview, review, sharpening
 
@@ -39,6 +42,21 @@ def begin(scene: Scene, *_: Any) -> None:
             print(
                 f"Facecast: {source.name} is {found.state}: render it first. {found.reason}", file=sys.stderr
             )
+
+
+def before_any_frame(*_: Any) -> None:
+    """The View menu's export calls no render handler, so it is noticed at its first change of frame."""
+    if tasks.is_exporting_view() and not bpy.app.timers.is_registered(_after_view):
+        preview.hide()
+        blanking.blank()
+        bpy.app.timers.register(_after_view)
+
+
+def _after_view() -> float | None:
+    if tasks.is_exporting_view():
+        return 0.2
+    blanking.unblank()
+    return None
 
 
 def before_frame(scene: Scene, *_: Any) -> None:

@@ -36,6 +36,10 @@ class _Cache:
     state: tuple = ()
     pictures: dict[int, Picture] = field(default_factory=dict)
     """By the timeline's frame."""
+    moved: dict[str, float] = field(default_factory=dict)
+    """See `_moved_sliders`."""
+    trials: dict[int, Picture] = field(default_factory=dict)
+    """Made with those, which spring back at the next change of frame."""
     made: plan.Plan | None = None
     shown: tuple = ()
     """What the strip was last laid out for."""
@@ -71,7 +75,7 @@ def end() -> None:
     notes.clear()
     clear()
     _delete(_start_cache(()))
-    _give_range_back()
+    give_range_back()
 
 
 def set_range(scene: compat.Scene, frames: range) -> None:
@@ -82,7 +86,7 @@ def set_range(scene: compat.Scene, frames: range) -> None:
         _ranges_set.add(scene.name)
 
 
-def _give_range_back() -> None:
+def give_range_back() -> None:
     for scene in (scene for scene in bpy.data.scenes if scene.name in _ranges_set):
         scene.use_preview_range = False
     _ranges_set.clear()
@@ -113,7 +117,7 @@ def is_due() -> bool:
         end()
     if not source:
         return False
-    if _state(source) != _cache.state:
+    if (_state(source), _moved_sliders(source)) != (_cache.state, _cache.moved):
         return True
     return not error and (_next_frame(source) is not None or _layout(source) != _cache.shown)
 
@@ -136,14 +140,19 @@ def advance(handle: Handle) -> Steps[None]:
     source = handle.get()
     outdated = _start_cache(state) if (state := _state(source)) != _cache.state else []
     cache, error = _cache, ""
+    if (moved := _moved_sliders(source)) != cache.moved:
+        outdated += cache.trials.values()
+        cache.moved, cache.trials, cache.made = moved, {}, None
     try:
         if (frame := _next_frame(source)) is not None:
             picture = _from_render(source, frame) or (yield from _from_engine(handle, cache, frame))
-            cache.pictures[frame] = picture
+            (cache.trials if moved else cache.pictures)[frame] = picture
         if following == handle and cache is _cache:
             source = handle.get()
             layout = _layout(source)
-            preview_strip.show(source, loop(source), cache.pictures, is_new=layout != cache.shown)
+            preview_strip.show(
+                source, loop(source), cache.pictures | cache.trials, is_new=layout != cache.shown
+            )
             cache.shown = layout
     except FacecastError as failure:
         error = str(failure)
@@ -157,7 +166,7 @@ def _from_engine(handle: Handle, cache: _Cache, frame: int) -> Steps[Picture]:
     offset = frame - compat.timing(handle.get()).origin
     if not (cache.made and offset in cache.made.offsets):
         # A keyed slider that has been moved should show before it is keyed again.
-        cache.made = yield from plan.make(handle, animated=not _moved_sliders(handle.get()))
+        cache.made = yield from plan.make(handle, animated=not cache.moved)
     made = cache.made
     yield Status("Previewing")
     reply = yield from made.request(
@@ -169,7 +178,7 @@ def _from_engine(handle: Handle, cache: _Cache, frame: int) -> Steps[Picture]:
 
 def _from_render(source: Strip, frame: int) -> Picture | None:
     """A copy of the rendered frame, if that is up to date."""
-    if session().overlay != "none" or _moved_sliders(source) or review.of(source).is_due:
+    if session().overlay != "none" or _cache.moved or review.of(source).is_due:
         return None
     for composite in links.results_of(source, links.COMPOSITE):
         if (made := rendered.of(composite)) and frame in compat.timing(composite).shown:
@@ -184,8 +193,9 @@ def _next_frame(source: Strip) -> int | None:
     """The first that is lacking from the playhead on. Playback outruns the engine, so then from the start."""
     frames = loop(source)
     here = 0 if tasks.is_playing() else frames.index(_nearest(frames, source.id_data.frame_current))
-    wanted = frames[here : here + 1] if _moved_sliders(source) else (*frames[here:], *frames[:here])
-    return next((frame for frame in wanted if frame not in _cache.pictures), None)
+    if _cache.moved:
+        return None if frames[here] in _cache.trials else frames[here]
+    return next((frame for frame in (*frames[here:], *frames[:here]) if frame not in _cache.pictures), None)
 
 
 def _nearest(frames: range, frame: int) -> int:
@@ -206,7 +216,7 @@ def _moved_sliders(source: Strip) -> dict[str, float]:
 
 
 def _state(source: Strip) -> tuple:
-    return digests.of(source), compat.timing(source).media_start, _moved_sliders(source), session().overlay
+    return digests.of(source), compat.timing(source).media_start, session().overlay
 
 
 def _layout(source: Strip) -> tuple:
@@ -217,7 +227,7 @@ def _layout(source: Strip) -> tuple:
 def _start_cache(state: tuple) -> list[Picture]:
     """Returns the pictures of the one before, which show until the first new one is there."""
     global _cache
-    outdated, _cache = list(_cache.pictures.values()), _Cache(state)
+    outdated, _cache = [*_cache.pictures.values(), *_cache.trials.values()], _Cache(state)
     return outdated
 
 

@@ -44,7 +44,7 @@ def apply(source: Strip, made: Rendered, folder: Path) -> None:
     update_masks(source)
     restyling.take_modifiers(source, made.size)
     compat.trim(meta, cut)
-    source.facecast.use_original, source.select = False, meta.select
+    source.facecast.use_original = False
 
 
 def restore(source: Strip) -> bool:
@@ -65,11 +65,16 @@ def uncover(source: Strip) -> None:
 
 
 def is_uncovered(source: Strip) -> bool:
+    """Whether it shows, other than beside a preview's wipe."""
+    return _shows(source) and not links.results_of(source, links.PREVIEW)
+
+
+def _shows(source: Strip) -> bool:
     return links.shot_strip(source) is not None and not muting.is_muted(source)
 
 
 def cover(source: Strip) -> None:
-    if is_uncovered(source):
+    if _shows(source):
         shot_strip.take_look(source)
         for composite in links.results_of(source, COMPOSITE):
             composite.mute = False

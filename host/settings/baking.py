@@ -28,6 +28,8 @@ TOLERANCE = 0.03
 """How far a thinned curve may stray, as a share of its slider's reach. That is hard to see."""
 NOTHING = 1e-4
 """What single precision leaves of a control when the performance is taken out of it again."""
+DIGITS = 4
+"""More would only clutter the sliders."""
 
 Keys = dict[int, float]
 
@@ -117,7 +119,7 @@ def _with_performance(strip: Strip, path: str, performed: Keys, frames: range, t
     keys = keyframes.thinned(stated, tolerance)
     for outside in (range(whole.start, frames.start), range(frames.stop, whole.stop)):
         keys |= keyframes.thinned({frame: values[frame] for frame in outside}, tolerance)
-    return dict(sorted(keys.items()))
+    return {frame: round(value, DIGITS) for frame, value in sorted(keys.items())}
 
 
 def _take_out(strip: Strip, path: str, bake: Bake, performed: Keys) -> None:

@@ -97,7 +97,8 @@ def _performance_choices(settings: Any, context: compat.Context, text: str) -> l
     strips = (
         strip for strip in compat.all_strips(settings.id_data) if strip.type in ("SOUND", *SOURCE_TYPES)
     )
-    others = (strip for strip in strips if strip.facecast != settings and not strip.facecast.link.role)
+    sources = (strip for strip in strips if not strip.facecast.link.role)
+    others = (each for each in sources if settings not in (each.facecast, *each.facecast.more_faces))
     return [(strip.name, strip.type.title()) for strip in others]
 
 

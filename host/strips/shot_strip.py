@@ -9,6 +9,9 @@ from .. import compat
 from ..compat import Strip
 from . import channels, effects, framing, keyframes, links, muting, selection, styling
 
+HEADROOM = 8
+"""The channels that a source needs above it, for its results and a preview."""
+
 
 def wrap(source: Strip, cut: range, channel: int, results: Sequence[Strip] = ()) -> Strip:
     """Put a shot strip in the source's place, with its sound, its transitions and any `results` it has."""
@@ -25,6 +28,8 @@ def wrap(source: Strip, cut: range, channel: int, results: Sequence[Strip] = ())
         if editor.active_strip == strip:
             editor.active_strip = meta
     source.move_to_meta(meta)
+    source.channel = min(source.channel, compat.TOP_CHANNEL - HEADROOM)
+    source.select = True  # So that its keyframes show as soon as the editor opens the meta.
     for result in results:
         result.channel, result.select = compat.TOP_CHANNEL - 1, False
         result.move_to_meta(meta)

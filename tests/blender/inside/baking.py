@@ -2,9 +2,24 @@
 
 import bpy
 import numpy as np
-from cutting import cut, slip, state
+from cutting import cut, slip, sources, state
 from directing import still
-from studio import START, addon, finish, key, movie, raises, render, scene, timeline, timing, trim, values
+from studio import (
+    START,
+    addon,
+    finish,
+    key,
+    movie,
+    raises,
+    render,
+    scene,
+    select,
+    split,
+    timeline,
+    timing,
+    trim,
+    values,
+)
 
 KEYFRAMES = "host.strips.keyframes"
 
@@ -45,6 +60,9 @@ def check_the_chosen_channels_and_frames_are_thinned_and_grouped():
     assert [mouth[1].evaluate(frame) for frame in (1, 10, 41, 48)] == [0] * 4
     assert max(abs(mouth[1].evaluate(frame)) for frame in range(11, 41)) > 0.1
     assert np.abs(values(shot, "jaw")).max() <= 0.031, "The face does what it did, to within the thinning"
+    split(25, shot)
+    assert all(np.abs(values(piece, "jaw")).max() <= 0.031 and curve(piece, "jaw") for piece in sources())
+    select(shot)
     with raises("does not play on those frames"):
         bpy.ops.facecast.bake(use_range=True, frame_start=100, frame_end=101)
     with raises("None of the chosen channels"):

@@ -157,6 +157,9 @@ def check_pieces_that_were_split_before_any_render_agree_on_one_person():
     lesser, lead = sorted(strips(), key=lambda piece: timing(piece).left)
     shown = [timing(piece).shown for piece in (lesser, lead)]
     before = [*map(timeline, shown)]
+    scene().frame_set(START)
+    bpy.ops.facecast.preview(strip=lesser.name)
+    shutil.rmtree(bpy.path.abspath("//facecast"))  # What was learnt of the pieces goes with the folder.
     for piece in (lesser, lead):
         render(piece)
     assert [

@@ -47,6 +47,8 @@ def check_the_preview_fills_ahead_and_plays_what_a_render_gives():
     assert fill_preview() == 1 and not np.array_equal(previewed(2), before), (
         "A slider shows before it is keyed"
     )
+    scene().frame_set(3)
+    assert fill_preview() == 1 and np.array_equal(previewed(2), before), "It springs back, and costs no frame"
     render(shot)
     assert names() == RENDERED and np.array_equal(timeline(frames), playing)
 
@@ -69,6 +71,7 @@ def check_the_wipe_shows_the_original_on_the_left():
         bpy.ops.facecast.preview()
         fill_preview()
         seen.append(on_screen(frames))
+        assert state(shot) != "uncovered"
         render(shot)
     result = np.stack([pixels(file_at(strip("shot.facecast"), frame)) for frame in frames])
     assert (result != plain)[:, :, :edge].any() and (result != plain)[:, :, edge:].any()
