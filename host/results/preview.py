@@ -204,7 +204,8 @@ def _nearest(frames: range, frame: int) -> int:
 
 def _moved_sliders(source: Strip) -> dict[str, float]:
     """The keyed sliders that do not stand where their curves put them."""
-    moved, frame = {}, source.id_data.frame_current
+    moved: dict[str, float] = {}
+    frame = source.id_data.frame_current
     for path, name in () if tasks.is_playing() else sampling.keyed_sliders(source).items():
         curves = [
             curve for at, curve in keyframes.curves_under(source, path) if at == path and not curve.mute

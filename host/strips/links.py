@@ -80,16 +80,23 @@ def loose_results_of(source: Strip) -> list[Strip]:
 
 def give_pair(source: Strip) -> None:
     """Link the shot's strips by a new pair, which every machine of a farm and every redo arrives at."""
-    link, meta = source.facecast.link, shot_strip(source)
-    others = [*([meta] if meta else []), *results_of(source), *loose_results_of(source)]
+    link, others = source.facecast.link, _others(source)
     taken = {strip.facecast.link.pair for strip in compat.all_strips(source.id_data)}
     pairs = (rna.digest([link.shot, link.pair, source.name, count]) for count in range(len(taken) + 1))
-    is_copy = bool(link.pair)
     link.pair = next(pair for pair in pairs if pair not in taken)
     for strip in others:
         join(strip, source, strip.facecast.link.role)
-        if is_copy:  # Blender has put a number in the place of what the name ended in.
-            strip.name = name_for(source, strip.facecast.link.role)
+
+
+def name_after(source: Strip) -> None:
+    """Name a copy's strips after it, where Blender has only numbered them. The editor's own names stay."""
+    for strip in (each for each in _others(source) if stem(each.name) == stem(source.name)):
+        strip.name = name_for(source, strip.facecast.link.role)
+
+
+def stem(name: str) -> str:
+    """What a strip's name shares with those of its copies."""
+    return name.partition(".")[0]
 
 
 def is_copy(source: Strip) -> bool:
@@ -100,6 +107,11 @@ def is_copy(source: Strip) -> bool:
 def media_start(result: Strip) -> int:
     """Where its source's media would start, for the result to be in step with it."""
     return compat.timing(result).media_start - memory(result).get("first", 0)
+
+
+def _others(source: Strip) -> list[Strip]:
+    meta = shot_strip(source)
+    return [meta, *results_of(source)] if meta else loose_results_of(source)
 
 
 def _are_linked(one: Strip, other: Strip) -> bool:

@@ -34,21 +34,17 @@ def unbroken(performer: Strip) -> range:
 
 
 def _pieces(scene: compat.Scene, name: str) -> list[Strip]:
-    """The strip of that name and its copies, whose names Blender changes only after a dot."""
+    """The strip of that name and its copies."""
     strips = compat.all_strips(scene)
     named = strips.get(name)
     return [
         each
         for each in strips
-        if _stem(each.name) == _stem(name)
+        if links.stem(each.name) == links.stem(name)
         and each.type in ("SOUND", *SOURCE_TYPES)
         and (each == named or not each.facecast.link.role)
         and (named is None or _media(each) == _media(named))
     ]
-
-
-def _stem(name: str) -> str:
-    return name.partition(".")[0]
 
 
 def _media(strip: Strip) -> tuple[str, str]:

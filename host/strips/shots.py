@@ -223,6 +223,8 @@ def identify(strip: Strip) -> Handle:
             face.performance = found.name
     if not link.pair or (links.is_copy(strip) and _shares_pair(strip)):
         links.give_pair(strip)
+    if links.is_copy(strip):
+        links.name_after(strip)
     link.owner = strip.name
     if 0 < strip.facecast.version < FORMAT:
         strip.facecast.version = FORMAT

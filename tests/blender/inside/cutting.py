@@ -215,6 +215,31 @@ def check_a_rendered_speed_control_can_be_faded_and_shrunk():
     meta.transform.scale_x = 0.5
     assert len(strips()) == 2 and state(speed) == "up to date" and shows_the_source(range(1, 6)) == []
     assert changed(*exported(range(1, 5))[[0, -1]]).any() and render(speed) == []
+    select(speed)
+    bpy.ops.facecast.revert()
+    assert names() == ["color", "speed", "take"] and not (speed.mute or take.mute)
+
+
+def check_the_half_of_a_split_that_is_left_has_its_strips_named_after_it():
+    shot = cut(1, 4, at=1)
+    render(shot)
+    split(3, shot)
+    strips().remove(outer(shot))
+    (tail,) = sources()
+    assert render(tail) == [] and names() == [name.replace("shot", tail.name, 1) for name in RENDERED]
+
+
+def check_retiming_a_shot_strip_does_not_reach_what_blender_reads_for_the_engine():
+    shot = cut(11, 13, at=1)
+    shot.use_deinterlace, shot.facecast_opacity = True, 0
+    plain = timeline(range(1, 4))
+    render(shot)
+    select(shot)
+    with sequencer():
+        bpy.ops.sequencer.retiming_segment_speed_set(speed=50)
+    shot.facecast_feather = 2
+    render(shot)
+    assert np.array_equal([pixels(file_at(strip("shot.facecast"), frame)) for frame in (1, 2, 3)], plain)
 
 
 def check_a_shot_strip_that_is_sped_up_reversed_or_retimed_gets_the_frames_that_it_plays():

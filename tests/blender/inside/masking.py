@@ -11,6 +11,7 @@ from studio import (
     key,
     mask_on_screen,
     movie,
+    outer,
     raises,
     render,
     select,
@@ -62,6 +63,15 @@ def check_a_strip_as_the_holdout():
     shot.facecast.holdout = ""
     render(shot)
     assert (mask_on_screen("shot", timing(shot).shown) & ~face & held).sum(axis=(1, 2)).min() > 50
+
+
+def check_a_holdout_is_drawn_over_a_shot_strip_as_it_is_seen():
+    shot = movie()
+    trim(shot, START, START + 1)
+    render(shot)
+    outer(shot).transform.offset_y, shot.facecast.holdout = -20, half_mask().name
+    bpy.ops.facecast.show_source()
+    assert_held_out(shot, np.arange(108)[:, None] > 57)
 
 
 def check_a_blender_mask_as_the_holdout():
