@@ -24,7 +24,7 @@ def line_up(source: Strip, made: Rendered) -> None:
 def take_modifiers(source: Strip, size: Sequence[int]) -> None:
     """Move the source's modifiers out to the shot strip, where the editor can reach them.
 
-    Blender 5 runs them before the framing. So they go on a composite that is not the whole frame.
+    There Blender 5 would grade the empty border too, so a composite that is not the whole frame keeps them.
     """
     composites = links.results_of(source, links.COMPOSITE)
     is_whole = all(framing.is_whole_frame(composite, size) for composite in composites)
