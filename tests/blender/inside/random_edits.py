@@ -223,7 +223,7 @@ def check_random_edits_with_renders_in_between():
 
 
 def check_random_edits_with_the_extension_switched_off():
-    expected = of_the_footage(seed := 7)
+    expected = of_the_footage(seed := 1)
     for handles in (TAKE, 0):
         begin(handles)
         bpy.ops.preferences.addon_disable(module=PACKAGE)
