@@ -16,8 +16,8 @@ class ActorAtlas:
 
     usual: np.ndarray
     """Their usual face, as a fine float32 RGB atlas."""
-    shapes: np.ndarray
-    """(T, 468, 3): some of those that they take, as from the front."""
+    faces: np.ndarray
+    """(T, 478, 3): their landmarks through the scene."""
 
 
 class Actor(NamedTuple):

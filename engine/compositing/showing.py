@@ -10,9 +10,9 @@ from torch import Tensor
 
 from ..face import atlas
 from ..face.brows import frown
+from ..face.evidence import acting, evident_moves
 from ..face.head import head_model
 from ..face.iris import iris_colour
-from ..face.rig import face_rig
 from ..imaging.geometry import smoothstep
 from ..imaging.grid import Box, Grid
 from ..imaging.pixels import planes
@@ -244,13 +244,13 @@ class Person:
     def _set_up(self, actor: ActorAtlas) -> tuple[Foreground, Creases, Relighter]:
         own, usual, device = self._view.likeness, actor.usual, self.device
         assert own, "an actor is given only to a face"
-        shading = own_shading(usual, face_rig().evident_moves(actor.shapes, is_one_scene=True).mean(0))
+        shading = own_shading(usual, evident_moves(actor.faces, is_one_scene=True).mean(0))
         at_rest = (usual + BLACK) * np.exp(-shading.expression - shading.light) - BLACK
         actors = Complexion(at_rest.clip(0), iris_colour(usual), shading.light)
-        acting = float(face_rig().acting(actor.shapes).mean())
+        acted = float(acting(actor.faces).mean())
         return (
             Foreground(usual, device),
-            own.creases(usual, shading, own.complexion.colours, own.shading, acting, device),
+            own.creases(usual, shading, own.complexion.colours, own.shading, acted, device),
             own.relighter(own.complexion, own.known, actors, device),
         )
 

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from ..imaging.geometry import Pose, smoothstep
+from .evidence import acting
 from .head import HANDING_OVER, unbent
 from .influence import influence
 from .pose import head_pose, mean_face, turn_away
-from .rig import face_rig
 from .topology import EYES, MESH_POINTS
 
 INNER_BROWS, INNER_CORNERS = [55, 285], [133, 362]
@@ -30,7 +30,7 @@ def frown(landmarks: np.ndarray) -> float:
     height = (shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean()
     lowered, beyond_doubt = (float(smoothstep(height, *limits)) for limits in (HEIGHTS, LOWEST_AT_REST))
     beyond_doubt *= float(smoothstep(turn_away(head_pose(landmarks)), *MEASURABLE[::-1]))
-    return lowered and lowered * max(float(face_rig().acting(shape[None])[0]), beyond_doubt)
+    return lowered and lowered * max(float(acting(landmarks[None])[0]), beyond_doubt)
 
 
 @cache

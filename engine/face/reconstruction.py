@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..imaging.geometry import smoothstep
+from .evidence import evident_moves
 from .head import bend, facing, head_model, unbent
 from .measures import NARROWEST_REST, eye_opening, iris_offsets
 from .pose import degrees_between, head_pose, mean_face, mirrored, symmetric
-from .rig import face_rig
 from .topology import EYES, LIPS, MESH_POINTS
 
 LANDMARK_ERROR = 0.012
@@ -61,7 +61,7 @@ class Reconstruction:
         """`faces` are the landmarks in each photograph."""
         poses = [*map(head_pose, faces)]
         shapes = np.array([*map(unbent, faces)])
-        expressions = face_rig().evident_moves(shapes)
+        expressions = evident_moves(np.array(faces))
         directions = np.array([pose.rotation[2] for pose in poses])
         seen = np.array([smoothstep(facing(face), -0.25, 0.1) for face in faces])
         # A picture tells where a point is across its line of sight, and nothing of how far along it.

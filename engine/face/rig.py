@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..imaging.geometry import smoothstep
-from .pose import mean_face, symmetric
+from .pose import mean_face
 from .topology import MESH_POINTS
 
 SHIPPED = Path(__file__).parent / "rig.npz"
@@ -21,10 +20,6 @@ SPARSITY, SHRINKAGE = 1.5, 4.0
 """The costs of a control's weight and of its square: a face is at rest unless it shows otherwise."""
 IDENTITY_SPREAD = 0.55
 """The share of its deviation that identity is allowed. With all, a held scowl passes for a stern face."""
-EVIDENT = (0.002, 0.0045)
-"""The size of an expression, as the root mean square of its moves, that a face at rest can seem to have."""
-ACTING = (0.003, 0.008)
-"""The same, for taking the actor's own relief, which costs more likeness when it is a mistake."""
 STRONGEST = 1.5
 ITERATIONS = 150
 
@@ -50,19 +45,6 @@ class Rig:
         """(..., 468, 3) from (..., N)."""
         return np.tensordot(weights, self.controls, 1)
 
-    def evident_moves(self, shapes: np.ndarray, is_one_scene: bool = False) -> np.ndarray:
-        """(T, 468, 3): each shape's expression, if it is too strong to be the way that the face is built.
-
-        Through a scene of strong expressions, the faint ones are taken to be real too.
-        """
-        sizes = self._sizes(shapes)
-        sizes = np.maximum(sizes, is_one_scene * np.median(sizes))
-        return self.moves(self.weights(shapes)) * smoothstep(sizes, *EVIDENT)[:, None, None]
-
-    def acting(self, shapes: np.ndarray) -> np.ndarray:
-        """(T,): 1 where a shape is beyond doubt an expression, and 0 where it may be a face at rest."""
-        return smoothstep(self._sizes(shapes), *ACTING)
-
     def named(self, weights: Mapping[str, float]) -> np.ndarray:
         """(N,) from weights by name. A name without its side stands for both."""
         return np.array([weights.get(name, weights.get(name.partition("_")[0], 0.0)) for name in self.names])
@@ -71,10 +53,6 @@ class Rig:
         """(468, 3): the face at rest, from shapes of one person. The calmest count most."""
         expressions = self.moves(self.weights(shapes))
         return np.average(shapes[:, :MESH_POINTS] - expressions, 0, calmness(expressions))
-
-    def _sizes(self, shapes: np.ndarray) -> np.ndarray:
-        """(T,): of what the two sides show alike. The rest is mostly the tracker's error on a turned head."""
-        return _size(self.moves(self.weights(np.array([*map(symmetric, shapes)]))))
 
     @cached_property
     def _normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -97,10 +75,11 @@ class Rig:
 
 def calmness(moves: np.ndarray) -> np.ndarray:
     """(T,): how far a shape with each of these expressions is trusted to show the face at rest."""
-    return 1 / (_size(moves) ** 2 + NOISE[0] ** 2 / 4) ** 2
+    return 1 / (move_sizes(moves) ** 2 + NOISE[0] ** 2 / 4) ** 2
 
 
-def _size(moves: np.ndarray) -> np.ndarray:
+def move_sizes(moves: np.ndarray) -> np.ndarray:
+    """(T,): the root mean square of each expression's moves."""
     return np.sqrt(np.square(moves[..., :2]).mean((1, 2)))
 
 

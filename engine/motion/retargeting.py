@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..face.brows import frown
+from ..face.evidence import acting, evident_moves
 from ..face.gaps import lid_gaps, lip_gaps, lip_handles, with_lid_gaps, with_lip_gaps
 from ..face.head import bend, unbent
 from ..face.influence import influence
@@ -168,15 +169,15 @@ class OnActorsHead(Retargeter):
         self, person: Reconstruction, portrait: np.ndarray, scene: np.ndarray, reference: np.ndarray
     ) -> None:
         super().__init__(person, portrait, scene, reference)
-        self._own_expression = symmetric(face_rig().evident_moves(unbent(portrait)[None])[0])
+        self._own_expression = symmetric(evident_moves(portrait[None])[0])
         shapes = np.array([*map(unbent, scene)])
-        expressions = face_rig().evident_moves(shapes, is_one_scene=True)
+        expressions = evident_moves(scene, is_one_scene=True)
         self._actors_rests, self._calmness = shapes - expressions, calmness(expressions)
         self._directions = np.array([head_pose(face).rotation[2] for face in scene])
         self._actors_brows = ACTORS_BROWS * np.median(
             [*map(frown, scene[:: len(scene) // FROWN_SAMPLES + 1])]
         )
-        self._actors_lids = max(self._actors_brows, ACTORS_LIDS * np.median(face_rig().acting(shapes)))
+        self._actors_lids = max(self._actors_brows, ACTORS_LIDS * np.median(acting(scene)))
         self._held = self._reference[:MESH_POINTS] - self._actors_rest(self._reference_direction)
 
     def shares(self, likeness: float) -> Shares:

@@ -35,7 +35,7 @@ class Performer:
         # Eyes and teeth are borrowed from one frame for many.
         self.plate = lru_cache(2)(lambda frame: next(inputs.plates.footage.read(range(frame, frame + 1))))
         self._atlas = lru_cache(4)(
-            lambda appearance: ActorAtlas(appearance.atlas(), appearance.unbent_shapes())
+            lambda appearance: ActorAtlas(appearance.atlas(), appearance.studied_faces())
         )
 
     def strength(self, frame: int) -> float:

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..core.errors import FacecastError
 from ..core.spec.parameters import AUTO
-from ..face.head import facing, unbent
+from ..face.evidence import evident_moves
+from ..face.head import facing
 from ..face.pose import head_pose, turn_away
 from ..face.reconstruction import EXPRESSIVE, UNLIKE_EXPRESSION, Reconstruction
-from ..face.rig import face_rig
 from ..face.topology import OUTLINE
 from ..imaging.pixels import from_floats
 from ..media import pq
@@ -165,7 +165,7 @@ def _same_person(heads: Sequence[Portrait], chosen: int) -> np.ndarray:
 
 def _from_front(view: Portrait) -> float:
     """Radians of turn, with an expression counted as more."""
-    moves = face_rig().evident_moves(unbent(view.tracked)[None])[0, EXPRESSIVE, :2]
+    moves = evident_moves(view.tracked[None])[0, EXPRESSIVE, :2]
     return (
         np.radians(turn_away(head_pose(view.tracked)))
         + DISTINCT * np.sqrt(np.square(moves).sum(1).mean()) / UNLIKE_EXPRESSION
@@ -190,9 +190,7 @@ def _varied(views: Sequence[Portrait]) -> list[Portrait]:
         for view, clear in zip(views, is_clear, strict=True)
         if view is views[0] or (clear and view.face_width > SMALLEST * widest)
     ]
-    expressions = face_rig().evident_moves(np.array([unbent(view.tracked) for view in views]))[
-        :, EXPRESSIVE, :2
-    ]
+    expressions = evident_moves(np.array([view.tracked for view in views]))[:, EXPRESSIVE, :2]
     places = np.hstack(
         [
             np.array([head_pose(view.tracked).rotation[2] for view in views]) / DISTINCT,

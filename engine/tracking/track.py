@@ -11,7 +11,6 @@ import numpy as np
 from ..core.errors import FacecastError
 from ..core.spec.parameters import AUTO
 from ..core.spec.ranges import joined
-from ..face.head import unbent
 from .analysis import Analysis
 from .cuts import DISSOLVE_REACH
 from .people import prominence
@@ -55,9 +54,9 @@ class Appearance:
         """(T, 478, 3): the face on the studied frames, in the head's own frame."""
         return np.array([self.segment_at(frame).shape(frame) for frame in self.studied], np.float32)
 
-    def unbent_shapes(self) -> np.ndarray:
-        """(T, 468, 3): the same, as if each were seen from the front."""
-        return np.array([unbent(self.segment_at(frame).landmarks(frame)) for frame in self.studied])
+    def studied_faces(self) -> np.ndarray:
+        """(T, 478, 3): the same, in the footage's pixels."""
+        return np.array([self.segment_at(frame).landmarks(frame) for frame in self.studied])
 
     def __contains__(self, frame: int) -> bool:
         return any(frame in segment.frames for segment in self.segments)

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from facecast.compositing.stages.creases import CreasesFromRest
 from facecast.core.spec.job import Face, Job
 from facecast.face.brows import frown, knitting, with_whole_frown
+from facecast.face.evidence import evident_moves
 from facecast.face.measures import eye_opening, iris_offsets, mouth_opening
 from facecast.face.pose import head_pose, mean_face, shape_of
 from facecast.face.rig import face_rig
@@ -12,7 +14,7 @@ from facecast.media.pictures.stills import read_still
 from facecast.motion.head import angles_between
 from facecast.render.shot import Shot
 from facecast.tracking.detectors.faces import find_faces
-from stage import actor, astronaut, frames_of, save, shoot
+from stage import actor, astronaut, change, frames_of, save, shoot
 
 from recipes.london import sitters
 from recipes.rig.__main__ import PARTED
@@ -125,3 +127,22 @@ def test_hair_turns_with_the_face(tmp_path):
     mark = np.argwhere(turned[..., 2].astype(int) - turned[..., 0] > 150).mean(0)
     assert mark[1] - x > 0.04 * head_pose(landmarks).scale
     assert angles_between(head_pose(landmarks), head_pose(find_faces(turned)[0]))[1] > 8
+
+
+def test_a_half_turned_face_at_rest_has_no_expression_and_a_smile_has(media):
+    def size(name):
+        (face,) = find_faces(read_still(media / "london_turned" / f"{name}_right45.jpg"))
+        return np.abs(evident_moves(face[None])).max()
+
+    rests, smiles = (
+        [size(f"{who}_{name}") for who in ("016", "039", "101", "112")] for name in ("rest", "smile")
+    )
+    assert max(rests) < 0.005 and np.median(smiles) > 0.02
+
+
+def test_the_edge_of_a_turned_actors_far_cheek_is_not_drawn_as_a_crease(tmp_path, media, monkeypatch):
+    plate = read_still(media / "london_turned" / "024_rest_right45.jpg")
+    (frame,) = frames_of(shoot(tmp_path, [plate]))
+    monkeypatch.setattr(CreasesFromRest, "on_portrait", lambda self, actors, *shares: 0 * actors)
+    (plain,) = frames_of(shoot(tmp_path / "plain", [plate]))
+    assert (change(frame.composite, plain.composite) > 12).sum() < 50
