@@ -9,6 +9,8 @@ from statistics import median
 
 import bpy
 
+CHANGED = 0.95
+"""A slider's value that was not rendered. The preview of a finished frame is only a copy."""
 archive, shot, output = sys.argv[1], json.loads(sys.argv[2]), sys.argv[3]
 bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
 compat, rendering, review, shots, tasks = (
@@ -59,11 +61,11 @@ def ticks():
 
 
 figures, middle = [timed(bpy.ops.facecast.render)], length // 2
-preview(middle, 1)
+preview(middle, CHANGED)
 figures += [
     median(preview(middle, 0.5 + n / 20) for n in range(9)),
-    median(preview(middle + n, 1) for n in range(1, 10)),
-    median(preview(1 + n * round(0.37 * length) % length, 1) for n in range(9)),
+    median(preview(middle + n, CHANGED) for n in range(1, 10)),
+    median(preview(1 + n * round(0.37 * length) % length, CHANGED) for n in range(9)),
 ]
 if shot["ticks"]:
     for frame, opacity in ((1, 0.5), (length, 1)):

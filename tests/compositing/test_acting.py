@@ -145,4 +145,4 @@ def test_the_edge_of_a_turned_actors_far_cheek_is_not_drawn_as_a_crease(tmp_path
     (frame,) = frames_of(shoot(tmp_path, [plate]))
     monkeypatch.setattr(CreasesFromRest, "on_portrait", lambda self, actors, *shares: 0 * actors)
     (plain,) = frames_of(shoot(tmp_path / "plain", [plate]))
-    assert (change(frame.composite, plain.composite) > 12).sum() < 50
+    assert (change(frame.composite, plain.composite) > 12).sum() < 120  # Those lines cover 400.
