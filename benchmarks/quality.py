@@ -192,4 +192,4 @@ if __name__ == "__main__":
                 print("", *scores, sep=" | ")
             rows.append([*scores.values()])
             print(name, *(f"{score:.2f}" for score in rows[-1]), sep=" | ", flush=True)
-        print("Mean", *(f"{score:.3f}" for score in np.mean(rows, 0)), sep=" | ")
+        print("Mean", *(f"{score:.3f}" for score in np.nanmean(rows, 0)), sep=" | ")

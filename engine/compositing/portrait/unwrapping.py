@@ -116,8 +116,10 @@ def unwrapped(view: Portrait, size: int) -> Unwrapped:
         is_skin, _middle() * smoothstep(np.average(is_skin, weights=_middle() * likely + 1e-6), 0.6, 0.3)
     )
     # Half of a pair of glasses would look worse than all of it. A fringe or a hat above them is left out.
-    kept = np.maximum(_features(0.0), np.maximum(_middle(), _features(0.07)) * smoothstep(squareness, *KNOWN))
-    kept *= np.maximum(_below_brows(), smoothstep(matte.at(places), 0.5, 0.9))
+    kept = np.maximum(
+        _features(0.0) * np.maximum(_below_brows(), smoothstep(matte.at(places), 0.5, 0.9)),
+        np.maximum(_middle(), _features(0.07)) * _below_brows() * smoothstep(squareness, *KNOWN),
+    )
     visible *= np.maximum(is_skin * _without_ears(), KEPT_ANYWAY * kept)
     quality, in_sight = (
         squareness.clip(0) * sure * visible,
