@@ -29,8 +29,10 @@ def frown(landmarks: np.ndarray) -> float:
     shape = unbent(landmarks)
     height = (shape[INNER_CORNERS, 1] - shape[INNER_BROWS, 1]).mean()
     lowered, beyond_doubt = (float(smoothstep(height, *limits)) for limits in (HEIGHTS, LOWEST_AT_REST))
+    if not lowered:
+        return 0.0
     beyond_doubt *= float(smoothstep(turn_away(head_pose(landmarks)), *MEASURABLE[::-1]))
-    return lowered and lowered * max(float(acting(landmarks[None])[0]), beyond_doubt)
+    return lowered * max(float(acting(landmarks[None])[0]), beyond_doubt)
 
 
 @cache

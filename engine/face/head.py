@@ -88,9 +88,10 @@ def bend(direction: np.ndarray) -> np.ndarray:
     """(468, 3): what the tracker adds to any face's shape when it is seen along `direction`."""
     sideways = direction[0] / np.sin(np.radians(HALF_TURN))
     half, whole = (each - mean_face() for each in head_model().turned)
-    whole = symmetric(whole) + min(abs(sideways), 1) * (whole - symmetric(whole))  # It may be looking down.
+    even, aside = symmetric(whole), min(abs(sideways), 1)
+    whole = even + aside * (whole - even)  # It may be looking down.
     parsed = smoothstep(degrees_between(direction, FRONTAL), *HANDING_OVER)
-    moves = (1 - parsed) * min(abs(sideways), 1) * half + parsed * whole
+    moves = (1 - parsed) * aside * half + parsed * whole
     return moves if sideways > 0 else mirrored(moves)
 
 
@@ -131,15 +132,18 @@ def carried_outwards(drawn: np.ndarray) -> np.ndarray:
     return drawn[:-1].reshape(len(drawn) - 1, -1).take(np.flatnonzero(beside == 0)[nearest - 1], 1)
 
 
+def smooth_covariance(reach: float, deviation: float) -> np.ndarray:
+    """(468, 468): of a Gaussian process over the face. Both are in face widths."""
+    squares = np.square(mean_face()[:, None] - mean_face()).sum(2)
+    return deviation**2 * np.exp(-squares / (2 * reach**2))
+
+
 def smooth_modes(kernels: Sequence[tuple[float, float]], count: int, asymmetry: float) -> np.ndarray:
     """(N, 468, 3): the principal components of a Gaussian process over the face, along each axis.
 
     Each of `kernels` is a reach and a deviation, in face widths. What is lopsided is scaled by `asymmetry`.
     """
-    squares = np.square(mean_face()[:, None] - mean_face()).sum(2)
-    variances, modes = np.linalg.eigh(
-        sum(size**2 * np.exp(-squares / (2 * reach**2)) for reach, size in kernels)
-    )
+    variances, modes = np.linalg.eigh(sum(smooth_covariance(*kernel) for kernel in kernels))
     moves = ((modes * np.sqrt(variances.clip(0))).T[-count:, None, :, None] * np.eye(3)[:, None]).reshape(
         -1, MESH_POINTS, 3
     )

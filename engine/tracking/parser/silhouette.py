@@ -8,7 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ...face.head import draw_head, head_vertices
+from ...face.head import draw_head, head_vertices, smooth_covariance
 from ...face.influence import influence
 from ...face.pose import head_pose, mean_face
 from ...face.topology import EYES, LIPS, MESH_POINTS, MOUTH, NOSTRILS
@@ -71,7 +71,5 @@ def _moves(landmarks: np.ndarray, logits: np.ndarray) -> np.ndarray:
 @cache
 def _covariance() -> np.ndarray:
     """(468, 468): of a Gaussian process over the face. Its features are tracked well, so move less."""
-    squares = np.square(mean_face()[:, None] - mean_face()).sum(2)
-    broad, fine = (size**2 * np.exp(-squares / (2 * reach**2)) for reach, size in (BROAD, FINE))
     freedom = 1 - influence(np.concatenate([*EYES, NOSTRILS, LIPS, MOUTH]), BROAD[0]).sum(1)
-    return np.outer(freedom, freedom) * broad + fine
+    return np.outer(freedom, freedom) * smooth_covariance(*BROAD) + smooth_covariance(*FINE)
